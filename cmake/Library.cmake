@@ -1,0 +1,47 @@
+# The library: declops::declops (shared) and declops::static, from one set of objects.
+
+file(GLOB sources CONFIGURE_DEPENDS
+  runtime/*.c shape/*.c loops/*.c loops/cpu/*.c helpers/*.c helpers/cpu/*.c
+  ops/*.c ops/declarable/*.c)
+if(DECLOPS_HAS_CUDA)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS runtime/*.cu loops/cuda/*.cu helpers/cuda/*.cu)
+  list(APPEND sources ${cuda_sources})
+  list(FILTER sources EXCLUDE REGEX "runtime/cuda_absent\\.c$")
+endif()
+
+add_library(declops_objects OBJECT ${sources})
+declops_target_defaults(declops_objects)
+set_target_properties(declops_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+target_include_directories(declops_objects PRIVATE
+  ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(declops_objects PRIVATE DOP_HAS_CUDA=$<BOOL:${DECLOPS_HAS_CUDA}>)
+# Loops read the caller's memory through types of the right width, whatever it was written as.
+target_compile_options(declops_objects PRIVATE
+  $<$<COMPILE_LANGUAGE:C>:-fno-strict-aliasing -fno-semantic-interposition -Wmissing-prototypes>
+  $<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>)
+
+set(dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
+if(DECLOPS_OPENMP)
+  target_link_libraries(declops_objects PRIVATE OpenMP::OpenMP_C)
+  list(APPEND dependencies OpenMP::OpenMP_C)
+endif()
+if(DECLOPS_HAS_CUDA)
+  # The static runtime opens the driver on first use, so the library loads where there is none.
+  list(APPEND dependencies CUDA::cudart_static stdc++)
+endif()
+
+add_library(declops SHARED $<TARGET_OBJECTS:declops_objects>)
+add_library(declops_static STATIC $<TARGET_OBJECTS:declops_objects>)
+add_library(declops::declops ALIAS declops)
+add_library(declops::static ALIAS declops_static)
+foreach(library declops declops_static)
+  target_include_directories(${library} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+  target_link_libraries(${library} PRIVATE ${dependencies})
+  set_target_properties(${library} PROPERTIES
+    OUTPUT_NAME declops LINKER_LANGUAGE C CUDA_RUNTIME_LIBRARY None)
+endforeach()
+set_target_properties(declops_static PROPERTIES EXPORT_NAME static)
+set_target_properties(declops PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -1,0 +1,108 @@
+/* Writing an op. The built-in ops are registered through this same interface.
+ *
+ * A call goes: schema checks -> validate -> infer -> prepare, once for each plan; then the kernel
+ * of the plan's device, at each run. By then the engine has checked the operands' number, dtypes,
+ * devices, alignment and overlap, the outputs' shapes, and the attributes' names and types. */
+#ifndef DECLOPS_OP_H
+#define DECLOPS_OP_H
+
+#include <declops/declops.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What is known of a call before it has data. Only the library makes one; it may grow. */
+typedef struct dop_node {
+  const dop_schema *schema;
+  void *user_data;
+  dop_device device;
+  int32_t input_count;
+  int32_t output_count;
+  const dop_tensor *inputs;    /* with strides, and without data */
+  const dop_tensor *outputs;   /* likewise; from `prepare` on */
+  const dop_value *attributes; /* in the schema's order, with defaults filled in */
+  /* `prepare` may set these two. Kernels on several threads may share the state: only read it. */
+  void *state;
+  size_t workspace_bytes;
+} dop_node;
+
+/* Where a CUDA kernel reports a bad index. Pass it by value; see <declops/device.cuh>. */
+typedef struct dop_index_report {
+  void *record;
+  uint64_t run;
+  const dop_schema *schema;
+} dop_index_report;
+
+/* One run of a plan. Only the library makes one; it may grow. */
+typedef struct dop_launch {
+  const dop_node *node;
+  const void *const *inputs; /* the address of each one's element [0, ..., 0] */
+  void *const *outputs;
+  void *workspace;
+  dop_queue *queue;
+  void *stream; /* the cudaStream_t to launch on; its device is current */
+  dop_index_report report;
+} dop_launch;
+
+/* A callback fails with `return dop_error_set(...)`. Its `error` is never NULL. */
+typedef struct dop_op {
+  size_t struct_size;
+  const dop_schema *schema;
+  /* Optional. Checks what the schema cannot express. */
+  dop_status (*validate)(const dop_node *node, dop_error *error);
+  /* Calls dop_node_add_output for each output, in order. */
+  dop_status (*infer)(dop_node *node, dop_error *error);
+  /* Optional. Does all that needs no data: state, TAD packs, the size of the workspace. */
+  dop_status (*prepare)(dop_node *node, dop_error *error);
+  /* At least one. Both are host functions. The CUDA one queues its work and neither waits nor
+   * allocates, so that it can be captured. A kernel also runs when its operands are empty. */
+  dop_status (*cpu_kernel)(const dop_launch *launch, dop_error *error);
+  dop_status (*cuda_kernel)(const dop_launch *launch, dop_error *error);
+  void *user_data;
+  /* Optional. Called once the engine and all its handles are gone; not if registration fails. */
+  void (*destroy_user_data)(void *user_data);
+} dop_op;
+
+/* Copies the op and its whole schema. Names are C identifiers of at most 63 bytes. An op has at
+ * least one input, and at most 32 each of declared inputs, outputs and attributes. */
+DOP_API dop_status dop_engine_register_op(dop_engine *engine, const dop_op *op, dop_error *error);
+
+/* Not in declops: a library for dop_engine_load_ops defines it. */
+DOP_API dop_status dop_register_ops(dop_engine *engine, dop_error *error);
+
+/* Fills `error`, which may be NULL, and returns `status`. The engine puts the op's name in front.
+ */
+DOP_API dop_status dop_error_set(dop_error *error, dop_status status, const char *format, ...)
+#if defined(__GNUC__)
+    __attribute__((format(printf, 3, 4)))
+#endif
+    ;
+
+/* NULL if the schema has no such attribute. */
+DOP_API const dop_value *dop_node_attribute(const dop_node *node, const char *name);
+/* For `infer`. */
+DOP_API dop_status dop_node_add_output(dop_node *node, dop_dtype dtype, int32_t rank,
+                                       const int64_t *shape, dop_error *error);
+/* Zeroed host memory that lives as long as the node. NULL, with `error` set, on failure. */
+DOP_API void *dop_node_allocate(dop_node *node, size_t bytes, dop_error *error);
+/* A cached TAD pack that lives as long as the node. Do not release it. */
+DOP_API dop_status dop_node_tad_pack(dop_node *node, const dop_tensor *tensor, const int64_t *axes,
+                                     int32_t axis_count, const dop_tad_pack **pack,
+                                     dop_error *error);
+
+/* For a CPU kernel: calls `body` on ranges that cover [0, count), on the queue's threads. Work of
+ * less than twice `grain` items stays on the calling thread. */
+DOP_API void dop_launch_parallel_for(const dop_launch *launch, int64_t count, int64_t grain,
+                                     void (*body)(void *data, int64_t begin, int64_t end),
+                                     void *data);
+/* For a CPU kernel: describes a bad index as dop_error does, and returns DOP_ERROR_INDEX. */
+DOP_API dop_status dop_launch_bad_index(const dop_launch *launch, int32_t input, int64_t position,
+                                        int64_t value, int64_t lowest, int64_t limit,
+                                        dop_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
