@@ -1,0 +1,62 @@
+/* Every reduction of every dtype as one of a few folds, so that loops are compiled for those alone.
+ *
+ *   total = include_self ? widen(dest ^ dest_mask) : widen(identity)
+ *   total = fold(total, widen(term ^ term_mask))            for each term, in order
+ *   dest  = narrow(total) ^ dest_mask                       then a NaN is made the plain one
+ *
+ * The masks are exact: a float's a - b is a + -b, and its min(a, b) is -max(-a, -b); an integer's
+ * a - b is ~(~a + b), and flipping bits turns any integer min or max into the unsigned max. */
+#ifndef DOP_LOOPS_REDUCTION_H
+#define DOP_LOOPS_REDUCTION_H
+
+#include "shape/dtype.h"
+
+DOP_BEGIN_C
+
+typedef enum dop_reduce {
+  DOP_REDUCE_NONE,
+  DOP_REDUCE_ADD,
+  DOP_REDUCE_SUB,
+  DOP_REDUCE_MUL,
+  DOP_REDUCE_DIV,
+  DOP_REDUCE_MIN,
+  DOP_REDUCE_MAX,
+  DOP_REDUCE_MEAN
+} dop_reduce;
+
+typedef enum dop_fold { DOP_FOLD_ADD, DOP_FOLD_MUL, DOP_FOLD_DIV, DOP_FOLD_MAX } dop_fold;
+
+/* X(type, fold) for each pair that exists; the dtype is DOP_##type. */
+#define DOP_INTEGER_FOLDS_OF(X, type) X(type, ADD) X(type, MUL) X(type, MAX)
+#define DOP_FLOAT_FOLDS_OF(X, type) DOP_INTEGER_FOLDS_OF(X, type) X(type, DIV)
+#define DOP_FOLDS(X)           \
+  DOP_INTEGER_FOLDS_OF(X, U8)  \
+  DOP_INTEGER_FOLDS_OF(X, U16) \
+  DOP_INTEGER_FOLDS_OF(X, U32) \
+  DOP_INTEGER_FOLDS_OF(X, U64) \
+  DOP_FLOAT_FOLDS_OF(X, F16)   \
+  DOP_FLOAT_FOLDS_OF(X, BF16)  \
+  DOP_FLOAT_FOLDS_OF(X, F32)   \
+  DOP_FLOAT_FOLDS_OF(X, F64)
+/* A case label for a pair. */
+#define DOP_FOLD_CASE(type, fold) ((type) << 2 | (uint32_t)(fold))
+
+typedef struct dop_reduction {
+  dop_dtype type; /* a float dtype, or the unsigned one of the element's width */
+  dop_fold fold;
+  bool include_self;
+  bool mean;    /* divide by the number of terms, in f64, before narrowing */
+  bool to_bool; /* store dest != 0 */
+  bool ordered; /* the order of the terms can change the result */
+  /* Bits of one element. Folding a term into the identity gives that term. */
+  uint64_t term_mask;
+  uint64_t dest_mask;
+  uint64_t identity;
+} dop_reduction;
+
+/* For a reduction other than none that the dtype has. */
+dop_reduction dop_reduction_of(dop_dtype dtype, dop_reduce reduce, bool include_self);
+
+DOP_END_C
+
+#endif

@@ -1,0 +1,22 @@
+/* Spreads CPU work over OpenMP's threads, or over the host's pool. */
+#ifndef DOP_RUNTIME_PARALLEL_H
+#define DOP_RUNTIME_PARALLEL_H
+
+#include "runtime/queue.h"
+
+DOP_BEGIN_C
+
+int32_t dop_parallel_threads(const dop_queue *queue);
+
+/* Calls task(data, i) for each i in [0, count), on up to dop_parallel_threads threads, which take
+ * tasks as they come free. Tasks may run one after another, so none may wait for another. */
+void dop_parallel_tasks(const dop_queue *queue, int64_t count, void (*task)(void *data, int64_t i),
+                        void *data);
+
+/* As dop_launch_parallel_for. */
+void dop_parallel_for(const dop_queue *queue, int64_t count, int64_t grain,
+                      void (*body)(void *data, int64_t begin, int64_t end), void *data);
+
+DOP_END_C
+
+#endif

@@ -1,0 +1,40 @@
+/* The part of an engine that its handles share: the allocator, the thread settings, and whatever
+ * must live until the last of them is gone. */
+#ifndef DOP_RUNTIME_RUNTIME_H
+#define DOP_RUNTIME_RUNTIME_H
+
+#include "runtime/base.h"
+
+DOP_BEGIN_C
+
+typedef struct dop_runtime dop_runtime;
+
+dop_status dop_runtime_create(const dop_engine_options *options, dop_runtime **runtime,
+                              dop_error *error);
+void dop_runtime_retain(dop_runtime *runtime);
+void dop_runtime_release(dop_runtime *runtime);
+
+/* Embedded in something that `run` frees when the runtime goes. */
+typedef struct dop_finalizer {
+  struct dop_finalizer *next;
+  void (*run)(struct dop_finalizer *self);
+} dop_finalizer;
+void dop_runtime_add_finalizer(dop_runtime *runtime, dop_finalizer *finalizer);
+
+/* Host memory for any C object; NULL, with `error` set, on failure. */
+void *dop_allocate(dop_runtime *runtime, size_t bytes, dop_error *error);
+void dop_free(dop_runtime *runtime, void *memory);
+
+/* Memory on any device, aligned for a workspace. */
+dop_status dop_allocate_on(dop_runtime *runtime, dop_device device, size_t bytes, void **memory,
+                           dop_error *error);
+void dop_free_on(dop_runtime *runtime, dop_device device, void *memory);
+bool dop_runtime_has_allocator(const dop_runtime *runtime);
+
+void dop_runtime_set_threads(dop_runtime *runtime, int32_t threads);
+int32_t dop_runtime_threads(const dop_runtime *runtime);
+const dop_thread_pool *dop_runtime_pool(const dop_runtime *runtime);
+
+DOP_END_C
+
+#endif
