@@ -1,0 +1,184 @@
+"""The ops with no index: joins, cuts, copies and comparisons."""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any
+
+import declops
+import torch
+from torch import Tensor
+
+from ..case import Case, Forms, along, as_given, size_of
+from ..checks import equals
+
+# torch.compile needs minutes for a graph with thousands of inputs.
+MOST_COMPILED_OPERANDS = 256
+
+View = Callable[..., Sequence[Any]]
+
+
+def transposed(*matrices: Any) -> Sequence[Any]:
+    return [matrix.T for matrix in matrices]
+
+
+def _dense(x: Tensor) -> Tensor:
+    return x.clone(memory_format=torch.contiguous_format)
+
+
+def _join(op: str, array_op: str, parts: Sequence[Tensor], axis: int, view: View) -> Case:
+    ours, join = getattr(declops, op), getattr(torch, op)
+    expected = _dense(join(list(view(*parts)), axis))
+    return Case(
+        inputs=parts,
+        view=view,
+        out=torch.empty_like(expected),
+        least_bytes=2 * expected.nbytes,
+        check=equals(expected),
+        ours=lambda out, *xs: ours(xs, axis=axis, out=out),
+        eager={op: lambda out, *xs: join(xs, axis, out=out)},
+        compiled=(lambda _, *xs: join(xs, axis).contiguous())
+        if len(parts) <= MOST_COMPILED_OPERANDS
+        else None,
+        arrays=lambda xp: {array_op: lambda out, *xs: getattr(xp, array_op)(xs, axis, out=out)},
+        jax=lambda jax: {array_op: lambda _, *xs: getattr(jax.numpy, array_op)(xs, axis)},
+    )
+
+
+def stack(parts: Sequence[Tensor], axis: int, view: View = as_given) -> Case:
+    return _join("stack", "stack", parts, axis, view)
+
+
+def concat(parts: Sequence[Tensor], axis: int) -> Case:
+    return _join("concat", "concatenate", parts, axis, as_given)
+
+
+def _copy_each(outs: Sequence[Any], pieces: Sequence[Any]) -> Sequence[Any]:
+    for out, piece in zip(outs, pieces, strict=True):
+        out[...] = piece
+    return outs
+
+
+def unstack(x: Tensor, axis: int) -> Case:
+    expected = x.unbind(axis)
+
+    def unbind_copy(out: list[Tensor], x: Tensor) -> list[Tensor]:
+        torch.unbind_copy(x, axis, out=out)
+        return out
+
+    return Case(
+        inputs=(x,),
+        out=[_dense(piece) for piece in expected],
+        least_bytes=2 * x.nbytes,
+        check=equals(expected),
+        ours=lambda out, x: declops.unstack(x, axis=axis, out=out),
+        eager={
+            "unbind_copy": unbind_copy,
+            "one transpose": lambda _, x: _dense(x.movedim(axis, 0)).unbind(),
+        },
+        compiled=(lambda _, x: [_dense(piece) for piece in x.unbind(axis)])
+        if len(expected) <= MOST_COMPILED_OPERANDS
+        else None,
+        arrays=lambda xp: {
+            "copy each": lambda out, x: _copy_each(out, xp.moveaxis(x, axis, 0)),
+            "one transpose": lambda _, x: list(xp.moveaxis(x, axis, 0).copy()),
+        },
+        jax=lambda jax: {"unstack": lambda _, x: jax.numpy.unstack(x, axis=axis)},
+    )
+
+
+def split(x: Tensor, sizes: list[int], axis: int) -> Case:
+    expected = torch.split(x, sizes, axis)
+    cuts = list(accumulate(sizes[:-1]))
+
+    def split_copy(out: list[Tensor], x: Tensor) -> list[Tensor]:
+        torch.split_with_sizes_copy(x, sizes, axis, out=out)
+        return out
+
+    return Case(
+        inputs=(x,),
+        out=[_dense(piece) for piece in expected],
+        least_bytes=2 * x.nbytes,
+        check=equals(expected),
+        ours=lambda out, x: declops.split(x, sizes=sizes, axis=axis, out=out),
+        eager={"split_with_sizes_copy": split_copy},
+        compiled=lambda _, x: [_dense(piece) for piece in x.split(sizes, axis)],
+        arrays=lambda xp: {"copy each": lambda out, x: _copy_each(out, xp.split(x, cuts, axis))},
+        jax=lambda jax: {"split": lambda _, x: jax.numpy.split(x, cuts, axis)},
+    )
+
+
+def copy(x: Tensor, view: View) -> Case:
+    (expected,) = view(x)
+    return Case(
+        inputs=(x,),
+        view=view,
+        out=_dense(expected),
+        least_bytes=2 * expected.nbytes,
+        check=equals(expected),
+        ours=lambda out, x: declops.copy(x, out=out),
+        eager={"copy_": lambda out, x: out.copy_(x)},
+        compiled=lambda _, x: _dense(x),
+        arrays=lambda _: {"assign": lambda out, x: _copy_each([out], [x])[0]},
+        jax=lambda _: {"copy": lambda _, x: x},
+    )
+
+
+def where(condition: Tensor, a: Tensor, b: Tensor) -> Case:
+    expected = torch.where(condition, a, b)
+
+    def forms(xp: Any) -> Forms:
+        return {"where": lambda _, c, a, b: xp.where(c, a, b)}
+
+    return Case(
+        inputs=(condition, a, b),
+        out=torch.empty_like(expected),
+        least_bytes=size_of(condition, a, b, expected),
+        check=equals(expected),
+        ours=lambda out, c, a, b: declops.where(c, a, b, out=out),
+        eager={"where": lambda out, c, a, b: torch.where(c, a, b, out=out)},
+        compiled=forms(torch)["where"],
+        arrays=forms,
+        jax=lambda jax: forms(jax.numpy),
+    )
+
+
+def greater(x: Tensor, scalar: float, view: View = as_given) -> Case:
+    (operand,) = view(x)
+    expected = _dense(operand > scalar)
+    return Case(
+        inputs=(x,),
+        view=view,
+        out=torch.empty_like(expected),
+        least_bytes=size_of(operand, expected),
+        check=equals(expected),
+        ours=lambda out, x: declops.scalar_bool(x, scalar, op="gt", out=out),
+        eager={"gt": lambda out, x: torch.gt(x, scalar, out=out)},
+        compiled=lambda _, x: (x > scalar).contiguous(),
+        arrays=lambda xp: {"greater": lambda out, x: xp.greater(x, x.dtype.type(scalar), out=out)},
+        jax=lambda _: {"greater": lambda _, x: x > scalar},
+        only_moves=False,
+    )
+
+
+def greater_per_lane(x: Tensor, limits: Tensor, axis: int) -> Case:
+    """Compares each lane of a matrix, along `axis`, with its own limit."""
+
+    def compare(_: Any, x: Any, limits: Any) -> Any:
+        return x > along(limits, 1 - axis, 2)
+
+    def into(greater: Callable[..., Any]) -> Forms:
+        return {"greater": lambda out, x, s: greater(x, along(s, 1 - axis, 2), out=out)}
+
+    expected = compare(None, x, limits)
+    return Case(
+        inputs=(x, limits),
+        out=torch.empty_like(expected),
+        least_bytes=size_of(x, limits, expected),
+        check=equals(expected),
+        ours=lambda out, x, s: declops.scalar_bool(x, s, op="gt", along=(axis,), out=out),
+        eager=into(torch.gt),
+        compiled=compare,
+        arrays=lambda xp: into(xp.greater),
+        jax=lambda _: {"greater": compare},
+        only_moves=False,
+    )

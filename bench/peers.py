@@ -1,0 +1,147 @@
+"""How each peer takes a case's tensors and runs a form."""
+
+import importlib
+import importlib.util
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .case import Case, Form, Forms
+
+Call = Callable[[], Any]
+
+
+class Peer:
+    """PyTorch in eager mode, and the base of the others."""
+
+    def __init__(self, device: str) -> None:
+        self.device = device
+
+    def forms(self, case: Case) -> Forms:
+        return case.eager
+
+    @contextmanager
+    def bind(self, case: Case, form: Form) -> Iterator[Call]:
+        yield partial(form, case.out, *case.view(*case.inputs))
+
+    def wait(self, result: Any) -> None:
+        if self.device == "cuda":
+            torch.cuda.synchronize()
+
+
+class Deterministic(Peer):
+    def forms(self, case: Case) -> Forms:
+        return {} if case.initial is None else case.eager
+
+    @contextmanager
+    def bind(self, case: Case, form: Form) -> Iterator[Call]:
+        # Otherwise the mode also pays for filling each new tensor with NaN.
+        settings: Any = importlib.import_module("torch.utils.deterministic")
+        settings.fill_uninitialized_memory = False
+        torch.use_deterministic_algorithms(True)
+        try:
+            with super().bind(case, form) as call:
+                yield call
+        finally:
+            torch.use_deterministic_algorithms(False)
+
+
+class Compiled(Peer):
+    def forms(self, case: Case) -> Forms:
+        return {} if case.compiled is None else {"inductor": case.compiled}
+
+    @contextmanager
+    def bind(self, case: Case, form: Form) -> Iterator[Call]:
+        # Cases share their forms' code, and would run into the limit on recompiling it.
+        torch.compiler.reset()
+        with super().bind(case, torch.compile(form, dynamic=False, fullgraph=True)) as call:
+            yield call
+
+
+class Arrays(Peer):
+    """NumPy or CuPy, on the same memory."""
+
+    def __init__(self, module: str, device: str) -> None:
+        super().__init__(device)
+        self._xp = importlib.import_module(module)
+
+    def forms(self, case: Case) -> Forms:
+        return case.arrays(self._xp)
+
+    @contextmanager
+    def bind(self, case: Case, form: Form) -> Iterator[Call]:
+        def share(tensor: Tensor) -> Any:
+            if tensor.dtype != torch.bfloat16:
+                return self._xp.from_dlpack(tensor)
+            raw = self._xp.from_dlpack(tensor.view(torch.int16))
+            if case.only_moves:
+                return raw
+            return raw.view(importlib.import_module("ml_dtypes").bfloat16)
+
+        out = list(map(share, case.out)) if isinstance(case.out, list) else share(case.out)
+        try:
+            yield partial(form, out, *case.view(*map(share, case.inputs)))
+        finally:
+            if self.device == "cuda":
+                self._xp.get_default_memory_pool().free_all_blocks()
+
+
+class Jax(Peer):
+    """Jitted, with the destination donated so that XLA updates it in place."""
+
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        # By default JAX takes three quarters of the GPU's memory as it starts.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        if device == "cpu":
+            os.environ.setdefault("JAX_PLATFORMS", "cpu")
+        self._jax = importlib.import_module("jax")
+        self._jax.config.update("jax_enable_x64", True)
+        self._jax.devices(device)
+
+    def forms(self, case: Case) -> Forms:
+        return case.jax(self._jax)
+
+    @contextmanager
+    def bind(self, case: Case, form: Form) -> Iterator[Call]:
+        share = self._jax.numpy.from_dlpack
+        inputs = [share(tensor) for tensor in case.inputs]
+        jitted = self._jax.jit(lambda out, *xs: form(out, *case.view(*xs)), donate_argnums=0)
+        if case.initial is None:
+            yield partial(jitted, None, *inputs)
+            return
+        dest = share(case.initial).copy()
+
+        def update() -> Any:
+            nonlocal dest
+            dest = jitted(dest, *inputs)
+            return dest
+
+        yield update
+
+    def wait(self, result: Any) -> None:
+        self._jax.block_until_ready(result)
+
+
+# name: (the module it needs, its devices, its class)
+PEERS: dict[str, tuple[str, tuple[str, ...], Callable[[str], Peer]]] = {
+    "torch": ("torch", ("cpu", "cuda"), Peer),
+    "det": ("torch", ("cpu", "cuda"), Deterministic),
+    "compile": ("torch", ("cpu", "cuda"), Compiled),
+    "jax": ("jax", ("cpu", "cuda"), Jax),
+    "cupy": ("cupy", ("cuda",), partial(Arrays, "cupy")),
+    "numpy": ("numpy", ("cpu",), partial(Arrays, "numpy")),
+}
+
+
+def installed(device: str) -> list[str]:
+    return [
+        name
+        for name, (module, devices, _) in PEERS.items()
+        if device in devices and importlib.util.find_spec(module)
+    ]

@@ -1,0 +1,191 @@
+"""The workloads, in groups."""
+
+from dataclasses import dataclass
+
+import torch
+
+from . import recipes as r
+from .inputs import K, M
+from .recipes import Big, Recipe
+
+f16, bf16, f32, f64 = torch.float16, torch.bfloat16, torch.float32, torch.float64
+u8, i8, i32, i64 = torch.uint8, torch.int8, torch.int32, torch.int64
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    recipe: Recipe
+    # Microseconds on an H100 that copies at results.TARGET_COPY_RATE.
+    target: float | None = None
+    # The only peers worth timing; None for all of them.
+    peers: tuple[str, ...] | None = None
+
+
+W = Workload
+GRAPH = (Big(2 * M), 128)
+
+CORE = [
+    W("pull_embedding", r.pull(bf16, (Big(128256), 4096), Big(64 * K), r.zipf(1)), 270),
+    W("pull_graph", r.pull(f32, (Big(M), 128), Big(2 * M)), 720),
+    W("pull_narrow", r.pull(f32, (Big(16 * M), 16), Big(8 * M)), 450),
+    W("pull_odd", r.pull(f16, (Big(M), 101), Big(2 * M)), 340),
+    W("pull_columns", r.pull(f32, (Big(16 * K), 8192), 4096, axis=1), 290),
+    W("gather_last", r.gather(f32, (Big(16 * K), 4096), 1, None), 360),
+    W("gather_first", r.gather(f32, (Big(8 * K), 8192), 0, Big(8 * K)), 660),
+    W("gather_expanded", r.gather_expanded(bf16, (Big(128), 4096, 512), 2048), 165),
+    W("gather_flat", r.gather(f32, (Big(64 * M),), 0, Big(32 * M)), 1130),
+    W("scatter_last", r.scatter(f32, (Big(16 * K), 4096), 1, None, "none"), 530),
+    W("scatter_flat", r.scatter(f32, (Big(8 * M),), 0, Big(32 * M), "none"), 890),
+    W("scatter_add_last", r.scatter(f32, (Big(16 * K), 1024), 1, 4096, "add"), 560),
+    W("scatter_add_flat", r.scatter(f32, (Big(M),), 0, Big(32 * M), "add"), 800),
+    W(
+        "scatter_add_graph",
+        r.push(f32, GRAPH, Big(256 * K), "add", r.zipf(0.6), expanded=True),
+        640,
+    ),
+    W(
+        "scatter_max_graph",
+        r.push(f32, GRAPH, Big(256 * K), "max", r.zipf(0.6), expanded=True),
+        625,
+    ),
+    W("fill_topk", r.fill(f32, (Big(4 * K), 32000), 2048), 575),
+    W("push_add_embedding", r.push(bf16, (Big(64 * K), 4096), Big(128256), "add", r.zipf(1)), 450),
+    W("push_add_graph", r.push(f32, GRAPH, Big(256 * K), "add"), 590),
+    W("push_add_hot", r.push(f32, (Big(2 * M), 64), Big(M), "add", r.zipf(1)), 800),
+    W("push_add_moe", r.push(bf16, (Big(128 * K), 2048), Big(16 * K), "add", r.EVEN), 320),
+    W("push_kv_cache", r.push(bf16, (Big(128 * K), 1024), Big(M), "none", r.DISTINCT), 200),
+    W("stack_first", r.stack(64, f32, (Big(K), 1024), 0), 181),
+    W("stack_rgb", r.stack(3, u8, (Big(8 * K), 8192), 2), 155),
+    W("stack_last", r.stack(4, f32, (Big(16 * M),), 1), 181),
+    W("stack_transposed", r.stack(16, f32, (Big(2 * K), 2048), 0, transposed=True), 200),
+    W("stack_many", r.stack(2000, f32, (256,), 0), 300),
+    W("unstack_qkv", r.unstack(bf16, (Big(32 * K), 3, 2048), 1), 278),
+    W("unstack_rgb", r.unstack(u8, (Big(8 * K), 8192, 3), 2), 155),
+    W("unstack_last", r.unstack(f32, (Big(4 * M), 16), 1), 210),
+    W("compare_f32", r.compare(f32, (Big(128 * M),)), 218),
+    W("compare_bf16", r.compare(bf16, (Big(256 * M),)), 263),
+    W("compare_i8", r.compare(i8, (Big(256 * M),)), 185),
+    W("compare_per_row", r.compare_lanes(f32, (Big(4 * K), 32000), 1), 215),
+    W("compare_sliced", r.compare(f32, (Big(16 * K), 8199), slice(3, -4)), 220),
+]
+
+EAGER = ("torch",)
+
+# Hot keys, small calls, and how the cost grows.
+LIMITS = [
+    W("hot_row", r.push(f32, (Big(2 * M), 64), Big(M), "add", r.HALF_HOT), peers=EAGER),
+    W("hot_bins", r.scatter(f32, (256,), 0, Big(32 * M), "add"), peers=EAGER),
+    W("small_push_add", r.push(f32, (16 * K, 128), 4096, "add"), peers=EAGER),
+    W("tiny_gather", r.gather(f32, (4, 4), 1, 4, allocate=True), peers=EAGER),
+    W("update_small_table", r.push(f32, (100, 16), 1000, "add"), peers=EAGER),
+    W("update_huge_table", r.push(f32, (100, 16), 10_000_000, "add"), peers=EAGER),
+    *(
+        W(f"grow_{name}_{n}x", recipe, peers=())
+        for n in (1, 10)
+        for name, recipe in {
+            "pull": r.pull(f32, (Big(4 * M), 32), Big(n * 2 * M)),
+            "push_add": r.push(f32, (Big(n * 2 * M), 32), Big(M), "add"),
+            "scatter_add": r.scatter(f32, (Big(4 * M),), 0, Big(n * 24 * M), "add"),
+        }.items()
+    ),
+]
+
+FAMILY = [
+    W("pool_bags", r.pool(f32, (Big(M), 128), Big(64 * K), 32, r.zipf(1))),
+    W("pool_moe", r.pool(bf16, (Big(128 * K), 2048), Big(16 * K), 8, r.DISTINCT, weighted=True)),
+    W("pool_graph", r.pool(f32, (Big(256 * K), 128), Big(256 * K), 8, ragged=True)),
+    W("gather_nd", r.nd(f32, (Big(K), K, 64), Big(2 * M))),
+    W("scatter_nd", r.nd(f32, (Big(512), 512, 64), Big(2 * M), "add")),
+    W("concat", r.concat(f32, Big(16 * K), (2048, 1024, 768, 256))),
+    W("split", r.split(bf16, Big(32 * K), (4096, 1024, 1024))),
+    W("copy_transposed", r.swap(f32, (Big(8 * K), 8192))),
+    W("where", r.where(f32, (Big(64 * M),), (Big(64 * M),))),
+    W("group_index", r.group(Big(8 * M), Big(M))),
+]
+
+# Other shapes, widths and dtypes, for finding cliffs.
+SWEEP = [
+    W("pull_width1", r.pull(f32, (Big(16 * M), 1), Big(16 * M))),
+    W("pull_width3", r.pull(f32, (Big(8 * M), 3), Big(8 * M))),
+    W("pull_u8_width7", r.pull(u8, (Big(8 * M), 7), Big(8 * M))),
+    W("pull_f64_width33", r.pull(f64, (Big(M), 33), Big(M))),
+    W("pull_i32_ids", r.pull(f16, (Big(M), 64), Big(2 * M), r.NARROW)),
+    W("pull_few_wide", r.pull(f32, (64, Big(M)), 48)),
+    W("pull_middle_axis", r.pull(bf16, (Big(512), 2000, 96), 1500, axis=1)),
+    W("pull_columns_u8", r.pull(u8, (Big(64 * K), 3000), 1000, axis=1)),
+    W("pull_columns_short", r.pull(f32, (Big(4 * M), 12), 5, axis=1)),
+    W("pull_mid", r.pull(f32, (50000, 256), 8192)),
+    W("gather_short_lanes", r.gather(f32, (Big(4 * M), 8), 1, 8)),
+    W("gather_one_per_row", r.gather(f32, (Big(64 * K), 1000), 1, 1)),
+    W("gather_long_lanes", r.gather(bf16, (Big(256), 128256), 1, 128256)),
+    W("gather_last_f64", r.gather(f64, (Big(16 * K), 1000), 1, 1500)),
+    W("gather_last_u8", r.gather(u8, (Big(32 * K), 777), 1, 777)),
+    W("gather_first_narrow", r.gather(f16, (Big(M), 24), 0, Big(M))),
+    W("gather_small_table", r.gather(i32, (1000,), 0, Big(32 * M))),
+    W("gather_mid", r.gather(f32, (512, 1000), 1, 500)),
+    W("scatter_short_lanes", r.scatter(f32, (Big(2 * M), 16), 1, 4, "none")),
+    W("scatter_first", r.scatter(f32, (Big(4 * K), 4096), 0, Big(4 * K), "none")),
+    W("scatter_flat_u8", r.scatter(u8, (Big(64 * M),), 0, Big(8 * M), "none")),
+    W("scatter_add_short_lanes", r.scatter(f32, (Big(2 * M), 8), 1, 12, "add")),
+    W("scatter_add_long_lanes", r.scatter(f32, (Big(64), 100000), 1, 300000, "add")),
+    W("scatter_add_first", r.scatter(f32, (Big(2 * K), 2048), 0, Big(8 * K), "add")),
+    W("scatter_add_last_bf16", r.scatter(bf16, (Big(16 * K), 500), 1, 2000, "add")),
+    W("scatter_add_flat_f64", r.scatter(f64, (Big(M),), 0, Big(16 * M), "add")),
+    W("scatter_add_flat_f16", r.scatter(f16, (Big(4 * M),), 0, Big(16 * M), "add")),
+    W("scatter_add_flat_i64", r.scatter(i64, (Big(M),), 0, Big(16 * M), "add")),
+    W("scatter_add_bins_i32", r.scatter(i32, (1000,), 0, Big(32 * M), "add")),
+    W("scatter_add_sparse", r.scatter(f32, (Big(128 * M),), 0, Big(M), "add")),
+    W("scatter_max_flat", r.scatter(f32, (Big(M),), 0, Big(16 * M), "max")),
+    W("scatter_add_mid", r.scatter(f32, (30000,), 0, 200000, "add")),
+    W("fill_few", r.fill(f16, (Big(64 * K), 1000), 5)),
+    W("push_add_width3", r.push(f32, (Big(8 * M), 3), Big(M), "add")),
+    W("push_add_width16", r.push(f32, (Big(4 * M), 16), Big(512 * K), "add")),
+    W("push_add_f16_odd", r.push(f16, (Big(M), 101), Big(128 * K), "add")),
+    W("push_add_f64", r.push(f64, (Big(M), 40), Big(100000), "add", r.zipf(0.8))),
+    W("push_add_i32", r.push(i32, (Big(M), 64), Big(128 * K), "add")),
+    W("push_add_sorted", r.push(f32, (Big(M), 96), Big(64 * K), "add", r.SORTED)),
+    W("push_add_few_rows", r.push(f32, (Big(M), 64), 10, "add")),
+    W("push_add_mid", r.push(f32, (100000, 64), 20000, "add")),
+    W("push_add_tokens", r.push(bf16, (4096, 768), 50257, "add", r.zipf(1))),
+    W("push_max_bf16", r.push(bf16, (Big(M), 64), Big(128 * K), "max")),
+    W("push_duplicates", r.push(f32, (Big(2 * M), 32), Big(256 * K), "none")),
+    W("push_kv_step", r.push(bf16, (256, 1024), 64 * K, "none", r.DISTINCT)),
+    W("stack_pairs_f16", r.stack(2, f16, (Big(32 * M),), 1)),
+    W("stack_five_u8", r.stack(5, u8, (Big(24 * M),), 1)),
+    W("stack_last_forty", r.stack(40, f32, (Big(M),), 1)),
+    W("stack_middle", r.stack(6, f64, (Big(M), 5), 1)),
+    W("stack_transposed_u8", r.stack(8, u8, (Big(4000), 4100), 0, transposed=True)),
+    W("stack_mid", r.stack(32, f32, (3, 64, 64), 0)),
+    W("unstack_pairs_f64", r.unstack(f64, (Big(16 * M), 2), 1)),
+    W("unstack_seven_f16", r.unstack(f16, (Big(8 * M), 7), 1)),
+    W("unstack_many", r.unstack(f32, (Big(64 * K), 500), 1)),
+    W("concat_narrow", r.concat(f32, Big(4 * M), (3, 1, 6))),
+    W("concat_odd_u8", r.concat(u8, Big(256 * K), (333, 101, 77))),
+    W("split_narrow", r.split(f16, Big(M), (4, 1, 80))),
+    W("transpose_u8", r.swap(u8, (Big(16 * K), 10000))),
+    W("transpose_f16_odd", r.swap(f16, (Big(8191), 8193))),
+    W("transpose_f64", r.swap(f64, (Big(4000), 5000))),
+    W("transpose_tall", r.swap(f32, (Big(4 * M), 10))),
+    W("transpose_batched", r.swap(f32, (Big(16 * K), 49, 64), 1, 2)),
+    W("transpose_heads", r.swap(bf16, (Big(64), 1024, 16, 64), 1, 2)),
+    W("compare_f64", r.compare(f64, (Big(32 * M),))),
+    W("compare_f16", r.compare(f16, (Big(128 * M),))),
+    W("compare_i64", r.compare(i64, (Big(32 * M),))),
+    W("compare_short_rows", r.compare_lanes(f32, (Big(8 * M), 6), 1)),
+    W("compare_per_column", r.compare_lanes(f32, (Big(64 * K), 1000), 0)),
+    W("compare_strided", r.compare(f32, (Big(8 * K), 8192), slice(0, 8192, 2))),
+    W("compare_mid", r.compare(f32, (M,))),
+    W("where_u8", r.where(u8, (Big(128 * M),), (Big(128 * M),))),
+    W("where_per_row", r.where(bf16, (Big(64 * K), 1000), (Big(64 * K), 1))),
+    W("where_mask", r.where(f16, (Big(64), 1024, 1024), (1024, 1024))),
+    W("pool_narrow", r.pool(f32, (Big(4 * M), 8), Big(M), 6, ragged=True)),
+    W("pool_f16_odd", r.pool(f16, (Big(M), 101), Big(128 * K), 10, weighted=True)),
+    W("pool_long_bags", r.pool(f32, (Big(M), 64), 32, 20000)),
+    W("gather_nd_elements", r.nd(f32, (Big(4 * K), 4096, 1), Big(8 * M))),
+    W("scatter_nd_elements", r.nd(f32, (Big(4 * K), 4096, 1), Big(8 * M), "none")),
+    W("group_experts", r.group(Big(M), 64)),
+    W("group_mid", r.group(100000, 20000, r.zipf(1))),
+]
+
+GROUPS = {"core": CORE, "limits": LIMITS, "family": FAMILY, "sweep": SWEEP}
