@@ -21,27 +21,42 @@ target_compile_options(declops_objects PRIVATE
   $<$<COMPILE_LANGUAGE:C>:-fno-strict-aliasing -fno-semantic-interposition -Wmissing-prototypes>
   $<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>)
 
-set(dependencies Threads::Threads ${CMAKE_DL_LIBS} m)
+# What the objects need, as plain linker flags: a C project then links the static library without
+# finding CUDA or OpenMP itself, and gets the runtimes that the objects were compiled for.
+set(declops_link_flags "")
+function(declops_link_with library)
+  cmake_path(GET library PARENT_PATH folder)
+  cmake_path(GET library STEM name)
+  string(REGEX REPLACE "^lib" "-l" name ${name})
+  if(NOT folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+    list(APPEND declops_link_flags -L${folder})
+  endif()
+  set(declops_link_flags ${declops_link_flags} ${name} PARENT_SCOPE)
+endfunction()
 if(DECLOPS_OPENMP)
   target_link_libraries(declops_objects PRIVATE OpenMP::OpenMP_C)
-  list(APPEND dependencies OpenMP::OpenMP_C)
+  list(GET OpenMP_C_LIBRARIES 0 openmp_runtime)
+  declops_link_with(${openmp_runtime})
 endif()
 if(DECLOPS_HAS_CUDA)
   # The static runtime opens the driver on first use, so the library loads where there is none.
-  list(APPEND dependencies CUDA::cudart_static stdc++)
+  declops_link_with(${CUDA_cudart_static_LIBRARY})
+  list(APPEND declops_link_flags -lstdc++ -lrt)
 endif()
+list(APPEND declops_link_flags -lpthread -ldl -lm)
 
 add_library(declops SHARED $<TARGET_OBJECTS:declops_objects>)
 add_library(declops_static STATIC $<TARGET_OBJECTS:declops_objects>)
 add_library(declops::declops ALIAS declops)
 add_library(declops::static ALIAS declops_static)
 foreach(library declops declops_static)
-  target_include_directories(${library} PUBLIC
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
-  target_link_libraries(${library} PRIVATE ${dependencies})
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE ${declops_link_flags})
   set_target_properties(${library} PROPERTIES
     OUTPUT_NAME declops LINKER_LANGUAGE C CUDA_RUNTIME_LIBRARY None)
 endforeach()
 set_target_properties(declops_static PROPERTIES EXPORT_NAME static)
 set_target_properties(declops PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+target_link_options(declops PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)

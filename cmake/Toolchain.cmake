@@ -13,8 +13,16 @@ endif()
 
 if(DECLOPS_HAS_CUDA)
   if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # Machine code for Hopper, and PTX that the driver compiles for anything newer.
-    set(CMAKE_CUDA_ARCHITECTURES 90 CACHE STRING "GPU architectures")
+    # This machine's GPUs, or else Hopper; with PTX that the driver compiles for anything newer.
+    execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+      RESULT_VARIABLE failed OUTPUT_VARIABLE capabilities ERROR_QUIET)
+    string(REGEX MATCHALL "[0-9]+\\.[0-9]" architectures "${capabilities}")
+    string(REPLACE "." "" architectures "${architectures}")
+    list(REMOVE_DUPLICATES architectures)
+    if(failed OR NOT architectures)
+      set(architectures 90)
+    endif()
+    set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "GPU architectures")
   endif()
   enable_language(CXX)
   enable_language(CUDA)

@@ -1,0 +1,18 @@
+# shellcheck shell=bash
+# Sourced by the scripts that check and refresh the baselines in abi/.
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+# Writes this checkout's library.abi, symbols.txt, constants.txt and ops.txt into a folder.
+dump_interface() {
+  need abigail-tools binutils
+  build_cpu declops describe_ops
+  abidw --headers-dir include/declops --drop-private-types --exported-interfaces-only \
+    --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --type-id-style hash \
+    --short-locs build/cpu/libdeclops.so >"$1/library.abi"
+  exported_symbols build/cpu/libdeclops.so >"$1/symbols.txt"
+  # Macros are compiled into a caller, and abidiff does not see them.
+  gcc -E -dM -Iinclude include/declops/op.h | grep '^#define DOP_' |
+    grep -v -e DOP_API -e DOP_VERSION_MINOR -e DOP_VERSION_PATCH |
+    LC_ALL=C sort >"$1/constants.txt"
+  build/cpu/scripts/describe_ops promises | LC_ALL=C sort >"$1/ops.txt"
+}

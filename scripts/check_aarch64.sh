@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Builds for AArch64 and runs the C suite under qemu-user.
+. "$(dirname "$0")/common.sh"
+
+export DECLOPS_TEST_CASES=${DECLOPS_TEST_CASES:-100}
+need gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+
+# Check for arm64 is only unpacked, from package lists of our own, so the system gains no
+# foreign architecture.
+arm64=$root/build/arm64-packages
+if [ ! -d "$arm64" ]; then
+  say "Downloading Check for arm64 into build/arm64-packages"
+  make_scratch
+  mkdir -p "$scratch/lists/partial" build
+  apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
+    -o Dir::State::Lists="$scratch/lists" -o Dir::State::Status=/dev/null -o Dir::Cache="$scratch"
+    -o APT::Sandbox::User="$(id -un)")
+  "${apt[@]}" update || true
+  (cd "$scratch" && "${apt[@]}" download check libsubunit-dev)
+  for package in "$scratch"/*.deb; do dpkg-deb --extract "$package" "$scratch/tree"; done
+  mv "$scratch/tree" "$arm64"
+fi
+
+configure aarch64 --toolchain cmake/aarch64-qemu.cmake -DDECLOPS_CUDA=OFF \
+  -DCMAKE_C_FLAGS="-isystem $arm64/usr/include" \
+  -DCMAKE_EXE_LINKER_FLAGS="-L$arm64/usr/lib/aarch64-linux-gnu"
+compile aarch64
+run_suite aarch64

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Checks the shared library with and without CUDA: what it exports, what it needs, and its size.
+. "$(dirname "$0")/common.sh"
+
+need binutils
+make_scratch
+DECLOPS_CUDA=ON build_release declops byte_pairs
+build_cpu declops declops_static
+
+# check NAME LIMIT_IN_MEGABYTES
+check() {
+  local library=build/$1/libdeclops.so bytes
+  exported_symbols "$library" | diff abi/symbols.txt - ||
+    fail "$library does not export exactly abi/symbols.txt"
+  if readelf --dynamic "$library" | grep 'NEEDED.*libcu'; then
+    fail "$library would not load without CUDA installed"
+  fi
+  strip -o "$scratch/stripped" "$library"
+  bytes=$(stat -c %s "$scratch/stripped")
+  say "$library is $bytes bytes when stripped; the limit is $2 MB"
+  [ "$bytes" -lt $(($2 * 1000000)) ] || fail "$library is too large"
+}
+check cpu 3
+check release 15
+
+if nm --extern-only --defined-only --format=just-symbols build/cpu/libdeclops.a |
+  grep -v -e '^dop_' -e '^$' -e ':$'; then
+  fail "these names in the static library could clash with a program's own"
+fi
+
+grep -q nv_fatbin <(readelf --sections build/release/libdeclops.so) ||
+  fail "the CUDA build holds no kernels"
+CUDA_VISIBLE_DEVICES='' build/release/examples/byte_pairs dev >"$scratch/demo"
+grep '^cpu' "$scratch/demo"
+say "The CUDA build loads and runs with no GPU"

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Installs the package in new environments outside the checkout: from the wheel of ./dev wheel, and
+# from the last commit as `pip install git+file://...` does.
+. "$(dirname "$0")/python.sh"
+
+need git
+make_scratch
+wheel=$root/$(./dev wheel)
+use_python build
+
+# try_install NAME REQUIREMENT
+try_install() {
+  say "Installing $2"
+  python -m venv "$scratch/$1"
+  quietly "$scratch/$1/bin/pip" install numpy "$2"
+  (cd "$scratch" && "$1/bin/python" -I -) <<'END'
+import sys
+
+import declops
+import numpy as np
+
+assert declops.__file__.startswith(sys.prefix), declops.__file__
+rows = declops.pull_rows(np.arange(6).reshape(3, 2), [2, 0])
+assert rows.tolist() == [[4, 5], [0, 1]], rows
+print(f"{len(declops.ops())} ops on", *declops.devices())
+END
+}
+
+try_install wheel "$wheel"
+if command -v nvcc >/dev/null && [ "${DECLOPS_CUDA:-}" != OFF ]; then
+  grep -rq --include='*.so*' nv_fatbin "$scratch"/wheel/lib/*/site-packages/declops ||
+    fail "the wheel holds no CUDA kernels"
+fi
+# No cache serves a clone in another place, so this one is spared the CUDA kernels.
+CMAKE_ARGS=-DDECLOPS_CUDA=OFF try_install clone "git+file://$root"

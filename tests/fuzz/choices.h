@@ -1,0 +1,45 @@
+/* Reads a fuzzer's bytes as a series of choices. Past the end, every choice is the first. */
+#ifndef FUZZ_CHOICES_H
+#define FUZZ_CHOICES_H
+
+#include <declops/declops.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) ((int32_t)(sizeof(array) / sizeof((array)[0])))
+
+/* Aborts, which makes libFuzzer keep the input. */
+#define REQUIRE(condition) require(condition, #condition, __FILE__, __LINE__)
+static inline void require(bool holds, const char *condition, const char *file, int line) {
+  if (holds) return;
+  fprintf(stderr, "%s:%d: broken: %s\n", file, line, condition);
+  abort();
+}
+
+typedef struct choices {
+  const uint8_t *next, *end;
+} choices;
+
+static inline uint64_t choose_bytes(choices *c, int count) {
+  uint64_t value = 0;
+  for (int i = 0; i < count && c->next < c->end; i++) value |= (uint64_t)*c->next++ << 8 * i;
+  return value;
+}
+
+/* In [0, limit), for 0 < limit <= 65536. */
+static inline int32_t choose_below(choices *c, int32_t limit) {
+  return (int32_t)choose_bytes(c, limit > 256 ? 2 : 1) % limit;
+}
+
+static inline bool one_in(choices *c, int32_t n) { return choose_below(c, n) == n - 1; }
+
+/* Any number at all, and often one next to a power of two, where overflows lie. */
+static inline int64_t choose_wild(choices *c) {
+  if (one_in(c, 4)) return (int64_t)choose_bytes(c, 8);
+  const uint64_t power = (uint64_t)1 << choose_below(c, 64);
+  const uint64_t near = power + (uint64_t)choose_below(c, 3) - 1;
+  return (int64_t)(one_in(c, 3) ? -near : near);
+}
+
+#endif
