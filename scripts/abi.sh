@@ -10,9 +10,12 @@ dump_interface() {
     --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --type-id-style hash \
     --short-locs build/cpu/libdeclops.so >"$1/library.abi"
   exported_symbols build/cpu/libdeclops.so >"$1/symbols.txt"
-  # Macros are compiled into a caller, and abidiff does not see them.
-  gcc -E -dM -Iinclude include/declops/op.h | grep '^#define DOP_' |
-    grep -v -e DOP_API -e DOP_VERSION_MINOR -e DOP_VERSION_PATCH |
-    LC_ALL=C sort >"$1/constants.txt"
+  # The macros and the record of device.cuh are compiled into a caller, and abidiff sees neither.
+  {
+    gcc -E -dM -Iinclude include/declops/op.h | grep '^#define DOP_' |
+      grep -v -e DOP_API -e DOP_VERSION_MINOR -e DOP_VERSION_PATCH
+    gcc -E -P -xc -Iinclude include/declops/device.cuh | tr -s ' \n' ' ' |
+      grep -o 'struct dop_index_record {[^}]*}'
+  } | LC_ALL=C sort >"$1/constants.txt"
   build/cpu/scripts/describe_ops promises | LC_ALL=C sort >"$1/ops.txt"
 }

@@ -3,18 +3,19 @@
 # an addition does not.
 . "$(dirname "$0")/abi.sh"
 
+need python3
 make_scratch
 dump_interface "$scratch"
 
 broken=0
-abidiff --no-added-syms --suppressions abi/may_grow.suppr abi/library.abi "$scratch/library.abi" ||
-  broken=1
+python3 scripts/trim_growth.py abi/library.abi "$scratch/library.abi" >"$scratch/trimmed"
+abidiff --no-added-syms abi/library.abi "$scratch/trimmed" || broken=1
 for list in symbols constants ops; do
   if LC_ALL=C comm -23 "abi/$list.txt" "$scratch/$list.txt" | sed 's/^/no longer so: /' | grep .; then
     broken=1
   fi
 done
 [ $broken = 0 ] || fail "this breaks programs that were written for the last release"
-diff -rq -x '*.suppr' abi "$scratch" >/dev/null ||
+diff -rq -x trimmed abi "$scratch" >/dev/null ||
   say "The interface has grown. ./dev refresh abi makes the additions part of the promise."
 say "Nothing in the interface is broken"
