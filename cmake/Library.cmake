@@ -2,7 +2,7 @@
 
 file(GLOB sources CONFIGURE_DEPENDS
   runtime/*.c shape/*.c loops/*.c loops/cpu/*.c helpers/*.c helpers/cpu/*.c
-  ops/*.c ops/declarable/*.c)
+  ops/*.c ops/declarable/*.c ops/declarable/common/*.c)
 if(DECLOPS_HAS_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS runtime/*.cu loops/cuda/*.cu helpers/cuda/*.cu)
   list(APPEND sources ${cuda_sources})

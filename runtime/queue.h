@@ -7,8 +7,6 @@
 
 DOP_BEGIN_C
 
-typedef enum dop_isa { DOP_ISA_BASELINE, DOP_ISA_AVX2 /* with F16C and BMI2 */ } dop_isa;
-
 typedef struct dop_scratch {
   void *memory;
   size_t bytes;

@@ -9,6 +9,8 @@ DOP_BEGIN_C
 
 typedef struct dop_runtime dop_runtime;
 
+typedef enum dop_isa { DOP_ISA_BASELINE, DOP_ISA_AVX2 /* with F16C and BMI2 */ } dop_isa;
+
 dop_status dop_runtime_create(const dop_engine_options *options, dop_runtime **runtime,
                               dop_error *error);
 void dop_runtime_retain(dop_runtime *runtime);
@@ -31,9 +33,12 @@ dop_status dop_allocate_on(dop_runtime *runtime, dop_device device, size_t bytes
 void dop_free_on(dop_runtime *runtime, dop_device device, void *memory);
 bool dop_runtime_has_allocator(const dop_runtime *runtime);
 
+/* Brings a requested count into range; 0 stands for the default. */
+int32_t dop_clamp_threads(int32_t threads);
 void dop_runtime_set_threads(dop_runtime *runtime, int32_t threads);
 int32_t dop_runtime_threads(const dop_runtime *runtime);
 const dop_thread_pool *dop_runtime_pool(const dop_runtime *runtime);
+dop_isa dop_runtime_isa(const dop_runtime *runtime);
 
 DOP_END_C
 

@@ -227,6 +227,7 @@ typedef struct dop_attribute_schema {
 
 #define DOP_OPERAND_OPTIONAL 1u /* an input that may be left out, with all that follow it */
 #define DOP_OPERAND_VARIADIC 2u /* the last one: one or more inputs, or any number of outputs */
+#define DOP_OPERAND_INDICES 4u  /* an input in which a kernel may report a bad index */
 
 typedef struct dop_operand_schema {
   const char *name;

@@ -25,7 +25,7 @@ struct dop_index_record {
 };
 
 // The arguments are those of dop_error. Any number of threads may call it.
-static __device__ __noinline__ void dop_report_bad_index(dop_index_report report, int32_t input,
+inline __device__ __noinline__ void dop_report_bad_index(dop_index_report report, int32_t input,
                                                          int64_t position, int64_t value,
                                                          int64_t lowest, int64_t limit) {
   dop_index_record *record = static_cast<dop_index_record *>(report.record);

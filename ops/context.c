@@ -1,0 +1,165 @@
+#include "ops/context.h"
+
+static void start_words(dop_words *words) {
+  words->words = words->inline_words;
+  words->count = 0;
+  words->capacity = DOP_INLINE_WORDS;
+}
+
+static void start_operands(dop_operands *operands) {
+  operands->data = operands->inline_data;
+  operands->spans = operands->inline_spans;
+  operands->capacity = DOP_INLINE_OPERANDS;
+}
+
+dop_status dop_context_create(dop_engine *engine, const char *op, dop_context **context,
+                              dop_error *error) {
+  DOP_REQUIRE(context, error);
+  *context = NULL;
+  DOP_REQUIRE(engine, error);
+  const dop_registered_op *found = NULL;
+  DOP_TRY(dop_registry_find(&engine->registry, op, &found, error));
+  dop_context *made = dop_allocate(engine->runtime, sizeof *made, error);
+  if (!made) return DOP_ERROR_MEMORY;
+  dop_engine_retain(engine);
+  made->engine = engine;
+  made->op = found;
+  made->plan = NULL;
+  made->inferred = NULL;
+  start_operands(&made->inputs);
+  start_operands(&made->outputs);
+  start_words(&made->pool);
+  start_words(&made->signature);
+  dop_context_reset(made);
+  *context = made;
+  return DOP_OK;
+}
+
+void dop_context_reset(dop_context *context) {
+  if (!context) return;
+  context->given = 0;
+  context->inputs.count = 0;
+  context->outputs.count = 0;
+  context->pool.count = 0;
+  context->kept.status = DOP_OK;
+}
+
+static void free_unless_inline(dop_runtime *runtime, void *memory, const void *inline_memory) {
+  if (memory != inline_memory) dop_free(runtime, memory);
+}
+
+void dop_context_destroy(dop_context *context) {
+  if (!context) return;
+  dop_engine *engine = context->engine;
+  dop_plan_destroy(context->plan);
+  dop_node_destroy(context->inferred);
+  free_unless_inline(engine->runtime, context->inputs.data, context->inputs.inline_data);
+  free_unless_inline(engine->runtime, context->outputs.data, context->outputs.inline_data);
+  free_unless_inline(engine->runtime, context->pool.words, context->pool.inline_words);
+  free_unless_inline(engine->runtime, context->signature.words, context->signature.inline_words);
+  dop_free(engine->runtime, context);
+  dop_engine_destroy(engine);
+}
+
+DOP_INLINE int64_t *append_span(int64_t *end, const dop_context *context, dop_span span) {
+  const int64_t *words = context->pool.words + span.start;
+  for (uint32_t i = 0; i < span.count; i++) end[i] = words[i];
+  return end + span.count;
+}
+
+DOP_INLINE dop_status append_operands(int64_t **end, const dop_context *context, bool outputs,
+                                      dop_error *error) {
+  const dop_operands *operands = outputs ? &context->outputs : &context->inputs;
+  *(*end)++ = operands->count;
+  for (int32_t i = 0; i < operands->count; i++) {
+    if (DOP_UNLIKELY(operands->spans[i].count == 0)) {
+      const dop_operand_list list = dop_operands_of(&context->op->schema, outputs);
+      return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%s %d (%s) is not set", list.noun, i,
+                      dop_operand_name(list, i).chars);
+    }
+    *end = append_span(*end, context, operands->spans[i]);
+  }
+  return DOP_OK;
+}
+
+static dop_status join_spans(dop_context *context, bool with_outputs, dop_key *key,
+                             dop_error *error) {
+  enum { FIXED_WORDS = 4 };
+  dop_words *signature = &context->signature;
+  DOP_TRY(dop_words_reserve(signature, context->pool.count + FIXED_WORDS, context->engine->runtime,
+                            error));
+  int64_t *end = signature->words;
+  *end++ = (int64_t)(uintptr_t)context->op;
+  *end++ = context->given;
+  for (uint32_t left = context->given; left; left &= left - 1) {
+    end = append_span(end, context, context->attributes[__builtin_ctz(left)]);
+  }
+  DOP_TRY(append_operands(&end, context, false, error));
+  if (with_outputs) DOP_TRY(append_operands(&end, context, true, error));
+  *key = (dop_key){signature->words, (size_t)(end - signature->words)};
+  return DOP_OK;
+}
+
+/* Returns and clears what is in `kept`. */
+static dop_status hand_over_error(dop_context *context, dop_status status, dop_error *error) {
+  dop_error_from_op(error, context->op->schema.name, status, &context->kept);
+  context->kept.status = DOP_OK;
+  return status;
+}
+
+static dop_status make_signature(dop_context *context, bool with_outputs, dop_key *key,
+                                 dop_error *error) {
+  DOP_REQUIRE(context, error);
+  dop_status status = context->kept.status;
+  if (status == DOP_OK) status = join_spans(context, with_outputs, key, &context->kept);
+  return status == DOP_OK ? DOP_OK : hand_over_error(context, status, error);
+}
+
+dop_status dop_context_infer(dop_context *context, const dop_tensor **outputs,
+                             int32_t *output_count, dop_error *error) {
+  DOP_REQUIRE(outputs, error);
+  DOP_REQUIRE(output_count, error);
+  *outputs = NULL;
+  *output_count = 0;
+  dop_key key;
+  DOP_TRY(make_signature(context, false, &key, error));
+  if (!context->inferred || !dop_keys_equal(context->inferred->signature, key)) {
+    dop_node_destroy(context->inferred);
+    context->inferred = NULL;
+    const dop_status status =
+        dop_node_infer(context->engine, context->op, key, &context->inferred, &context->kept);
+    if (status != DOP_OK) return hand_over_error(context, status, error);
+    context->kept.status = DOP_OK;
+  }
+  *outputs = context->inferred->inferred;
+  *output_count = context->inferred->inferred_count;
+  return DOP_OK;
+}
+
+static dop_status update_plan(dop_context *context, dop_error *error) {
+  dop_key key;
+  DOP_TRY(make_signature(context, true, &key, error));
+  if (context->plan && dop_keys_equal(context->plan->entry.key, key)) return DOP_OK;
+  dop_plan_destroy(context->plan);
+  return dop_plan_acquire(context->engine, context->op, key, &context->plan, error);
+}
+
+dop_status dop_context_prepare(dop_context *context, dop_plan **plan, dop_error *error) {
+  DOP_REQUIRE(plan, error);
+  *plan = NULL;
+  DOP_TRY(update_plan(context, error));
+  dop_cache_entry_retain(&context->plan->entry);
+  *plan = context->plan;
+  return DOP_OK;
+}
+
+dop_status dop_context_run(dop_context *context, dop_queue *queue, dop_error *error) {
+  DOP_TRY(update_plan(context, error));
+  const dop_node *node = &context->plan->owned->node;
+  if (context->outputs.count != node->output_count) {
+    return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%s: output 0 (%s) is not set", node->schema->name,
+                    node->schema->outputs[0].name);
+  }
+  return dop_plan_run_once(context->plan, queue, (const void *const *)context->inputs.data,
+                           context->outputs.data, error);
+}

@@ -1,0 +1,152 @@
+#include "ops/attribute.h"
+#include "ops/context.h"
+#include "ops/signature.h"
+
+dop_status dop_words_reserve(dop_words *words, size_t count, dop_runtime *runtime,
+                             dop_error *error) {
+  if (words->count + count <= words->capacity) return DOP_OK;
+  const size_t capacity = 2 * words->count + count;
+  if (capacity > UINT32_MAX) return DOP_FAIL(error, DOP_ERROR_MEMORY, "the call is too large");
+  int64_t *grown = dop_allocate(runtime, capacity * sizeof *grown, error);
+  if (!grown) return DOP_ERROR_MEMORY;
+  memcpy(grown, words->words, words->count * sizeof *grown);
+  if (words->words != words->inline_words) dop_free(runtime, words->words);
+  words->words = grown;
+  words->capacity = capacity;
+  return DOP_OK;
+}
+
+/* Gives a span `count` words. One that has to move doubles, which bounds what it leaves behind. */
+DOP_INLINE dop_status resize_span(dop_context *context, dop_span *span, size_t count,
+                                  dop_error *error) {
+  dop_words *pool = &context->pool;
+  if (count > span->capacity) {
+    const size_t capacity = count + span->capacity;
+    if (pool->count + capacity > pool->capacity) {
+      DOP_TRY(dop_words_reserve(pool, capacity, context->engine->runtime, error));
+    }
+    *span = (dop_span){(uint32_t)pool->count, 0, (uint32_t)capacity};
+    pool->count += capacity;
+  }
+  span->count = (uint32_t)count;
+  return DOP_OK;
+}
+
+static dop_error *place_for_error(dop_context *context) {
+  return context->kept.status == DOP_OK ? &context->kept : NULL;
+}
+
+static dop_status store_attribute(dop_context *context, const char *name, dop_value *value,
+                                  dop_error *error) {
+  const dop_schema *schema = &context->op->schema;
+  const int32_t position = dop_attribute_position(schema, name);
+  if (position < 0) return dop_attribute_not_found(schema, name, error);
+  const dop_attribute_schema *attribute = &schema->attributes[position];
+  DOP_TRY(dop_attribute_convert(attribute, value, error));
+  dop_span *span = &context->attributes[position];
+  if (!(context->given >> position & 1)) *span = (dop_span){0};
+  DOP_TRY(resize_span(context, span, dop_attribute_words(attribute, value), error));
+  dop_write_attribute(context->pool.words + span->start, span->count, attribute, value);
+  context->given |= 1U << position;
+  return DOP_OK;
+}
+
+static void set_attribute(dop_context *context, const char *name, dop_value *value) {
+  if (context) store_attribute(context, name, value, place_for_error(context));
+}
+
+void dop_context_set_bool(dop_context *context, const char *name, int value) {
+  set_attribute(context, name, &(dop_value){.type = DOP_VALUE_BOOL, .integer = value != 0});
+}
+
+void dop_context_set_int(dop_context *context, const char *name, int64_t value) {
+  set_attribute(context, name, &(dop_value){.type = DOP_VALUE_INT, .integer = value});
+}
+
+void dop_context_set_uint(dop_context *context, const char *name, uint64_t value) {
+  if (value <= INT64_MAX) {
+    dop_context_set_int(context, name, (int64_t)value);
+  } else {
+    set_attribute(context, name, &(dop_value){.type = DOP_VALUE_UINT, .unsigned_integer = value});
+  }
+}
+
+void dop_context_set_float(dop_context *context, const char *name, double value) {
+  set_attribute(context, name, &(dop_value){.type = DOP_VALUE_FLOAT, .real = value});
+}
+
+void dop_context_set_complex(dop_context *context, const char *name, double real,
+                             double imaginary) {
+  set_attribute(context, name,
+                &(dop_value){.type = DOP_VALUE_COMPLEX, .real = real, .imaginary = imaginary});
+}
+
+void dop_context_set_string(dop_context *context, const char *name, const char *value) {
+  set_attribute(context, name, &(dop_value){.type = DOP_VALUE_STRING, .string = value});
+}
+
+void dop_context_set_ints(dop_context *context, const char *name, const int64_t *values,
+                          int64_t count) {
+  set_attribute(context, name,
+                &(dop_value){.type = DOP_VALUE_INTS, .ints = values, .count = count});
+}
+
+static dop_status grow_operands(dop_operands *operands, int32_t count, dop_runtime *runtime,
+                                dop_error *error) {
+  const size_t capacity = (size_t)dop_max(count, 2 * (int64_t)operands->capacity);
+  void **data = dop_allocate(runtime, capacity * (sizeof(void *) + sizeof(dop_span)), error);
+  if (!data) return DOP_ERROR_MEMORY;
+  dop_span *spans = (dop_span *)(data + capacity);
+  memcpy(data, operands->data, (size_t)operands->count * sizeof(void *));
+  memcpy(spans, operands->spans, (size_t)operands->count * sizeof *spans);
+  if (operands->data != operands->inline_data) dop_free(runtime, operands->data);
+  operands->data = data;
+  operands->spans = spans;
+  operands->capacity = (int32_t)capacity;
+  return DOP_OK;
+}
+
+static __attribute__((noinline)) dop_status refuse_operand(dop_operand_list list, int32_t position,
+                                                           const dop_tensor *tensor,
+                                                           dop_error *error) {
+  if (position < 0 || position >= dop_most_operands(list)) {
+    return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "there is no %s %d: the op has at most %d",
+                    list.noun, position, dop_most_operands(list));
+  }
+  const dop_text name = dop_operand_name(list, position);
+  if (!tensor) return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%s is NULL", name.chars);
+  int64_t strides[DOP_MAX_RANK];
+  return dop_tensor_check(tensor, name.chars, strides, error);
+}
+
+DOP_INLINE dop_status store_operand(dop_context *context, bool output, int32_t position,
+                                    const dop_tensor *tensor, dop_error *error) {
+  const dop_operand_list list = dop_operands_of(&context->op->schema, output);
+  if (position < 0 || position >= dop_most_operands(list) || !tensor || tensor->rank < 0 ||
+      tensor->rank > DOP_MAX_RANK || (tensor->rank > 0 && !tensor->shape)) {
+    return refuse_operand(list, position, tensor, error);
+  }
+  dop_operands *operands = output ? &context->outputs : &context->inputs;
+  if (position >= operands->capacity) {
+    DOP_TRY(grow_operands(operands, position + 1, context->engine->runtime, error));
+  }
+  dop_span span = position < operands->count ? operands->spans[position] : (dop_span){0};
+  DOP_TRY(resize_span(context, &span, dop_operand_words(tensor->rank), error));
+  dop_write_operand(context->pool.words + span.start, tensor);
+  while (operands->count < position) operands->spans[operands->count++] = (dop_span){0};
+  operands->count = (int32_t)dop_max(operands->count, position + 1);
+  operands->spans[position] = span;
+  /* An offset from NULL stays NULL, so that the run refuses it. */
+  /* NOLINTNEXTLINE(performance-no-int-to-ptr): the offset is unchecked, and may wrap */
+  operands->data[position] =
+      (void *)((uintptr_t)tensor->data + (tensor->data ? tensor->byte_offset : 0));
+  return DOP_OK;
+}
+
+void dop_context_set_input(dop_context *context, int32_t position, const dop_tensor *tensor) {
+  if (context) store_operand(context, false, position, tensor, place_for_error(context));
+}
+
+void dop_context_set_output(dop_context *context, int32_t position, const dop_tensor *tensor) {
+  if (context) store_operand(context, true, position, tensor, place_for_error(context));
+}

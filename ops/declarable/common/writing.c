@@ -1,0 +1,69 @@
+#include "ops/declarable/common/writing.h"
+
+#include "ops/declarable/common/pieces.h"
+#include "shape/scalar.h"
+
+#define SRC_INPUT 2
+
+const char *const dop_reduce_names[] = {
+    [DOP_REDUCE_NONE] = "none", [DOP_REDUCE_ADD] = "add",   [DOP_REDUCE_SUB] = "sub",
+    [DOP_REDUCE_MUL] = "mul",   [DOP_REDUCE_DIV] = "div",   [DOP_REDUCE_MIN] = "min",
+    [DOP_REDUCE_MAX] = "max",   [DOP_REDUCE_MEAN] = "mean", NULL};
+
+dop_status dop_check_reduce(const dop_node *node, dop_reduce reduce, dop_error *error) {
+  const dop_dtype_info *info = dop_dtype_lookup(node->inputs[0].dtype);
+  const dop_dtype *numeric = dop_numeric_dtypes;
+  while (*numeric && *numeric != info->dtype) numeric++;
+  const char *problem = NULL;
+  if (reduce != DOP_REDUCE_NONE && !*numeric) {
+    problem = "which can only be moved";
+  } else if ((reduce == DOP_REDUCE_DIV || reduce == DOP_REDUCE_MEAN) &&
+             info->kind != DOP_KIND_FLOAT) {
+    problem = "and that reduction is for floats";
+  } else if (reduce == DOP_REDUCE_SUB && info->kind == DOP_KIND_BOOL) {
+    problem = "which has add, mul, min and max";
+  }
+  if (!problem) return DOP_OK;
+  return DOP_FAIL(error, DOP_ERROR_TYPE, "reduce is %s, but %s has dtype %s, %s",
+                  dop_reduce_names[reduce], dop_input_name(node, 0).chars, info->name, problem);
+}
+
+static dop_status read_value(const dop_node *node, dop_pattern *value, dop_error *error) {
+  return dop_scalar_store(dop_node_attribute(node, "value"), "value", node->inputs[0].dtype, value,
+                          error);
+}
+
+dop_status dop_validate_write(const dop_node *node, dop_index_mapper *mapper, dop_reduce reduce,
+                              dop_error *error) {
+  dop_index_map map;
+  DOP_TRY(mapper(node, &map, error));
+  if (node->input_count <= SRC_INPUT) return read_value(node, &(dop_pattern){0}, error);
+  DOP_TRY(dop_check_same_dtype(node, SRC_INPUT, 0, error));
+  DOP_TRY(dop_check_shape(node, SRC_INPUT, map.values.rank, map.values.extent, error));
+  if ((reduce == DOP_REDUCE_SUB || reduce == DOP_REDUCE_DIV) &&
+      !dop_int_attribute(node, "include_self")) {
+    return DOP_FAIL(error, DOP_ERROR_VALUE, "reduce is %s, which needs include_self to be true",
+                    dop_reduce_names[reduce]);
+  }
+  return dop_check_reduce(node, reduce, error);
+}
+
+dop_status dop_prepare_write(dop_node *node, dop_index_mapper *mapper, dop_reduce reduce,
+                             dop_error *error) {
+  const dop_tensor *out = &node->outputs[0];
+  const dop_tensor *src = node->input_count > SRC_INPUT ? &node->inputs[SRC_INPUT] : NULL;
+  dop_scatter_args args = {.write = DOP_WRITE_ASSIGN,
+                           .relaxed = dop_int_attribute(node, "relaxed")};
+  if (!src) {
+    args.write = DOP_WRITE_FILL;
+    DOP_TRY(read_value(node, &args.value, error));
+  } else if (reduce != DOP_REDUCE_NONE) {
+    args.write = DOP_WRITE_REDUCE;
+    args.reduction = dop_reduction_of(out->dtype, reduce, dop_int_attribute(node, "include_self"));
+  }
+  dop_index_map map;
+  DOP_TRY(mapper(node, &map, error));
+  DOP_TRY(dop_plan_indexing(node, &map, out, src, &args.indexing, error));
+  DOP_TRY(dop_plan_whole_copy(node, &args.dest, error));
+  return DOP_PREPARE_HELPER(scatter, node, &args, error);
+}

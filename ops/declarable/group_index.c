@@ -1,0 +1,63 @@
+#include "helpers/group_index.h"
+
+#include "ops/declarable/common/index_map.h"
+
+static const dop_operand_schema inputs[] = {DOP_INDEX_OPERAND("index", "Of rank 1.")};
+static const dop_operand_schema outputs[] = {
+    {.name = "order",
+     .doc = "The stable argsort of the resolved indices. Skipped ones come last.",
+     .dtypes = dop_index_dtypes},
+    {.name = "offsets",
+     .doc = "size + 1 of them: group g is order[offsets[g]:offsets[g + 1]].",
+     .dtypes = dop_index_dtypes},
+};
+static const dop_attribute_schema attributes[] = {
+    {.name = "size",
+     .doc = "The number of groups.",
+     .type = DOP_VALUE_INT,
+     .flags = DOP_ATTRIBUTE_REQUIRED},
+    DOP_INDEX_MODE_ATTRIBUTE,
+};
+
+static dop_status validate(const dop_node *node, dop_error *error) {
+  const dop_tensor *index = &node->inputs[0];
+  const int64_t size = dop_int_attribute(node, "size");
+  DOP_TRY(dop_check_rank(node, 0, 1, 1, error));
+  if (size < 0 || size >= DOP_MAX_TENSOR_BYTES) {
+    return DOP_FAIL(error, DOP_ERROR_VALUE, "size is %" PRId64 ", outside [0, 2^61)", size);
+  }
+  if (index->dtype == DOP_I64 || index->shape[0] <= INT32_MAX) return DOP_OK;
+  return DOP_FAIL(error, DOP_ERROR_TYPE,
+                  "index has %" PRId64 " elements, which i32 cannot count; it must be i64",
+                  index->shape[0]);
+}
+
+static dop_status infer(dop_node *node, dop_error *error) {
+  const int64_t offsets = dop_int_attribute(node, "size") + 1;
+  DOP_TRY(dop_infer_like_first(node, error));
+  return dop_node_add_output(node, node->inputs[0].dtype, 1, &offsets, error);
+}
+
+static dop_status prepare(dop_node *node, dop_error *error) {
+  const dop_tensor *index = &node->inputs[0];
+  const int64_t size = dop_int_attribute(node, "size");
+  const int64_t width = dop_width(index->dtype);
+  dop_group_index_args args = {
+      .indexing = {.dtype = index->dtype, .rule = dop_index_rule_of(node, index, size)},
+      .order_stride = node->outputs[0].strides[0] * width,
+      .offsets_stride = node->outputs[1].strides[0] * width};
+  dop_indexing *indexing = &args.indexing;
+  dop_dims_init(&indexing->lanes);
+  dop_dims_init(&indexing->walk);
+  dop_dims_init(&indexing->row);
+  dop_dims_init(&indexing->slots);
+  dop_dims_add(
+      &indexing->walk,
+      (dop_dim){index->shape[0], {[DOP_INDEX] = index->strides[0] * width, [DOP_POSITION] = 1}});
+  dop_dims_add(&indexing->slots, (dop_dim){.extent = size});
+  return DOP_PREPARE_HELPER(group_index, node, &args, error);
+}
+
+DOP_DEFINE_OP(group_index, "Groups the positions of an index by their value.", attributes,
+              DOP_COUNT_OF(attributes), .validate = validate, .infer = infer,
+              DOP_HELPER_KERNELS(group_index));

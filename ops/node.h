@@ -1,0 +1,29 @@
+/* From a signature to a validated node: the checks that every op shares, then the op's own. */
+#ifndef DOP_OPS_NODE_H
+#define DOP_OPS_NODE_H
+
+#include "ops/engine.h"
+
+typedef struct dop_owned_node {
+  dop_node node;
+  const dop_registered_op *op;
+  dop_arena arena;      /* holds this struct too */
+  dop_key signature;    /* a copy */
+  size_t words_read;    /* of the signature */
+  dop_cache *tad_packs; /* the engine's */
+  struct dop_held_pack *held_packs;
+  dop_tensor *inferred; /* C-contiguous */
+  int32_t inferred_count;
+  int32_t inferred_capacity;
+  bool inferring;
+} dop_owned_node;
+
+/* Reads the attributes and inputs, validates them and infers the outputs. Errors do not yet name
+ * the op, and `error` is not NULL. */
+dop_status dop_node_infer(dop_engine *engine, const dop_registered_op *op, dop_key signature,
+                          dop_owned_node **node, dop_error *error);
+/* Reads the outputs, or takes the inferred ones if there are none, and lets the op prepare. */
+dop_status dop_node_prepare(dop_owned_node *node, dop_error *error);
+void dop_node_destroy(dop_owned_node *node);
+
+#endif

@@ -1,0 +1,125 @@
+/* Running a plan on a queue. */
+#include "ops/plan.h"
+#include "runtime/cuda.h"
+#include "runtime/device.h"
+#include "runtime/float_mode.h"
+#include "runtime/queue.h"
+
+DOP_INLINE dop_status check_queue(const dop_plan *plan, const dop_queue *queue, dop_error *error) {
+  const dop_device device = plan->owned->node.device;
+  DOP_REQUIRE(queue, error);
+  if (queue->runtime != plan->owned->arena.runtime) {
+    return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "the queue belongs to another engine");
+  }
+  if (dop_devices_equal(queue->device, device)) return DOP_OK;
+  return DOP_FAIL(error, DOP_ERROR_DEVICE, "the operands are on %s, but the queue is on %s",
+                  dop_device_text(device).chars, dop_device_text(queue->device).chars);
+}
+
+DOP_INLINE dop_status run_on_cpu(const dop_plan *plan, dop_launch *launch, bool use_scratch,
+                                 dop_error *error) {
+  const size_t bytes = launch->node->workspace_bytes;
+  DOP_TRY(dop_check_addresses(plan, launch, error));
+  if (use_scratch && bytes > 0) {
+    DOP_TRY(dop_queue_grow_workspace(launch->queue, bytes, error));
+    launch->workspace = launch->queue->workspace.memory;
+  }
+  const uint64_t mode = dop_float_mode_enter();
+  const dop_status status = plan->owned->op->op.cpu_kernel(launch, error);
+  dop_float_mode_leave(mode);
+  return status;
+}
+
+static dop_status queue_kernel(const dop_plan *plan, dop_launch *launch, bool capturing,
+                               dop_error *error) {
+  dop_queue *queue = launch->queue;
+  const dop_registered_op *op = plan->owned->op;
+  launch->report = (dop_index_report){queue->record, ++queue->run_count, &op->schema};
+  DOP_TRY(op->op.cuda_kernel(launch, error));
+  if (!capturing || !op->reports_indices) return DOP_OK;
+  return dop_cuda_seal(queue->stream, launch->report, error);
+}
+
+static dop_status run_on_current_gpu(const dop_plan *plan, dop_launch *launch, bool use_scratch,
+                                     dop_error *error) {
+  dop_queue *queue = launch->queue;
+  const size_t scratch_bytes = use_scratch ? launch->node->workspace_bytes : 0;
+  bool capturing = false;
+  launch->stream = queue->stream;
+  DOP_TRY(dop_check_addresses(plan, launch, error));
+  DOP_TRY(dop_cuda_is_capturing(queue->stream, &capturing, error));
+  if (scratch_bytes == 0) return queue_kernel(plan, launch, capturing, error);
+  if (!capturing) {
+    DOP_TRY(dop_queue_grow_workspace(queue, scratch_bytes, error));
+    launch->workspace = queue->workspace.memory;
+    return queue_kernel(plan, launch, false, error);
+  }
+  /* The queue's scratch may move or be in use when the graph is replayed, so it gets its own. */
+  DOP_TRY(dop_cuda_allocate_on_stream(queue->stream, scratch_bytes, &launch->workspace, error));
+  const dop_status status = queue_kernel(plan, launch, true, error);
+  dop_cuda_free_on_stream(queue->stream, launch->workspace);
+  return status;
+}
+
+static dop_status run_on_gpu(const dop_plan *plan, dop_launch *launch, bool use_scratch,
+                             dop_error *error) {
+  const int32_t device = launch->queue->device.id;
+  int32_t previous = 0;
+  DOP_TRY(dop_cuda_enter(device, &previous, error));
+  const dop_status status = run_on_current_gpu(plan, launch, use_scratch, error);
+  dop_cuda_leave(device, previous);
+  return status;
+}
+
+DOP_INLINE dop_status run(const dop_plan *plan, dop_launch *launch, bool use_scratch,
+                          dop_error *error) {
+  DOP_TRY(check_queue(plan, launch->queue, error));
+  return launch->queue->device.type == DOP_DEVICE_CPU
+             ? run_on_cpu(plan, launch, use_scratch, error)
+             : run_on_gpu(plan, launch, use_scratch, error);
+}
+
+DOP_INLINE dop_status check_arguments(const dop_launch *launch, int32_t input_count,
+                                      int32_t output_count, size_t workspace_bytes,
+                                      dop_error *error) {
+  const dop_node *node = launch->node;
+  if (input_count != node->input_count || output_count != node->output_count) {
+    return DOP_FAIL(error, DOP_ERROR_ARGUMENT,
+                    "the plan has %d inputs and %d outputs, and was given %d and %d",
+                    node->input_count, node->output_count, input_count, output_count);
+  }
+  if (!launch->inputs || (!launch->outputs && output_count > 0)) {
+    return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "the array of inputs or of outputs is NULL");
+  }
+  if (node->workspace_bytes == 0) return DOP_OK;
+  if (!launch->workspace || workspace_bytes < node->workspace_bytes) {
+    return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "the workspace has %zu bytes, and needs %zu",
+                    launch->workspace ? workspace_bytes : 0, node->workspace_bytes);
+  }
+  if ((uintptr_t)launch->workspace % DOP_WORKSPACE_ALIGNMENT == 0) return DOP_OK;
+  return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "the workspace is not aligned to %d bytes",
+                  DOP_WORKSPACE_ALIGNMENT);
+}
+
+dop_status dop_plan_run(const dop_plan *plan, dop_queue *queue, const void *const *inputs,
+                        int32_t input_count, void *const *outputs, int32_t output_count,
+                        void *workspace, size_t workspace_bytes, dop_error *error) {
+  DOP_REQUIRE(plan, error);
+  dop_launch launch = {&plan->owned->node, inputs, outputs, workspace, queue, NULL, {0}};
+  dop_error cause;
+  cause.status = DOP_OK;
+  dop_status status = check_arguments(&launch, input_count, output_count, workspace_bytes, &cause);
+  if (status == DOP_OK) status = run(plan, &launch, false, &cause);
+  return status == DOP_OK ? DOP_OK
+                          : dop_error_from_op(error, launch.node->schema->name, status, &cause);
+}
+
+dop_status dop_plan_run_once(const dop_plan *plan, dop_queue *queue, const void *const *inputs,
+                             void *const *outputs, dop_error *error) {
+  dop_launch launch = {&plan->owned->node, inputs, outputs, NULL, queue, NULL, {0}};
+  dop_error cause;
+  cause.status = DOP_OK;
+  const dop_status status = run(plan, &launch, true, &cause);
+  return status == DOP_OK ? DOP_OK
+                          : dop_error_from_op(error, launch.node->schema->name, status, &cause);
+}

@@ -1,0 +1,59 @@
+/* A build without CUDA has no GPU, so no queue or plan reaches the calls that need one. */
+#include "runtime/cuda.h"
+#include "runtime/error.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
+
+static const char *const reason = "declops was built without CUDA";
+
+static dop_status absent(dop_error *error) {
+  return DOP_FAIL(error, DOP_ERROR_DEVICE, "%s", reason);
+}
+
+int32_t dop_cuda_device_count(const char **why) {
+  *why = reason;
+  return 0;
+}
+
+dop_status dop_cuda_enter(int32_t device, int32_t *previous, dop_error *error) {
+  return absent(error);
+}
+
+void dop_cuda_leave(int32_t device, int32_t previous) {}
+
+dop_status dop_cuda_allocate(int32_t device, size_t bytes, void **memory, dop_error *error) {
+  return absent(error);
+}
+
+dop_status dop_cuda_initialise(int32_t device, void *to, const void *from, size_t bytes,
+                               dop_error *error) {
+  return absent(error);
+}
+
+void dop_cuda_free(int32_t device, void *memory) {}
+
+dop_status dop_cuda_allocate_on_stream(void *stream, size_t bytes, void **memory,
+                                       dop_error *error) {
+  return absent(error);
+}
+
+void dop_cuda_free_on_stream(void *stream, void *memory) {}
+
+dop_status dop_cuda_copy(void *stream, void *to, const void *from, size_t bytes, dop_error *error) {
+  return absent(error);
+}
+
+dop_status dop_cuda_is_capturing(void *stream, bool *capturing, dop_error *error) {
+  return absent(error);
+}
+
+dop_status dop_cuda_collect(void *stream, bool whole_device, void *record, dop_error *error) {
+  return absent(error);
+}
+
+dop_status dop_cuda_seal(void *stream, dop_index_report report, dop_error *error) {
+  return absent(error);
+}
+
+/* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */

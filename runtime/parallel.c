@@ -1,0 +1,87 @@
+#include "runtime/parallel.h"
+
+#include "runtime/float_mode.h"
+#include "runtime/fork.h"
+
+typedef struct tasks {
+  void (*task)(void *data, int64_t i);
+  void *data;
+} tasks;
+
+typedef struct ranges {
+  void (*body)(void *data, int64_t begin, int64_t end);
+  void *data;
+  int64_t length; /* the first `longer` ranges have one item more */
+  int64_t longer;
+} ranges;
+
+int32_t dop_parallel_threads(const dop_queue *queue) {
+  if (queue->threads > 0 && !dop_is_forked_child()) return queue->threads;
+  return dop_runtime_threads(queue->runtime);
+}
+
+static void run_task(void *data, int64_t i) {
+  const tasks *work = data;
+  const uint64_t mode = dop_float_mode_enter();
+  work->task(work->data, i);
+  dop_float_mode_leave(mode);
+}
+
+static void run_with_openmp(tasks *work, int64_t count, int threads) {
+#ifdef _OPENMP
+  if (count == threads) {
+    /* A thread gets the same share at each call, and finds it in its cache. */
+#pragma omp parallel for schedule(static) num_threads(threads)
+    for (int64_t i = 0; i < count; i++) run_task(work, i);
+    return;
+  }
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+#else
+  (void)threads;
+#endif
+  for (int64_t i = 0; i < count; i++) run_task(work, i);
+}
+
+void dop_parallel_tasks(const dop_queue *queue, int64_t count, void (*task)(void *data, int64_t i),
+                        void *data) {
+  const int64_t threads = count > 1 ? dop_min(count, dop_parallel_threads(queue)) : 1;
+  if (threads == 1) {
+    for (int64_t i = 0; i < count; i++) task(data, i);
+    return;
+  }
+  tasks work = {task, data};
+  const dop_thread_pool *pool = queue->pool.run ? &queue->pool : dop_runtime_pool(queue->runtime);
+  if (pool->run) {
+    pool->run(pool->user_data, count, run_task, &work);
+  } else {
+    run_with_openmp(&work, count, (int)threads);
+  }
+}
+
+static void run_range(void *data, int64_t i) {
+  const ranges *work = data;
+  const int64_t begin = i * work->length + dop_min(i, work->longer);
+  work->body(work->data, begin, begin + work->length + (i < work->longer));
+}
+
+void dop_parallel_for(const dop_queue *queue, int64_t count, int64_t grain,
+                      void (*body)(void *data, int64_t begin, int64_t end), void *data) {
+  /* Long work is cut finer than the threads, so that one slow thread does not hold up the rest. */
+  enum { GRAINS_WORTH_BALANCING = 32, RANGES_PER_THREAD = 4 };
+  if (count <= 0) return;
+  const int64_t threads = count / 2 >= grain ? dop_parallel_threads(queue) : 1;
+  if (threads == 1) {
+    body(data, 0, count);
+    return;
+  }
+  const int64_t grains = count / dop_max(grain, 1);
+  const int64_t parts = grains >= threads * GRAINS_WORTH_BALANCING ? threads * RANGES_PER_THREAD
+                                                                   : dop_min(grains, threads);
+  ranges work = {body, data, count / parts, count % parts};
+  dop_parallel_tasks(queue, parts, run_range, &work);
+}
+
+void dop_launch_parallel_for(const dop_launch *launch, int64_t count, int64_t grain,
+                             void (*body)(void *data, int64_t begin, int64_t end), void *data) {
+  dop_parallel_for(launch->queue, count, grain, body, data);
+}

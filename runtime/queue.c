@@ -1,0 +1,122 @@
+#include "runtime/queue.h"
+
+#include "runtime/cuda.h"
+#include "runtime/device.h"
+
+static const dop_device host = {DOP_DEVICE_CPU, 0};
+
+static bool is_cuda(const dop_queue *queue) { return queue->device.type == DOP_DEVICE_CUDA; }
+
+static dop_status make_record(dop_queue *queue, dop_error *error) {
+  DOP_TRY(
+      dop_allocate_on(queue->runtime, queue->device, DOP_CUDA_RECORD_BYTES, &queue->record, error));
+  return dop_cuda_initialise(queue->device.id, queue->record, NULL, DOP_CUDA_RECORD_BYTES, error);
+}
+
+dop_status dop_queue_new(dop_runtime *runtime, dop_device device, void *stream, dop_queue **queue,
+                         dop_error *error) {
+  device = dop_device_normalised(device);
+  DOP_TRY(dop_device_check(device, error));
+  if (device.type == DOP_DEVICE_CPU && stream) {
+    return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "a CPU queue takes no stream");
+  }
+  dop_queue *made = dop_allocate(runtime, sizeof *made, error);
+  if (!made) return DOP_ERROR_MEMORY;
+  *made = (dop_queue){
+      .runtime = runtime, .device = device, .stream = stream, .isa = dop_runtime_isa(runtime)};
+  dop_runtime_retain(runtime);
+  const dop_status status = is_cuda(made) ? make_record(made, error) : DOP_OK;
+  if (status == DOP_OK) {
+    *queue = made;
+  } else {
+    dop_queue_destroy(made);
+  }
+  return status;
+}
+
+static void drop_scratch(dop_queue *queue, dop_device device, dop_scratch *scratch) {
+  dop_free_on(queue->runtime, device, scratch->memory);
+  *scratch = (dop_scratch){0};
+}
+
+void dop_queue_trim(dop_queue *queue) {
+  if (!queue) return;
+  drop_scratch(queue, queue->device, &queue->workspace);
+  drop_scratch(queue, host, &queue->host_scratch);
+}
+
+void dop_queue_destroy(dop_queue *queue) {
+  if (!queue) return;
+  dop_runtime *runtime = queue->runtime;
+  dop_queue_trim(queue);
+  dop_free_on(runtime, queue->device, queue->record);
+  dop_free(runtime, queue);
+  dop_runtime_release(runtime);
+}
+
+static dop_status grow_scratch(dop_queue *queue, dop_device device, dop_scratch *scratch,
+                               size_t bytes, dop_error *error) {
+  if (bytes <= scratch->bytes) return DOP_OK;
+  /* Sizes that creep upwards should not reallocate at every call. */
+  if (bytes < scratch->bytes + scratch->bytes / 4) bytes = scratch->bytes + scratch->bytes / 4;
+  void *memory = NULL;
+  if (device.type == DOP_DEVICE_CUDA && !dop_runtime_has_allocator(queue->runtime)) {
+    dop_cuda_free_on_stream(queue->stream, scratch->memory);
+    *scratch = (dop_scratch){0};
+    DOP_TRY(dop_cuda_allocate_on_stream(queue->stream, bytes, &memory, error));
+  } else {
+    drop_scratch(queue, device, scratch);
+    DOP_TRY(dop_allocate_on(queue->runtime, device, bytes, &memory, error));
+  }
+  *scratch = (dop_scratch){memory, bytes};
+  return DOP_OK;
+}
+
+dop_status dop_queue_grow_host_scratch(dop_queue *queue, size_t bytes, dop_error *error) {
+  return grow_scratch(queue, host, &queue->host_scratch, bytes, error);
+}
+
+dop_status dop_queue_grow_workspace(dop_queue *queue, size_t bytes, dop_error *error) {
+  return grow_scratch(queue, queue->device, &queue->workspace, bytes, error);
+}
+
+static dop_status collect(dop_queue *queue, bool whole_device, dop_error *error) {
+  DOP_REQUIRE(queue, error);
+  if (!is_cuda(queue)) return DOP_OK;
+  int32_t previous = 0;
+  DOP_TRY(dop_cuda_enter(queue->device.id, &previous, error));
+  const dop_status status = dop_cuda_collect(queue->stream, whole_device, queue->record, error);
+  dop_cuda_leave(queue->device.id, previous);
+  return status;
+}
+
+dop_status dop_queue_sync(dop_queue *queue, dop_error *error) {
+  return collect(queue, false, error);
+}
+
+dop_status dop_queue_sync_device(dop_queue *queue, dop_error *error) {
+  return collect(queue, true, error);
+}
+
+dop_status dop_queue_copy(dop_queue *queue, void *to, const void *from, size_t bytes,
+                          dop_error *error) {
+  DOP_REQUIRE(queue, error);
+  if (bytes == 0) return DOP_OK;
+  DOP_REQUIRE(to, error);
+  DOP_REQUIRE(from, error);
+  if (!is_cuda(queue)) {
+    memmove(to, from, bytes);
+    return DOP_OK;
+  }
+  int32_t previous = 0;
+  DOP_TRY(dop_cuda_enter(queue->device.id, &previous, error));
+  const dop_status status = dop_cuda_copy(queue->stream, to, from, bytes, error);
+  dop_cuda_leave(queue->device.id, previous);
+  return status;
+}
+
+void dop_queue_set_threads(dop_queue *queue, const dop_thread_pool *pool, int32_t threads) {
+  if (!queue) return;
+  queue->pool = pool ? *pool : (dop_thread_pool){0};
+  queue->threads = dop_clamp_threads(threads);
+}

@@ -1,0 +1,148 @@
+#include "runtime/runtime.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+#include "runtime/cuda.h"
+#include "runtime/error.h"
+#include "runtime/fork.h"
+
+/* OpenMP ends the process if it cannot start the threads that it is asked for. */
+#define MOST_THREADS 1024
+
+struct dop_runtime {
+  atomic_size_t references;
+  dop_allocator allocator;
+  dop_thread_pool pool;
+  atomic_int threads;
+  int32_t processors;
+  dop_isa isa;
+  _Atomic(dop_finalizer *) finalizers;
+};
+
+static const dop_device host = {DOP_DEVICE_CPU, 0};
+
+static dop_isa best_isa(void) {
+#if defined(__x86_64__)
+  unsigned registers[4] = {0};
+  __get_cpuid(1, &registers[0], &registers[1], &registers[2], &registers[3]);
+  __builtin_cpu_init();
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && registers[2] & bit_F16C) {
+    return DOP_ISA_AVX2;
+  }
+#endif
+  return DOP_ISA_BASELINE;
+}
+
+static void *allocate_host(const dop_allocator *allocator, size_t bytes, dop_error *error) {
+  void *memory = allocator->allocate
+                     ? allocator->allocate(allocator->user_data, host, bytes, _Alignof(max_align_t))
+                     : malloc(bytes);
+  if (!memory) dop_error_set(error, DOP_ERROR_MEMORY, "cannot allocate %zu bytes", bytes);
+  return memory;
+}
+
+dop_status dop_runtime_create(const dop_engine_options *options, dop_runtime **runtime,
+                              dop_error *error) {
+  if (!options->allocator.allocate != !options->allocator.release) {
+    return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "an allocator needs both allocate and release");
+  }
+  if (!dop_watch_forks()) return DOP_FAIL(error, DOP_ERROR_MEMORY, "cannot install a fork handler");
+  dop_runtime *made = allocate_host(&options->allocator, sizeof *made, error);
+  if (!made) return DOP_ERROR_MEMORY;
+  made->allocator = options->allocator;
+  made->pool = options->thread_pool;
+  made->processors = (int32_t)dop_max(1, sysconf(_SC_NPROCESSORS_ONLN));
+  made->isa = best_isa();
+  atomic_init(&made->references, 1);
+  atomic_init(&made->threads, (int)dop_max(0, dop_min(options->threads, MOST_THREADS)));
+  atomic_init(&made->finalizers, NULL);
+  *runtime = made;
+  return DOP_OK;
+}
+
+void dop_runtime_retain(dop_runtime *runtime) {
+  atomic_fetch_add_explicit(&runtime->references, 1, memory_order_relaxed);
+}
+
+void dop_runtime_release(dop_runtime *runtime) {
+  if (atomic_fetch_sub_explicit(&runtime->references, 1, memory_order_acq_rel) != 1) return;
+  for (dop_finalizer *next = atomic_load(&runtime->finalizers); next;) {
+    dop_finalizer *finalizer = next;
+    next = finalizer->next;
+    finalizer->run(finalizer);
+  }
+  dop_free(runtime, runtime);
+}
+
+void dop_runtime_add_finalizer(dop_runtime *runtime, dop_finalizer *finalizer) {
+  finalizer->next = atomic_load(&runtime->finalizers);
+  while (!atomic_compare_exchange_weak(&runtime->finalizers, &finalizer->next, finalizer)) {
+  }
+}
+
+void *dop_allocate(dop_runtime *runtime, size_t bytes, dop_error *error) {
+  return allocate_host(&runtime->allocator, bytes ? bytes : 1, error);
+}
+
+void dop_free(dop_runtime *runtime, void *memory) { dop_free_on(runtime, host, memory); }
+
+dop_status dop_allocate_on(dop_runtime *runtime, dop_device device, size_t bytes, void **memory,
+                           dop_error *error) {
+  const dop_allocator *allocator = &runtime->allocator;
+  *memory = NULL;
+  if (bytes <= PTRDIFF_MAX / 2) {
+    const size_t rounded = dop_round_up(bytes ? bytes : 1, DOP_WORKSPACE_ALIGNMENT);
+    if (allocator->allocate) {
+      *memory = allocator->allocate(allocator->user_data, device, rounded, DOP_WORKSPACE_ALIGNMENT);
+    } else if (device.type == DOP_DEVICE_CUDA) {
+      return dop_cuda_allocate(device.id, rounded, memory, error);
+    } else {
+      *memory = aligned_alloc(DOP_WORKSPACE_ALIGNMENT, rounded);
+    }
+  }
+  return *memory ? DOP_OK : DOP_FAIL(error, DOP_ERROR_MEMORY, "cannot allocate %zu bytes", bytes);
+}
+
+void dop_free_on(dop_runtime *runtime, dop_device device, void *memory) {
+  if (!memory) return;
+  if (runtime->allocator.release) {
+    runtime->allocator.release(runtime->allocator.user_data, device, memory);
+  } else if (device.type == DOP_DEVICE_CUDA) {
+    dop_cuda_free(device.id, memory);
+  } else {
+    free(memory);
+  }
+}
+
+bool dop_runtime_has_allocator(const dop_runtime *runtime) { return runtime->allocator.allocate; }
+
+int32_t dop_clamp_threads(int32_t threads) {
+  return (int32_t)dop_max(0, dop_min(threads, MOST_THREADS));
+}
+
+void dop_runtime_set_threads(dop_runtime *runtime, int32_t threads) {
+  atomic_store_explicit(&runtime->threads, dop_clamp_threads(threads), memory_order_relaxed);
+}
+
+int32_t dop_runtime_threads(const dop_runtime *runtime) {
+  if (dop_is_forked_child()) return 1;
+  const int32_t chosen = atomic_load_explicit(&runtime->threads, memory_order_relaxed);
+  if (chosen > 0) return chosen;
+#ifdef _OPENMP
+  return dop_clamp_threads(omp_get_max_threads());
+#else
+  return dop_clamp_threads(runtime->processors);
+#endif
+}
+
+const dop_thread_pool *dop_runtime_pool(const dop_runtime *runtime) { return &runtime->pool; }
+
+dop_isa dop_runtime_isa(const dop_runtime *runtime) { return runtime->isa; }

@@ -1,0 +1,13 @@
+/* TAD packs, and their use of a cache. */
+#ifndef DOP_SHAPE_TAD_H
+#define DOP_SHAPE_TAD_H
+
+#include "runtime/cache.h"
+#include "shape/tensor.h"
+
+/* As dop_tad_pack_acquire. */
+dop_status dop_tad_acquire(dop_cache *cache, const dop_tensor *tensor, dop_order order,
+                           const int64_t *axes, int32_t axis_count, const dop_tad_pack **pack,
+                           dop_error *error);
+
+#endif
