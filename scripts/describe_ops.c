@@ -54,6 +54,7 @@ static void promise_operands(const char *op, const char *role, const dop_operand
     required += !(operand->flags & DOP_OPERAND_OPTIONAL);
     printf("%s %s %d is named %s\n", op, role, i, operand->name);
     if (operand->flags & DOP_OPERAND_VARIADIC) printf("%s %s %d repeats\n", op, role, i);
+    if (operand->flags & DOP_OPERAND_INDICES) printf("%s %s %d holds indices\n", op, role, i);
     for (const dop_dtype *d = operand->dtypes ? operand->dtypes : all_dtypes; *d; d++) {
       printf("%s %s %d takes %s\n", op, role, i, dop_dtype_name(*d));
     }

@@ -86,7 +86,7 @@ static bool allows(const dop_operand_schema *schema, dop_dtype dtype) {
 static dop_dtype choose_dtype(choices *c, const dop_operand_schema *schema, const operand *inputs,
                               int32_t position) {
   if (one_in(c, 128)) return (dop_dtype)choose_bytes(c, 4);
-  if (position > 0 && !one_in(c, 16)) {
+  if (position > 0 && !one_in(c, schema->flags & DOP_OPERAND_INDICES ? 4 : 16)) {
     const dop_dtype like = inputs[one_in(c, 2) ? position - 1 : 0].dtype;
     if (allows(schema, like)) return like;
   }
