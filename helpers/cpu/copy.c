@@ -1,0 +1,22 @@
+#include "helpers/copy.h"
+
+#include "loops/cpu/copy.h"
+
+typedef struct copy_state {
+  dop_copier copier;
+  dop_copying copying;
+} copy_state;
+
+dop_status dop_cpu_copy_prepare(dop_node *node, const dop_copy_args *args, dop_error *error) {
+  copy_state *state = node->state = dop_node_allocate(node, sizeof *state, error);
+  if (!state) return DOP_ERROR_MEMORY;
+  state->copying = *args;
+  return dop_copier_prepare(&state->copier, &state->copying, node, error);
+}
+
+dop_status dop_cpu_copy(const dop_launch *launch, dop_error *error) {
+  (void)error;
+  const copy_state *state = launch->node->state;
+  dop_copier_run(&state->copier, launch);
+  return DOP_OK;
+}

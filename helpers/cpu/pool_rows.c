@@ -1,0 +1,136 @@
+#include "helpers/pool_rows.h"
+
+#include "loops/cpu/reduce.h"
+
+typedef struct pool_rows_state {
+  dop_lookup lookup;
+  dop_terms terms; /* without its index */
+  int fold_number;
+  dop_bag_row row;
+  dop_pool_rows_args args;
+} pool_rows_state;
+
+dop_status dop_cpu_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *args,
+                                     dop_error *error) {
+  pool_rows_state *state = node->state = dop_node_allocate(node, sizeof *state, error);
+  if (!state) return DOP_ERROR_MEMORY;
+  state->args = *args;
+  state->lookup =
+      (dop_lookup){args->rule.mode, args->rule.width, args->rule.extent[0], args->x_stride};
+  state->fold_number = dop_fold_number(&args->reduction);
+  dop_bag_row_prepare(&state->row, &args->row, dop_width(args->dtype), DOP_POOL_OUT, DOP_POOL_X,
+                      DOP_POOL_WEIGHTS);
+  state->terms = (dop_terms){.lookup = &state->lookup,
+                             .reduction = &state->args.reduction,
+                             .index_step = args->index_stride,
+                             .ahead = dop_rows_ahead(state->row.run_bytes),
+                             .weight_dtype = args->weight_dtype,
+                             .weight_step = args->weight_stride,
+                             .zero_if_empty = true};
+  return DOP_OK;
+}
+
+static int64_t offset_at(const dop_pool_rows_args *args, const dop_launch *launch, int64_t bag) {
+  const char *offsets = launch->inputs[DOP_OFFSETS_INPUT];
+  return dop_load_index(offsets + bag * args->offsets_stride, args->rule.width);
+}
+
+static dop_status check_offsets(const dop_pool_rows_args *args, const dop_launch *launch,
+                                dop_error *error) {
+  for (int64_t i = 0, previous = 0; i <= args->bag_count; i++) {
+    const int64_t offset = offset_at(args, launch, i);
+    if (offset < previous || offset > args->index_count) {
+      return dop_launch_bad_index(launch, DOP_OFFSETS_INPUT, i, offset, previous,
+                                  args->index_count + 1, error);
+    }
+    previous = offset;
+  }
+  return DOP_OK;
+}
+
+static dop_status check_indices(const dop_pool_rows_args *args, const dop_launch *launch,
+                                dop_error *error) {
+  const dop_index_rule *rule = &args->rule;
+  const char *index = launch->inputs[DOP_INDEX_INPUT];
+  const int64_t end = offset_at(args, launch, args->bag_count);
+  for (int64_t i = offset_at(args, launch, 0); i < end; i++) {
+    const int64_t value = dop_load_index(index + i * args->index_stride, rule->width);
+    if (dop_resolve_index(value, rule->extent[0], rule->mode) == DOP_SLOT_BAD) {
+      return dop_launch_bad_index(launch, DOP_INDEX_INPUT, i, value,
+                                  dop_lowest_index(rule->extent[0], rule->mode), rule->extent[0],
+                                  error);
+    }
+  }
+  return DOP_OK;
+}
+
+/* The work is one row for each term and one for each bag. */
+typedef struct pool_tasks {
+  const dop_launch *launch;
+  dop_bag_loop *loop;
+  int64_t work;
+  int64_t shares;     /* of the bags */
+  int64_t wide_parts; /* of every row, when there are too few bags to share */
+} pool_tasks;
+
+static int64_t first_bag_of(const pool_tasks *tasks, const dop_pool_rows_args *args,
+                            int64_t share) {
+  if (share == 0 || share == tasks->shares) return share ? args->bag_count : 0;
+  const int64_t work_before =
+      offset_at(args, tasks->launch, 0) + dop_part_begin(tasks->work, tasks->shares, share);
+  int64_t bag = 0;
+  for (int64_t step = (int64_t)1 << 62; step > 0; step /= 2) {
+    if (step > args->bag_count - bag) continue;
+    if (offset_at(args, tasks->launch, bag + step) + bag + step <= work_before) bag += step;
+  }
+  return bag;
+}
+
+static bool pool_share(const void *data, int64_t task) {
+  const pool_tasks *tasks = data;
+  const dop_launch *launch = tasks->launch;
+  const pool_rows_state *state = launch->node->state;
+  const dop_pool_rows_args *args = &state->args;
+  const int64_t share = task / tasks->wide_parts;
+  const int64_t part = task % tasks->wide_parts;
+  const int64_t end = first_bag_of(tasks, args, share + 1);
+  dop_terms terms = state->terms;
+  terms.index = launch->inputs[DOP_INDEX_INPUT];
+  terms.limit = offset_at(args, launch, end);
+  char *out = launch->outputs[0];
+  /* An empty x is never read, but its address may be null, which takes no offsets. */
+  dop_bag bag = {.rows = args->rule.extent[0] > 0 ? launch->inputs[0] : out,
+                 .weights = args->weight_dtype ? launch->inputs[DOP_WEIGHTS_INPUT] : NULL};
+  for (int64_t b = first_bag_of(tasks, args, share); b < end; b++) {
+    bag.out = out + b * args->out_stride;
+    bag.first = offset_at(args, launch, b);
+    bag.last = offset_at(args, launch, b + 1);
+    if (!dop_fold_row(&state->row, tasks->loop, &terms, &bag, part, tasks->wide_parts))
+      return false;
+  }
+  return true;
+}
+
+dop_status dop_cpu_pool_rows(const dop_launch *launch, dop_error *error) {
+  const pool_rows_state *state = launch->node->state;
+  const dop_pool_rows_args *args = &state->args;
+  const dop_bag_row *row = &state->row;
+  dop_queue *queue = launch->queue;
+  DOP_TRY(check_offsets(args, launch, error));
+  if (row->bytes == 0 || args->bag_count == 0) return check_indices(args, launch, error);
+
+  const dop_cpu_loops *loops = dop_loops_for(queue);
+  const int64_t work =
+      offset_at(args, launch, args->bag_count) - offset_at(args, launch, 0) + args->bag_count;
+  const int64_t wanted = dop_task_count(queue, work * dop_max(row->bytes / DOP_CPU_TASK_BYTES, 1),
+                                        dop_grain(row->bytes + DOP_CPU_ENTRY_BYTES));
+  const int64_t threads = wanted > 1 ? dop_min(wanted, dop_parallel_threads(queue)) : 1;
+  const pool_tasks tasks = {
+      launch, (args->weight_dtype ? loops->weigh_bag : loops->fold_bag)[state->fold_number], work,
+      dop_min(wanted, args->bag_count),
+      dop_min(dop_ceil_div(threads, args->bag_count), dop_most_row_parts(row))};
+  dop_queue_note_kernel(queue,
+                        args->weight_dtype ? DOP_CPU_KERNEL_pool_weighted : DOP_CPU_KERNEL_pool);
+  if (dop_run_tasks(queue, tasks.shares * tasks.wide_parts, pool_share, &tasks)) return DOP_OK;
+  return check_indices(args, launch, error);
+}

@@ -1,0 +1,166 @@
+#include "loops/cpu/grouped.h"
+
+void dop_grouped_prepare(dop_grouped *grouped, const dop_indexing *indexing) {
+  dop_grouping_prepare(&grouped->grouping, indexing);
+  dop_bag_row_prepare(&grouped->row, &indexing->row, dop_width(indexing->dtype), DOP_TABLE,
+                      DOP_VALUES, DOP_INDEX);
+}
+
+typedef struct group_tasks {
+  const dop_grouped *grouped;
+  const dop_record *records;
+  int64_t count;
+  int64_t shares;     /* of the records */
+  int64_t wide_parts; /* of every row, when there are too few records to share */
+  int64_t threads;
+  char *table;
+  const char *values;
+  dop_bag_loop *loop;
+  dop_terms terms;
+} group_tasks;
+
+/* The first record whose key is above `key`. */
+static int64_t first_above(const group_tasks *tasks, int64_t key) {
+  int64_t low = 0;
+  for (int64_t high = tasks->count; low < high;) {
+    const int64_t middle = low + (high - low) / 2;
+    if (tasks->records[middle].key > key) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return low;
+}
+
+static int64_t share_begin(const group_tasks *tasks, int64_t share) {
+  return dop_part_begin(tasks->count, tasks->shares, share);
+}
+
+static void take_group(const group_tasks *tasks, int64_t first, int64_t last, int64_t part,
+                       int64_t parts) {
+  const dop_bag_row *row = &tasks->grouped->row;
+  const int64_t key_stride = tasks->grouped->grouping.key_stride;
+  const int64_t later = dop_min(last - 1 + tasks->terms.ahead, tasks->count - 1);
+  dop_prefetch_run(tasks->table, tasks->records[later].key * key_stride, row->run_bytes);
+  dop_bag bag = {
+      tasks->table + tasks->records[first].key * key_stride, tasks->values, NULL, 0, first, last};
+  dop_fold_row(row, tasks->loop, &tasks->terms, &bag, part, parts);
+}
+
+/* A group in which shares begin is theirs together, each with a part of the row. That spreads a
+ * hot key over the threads. Returns the group's end. */
+static int64_t take_shared_group(const group_tasks *tasks, int64_t share, int64_t wide_part) {
+  const int64_t key = tasks->records[share_begin(tasks, share)].key;
+  const int64_t first = first_above(tasks, key - 1);
+  const int64_t last = first_above(tasks, key);
+  int64_t before = 0;
+  int64_t sharers = 1;
+  while (before < share && share_begin(tasks, share - before - 1) >= first) before++;
+  while (share_begin(tasks, share + sharers) < last) sharers++;
+  const int64_t most = dop_max(dop_most_row_parts(&tasks->grouped->row) / tasks->wide_parts, 1);
+  const int64_t parts = dop_min(dop_min(before + sharers, tasks->threads), most);
+  if (before < parts) {
+    take_group(tasks, first, last, wide_part * parts + before, tasks->wide_parts * parts);
+  }
+  return last;
+}
+
+static bool take_share(const void *data, int64_t task) {
+  const group_tasks *tasks = data;
+  const dop_record *records = tasks->records;
+  const int64_t share = task % tasks->shares;
+  const int64_t wide_part = task / tasks->shares;
+  const int64_t end = share_begin(tasks, share + 1);
+  const int64_t next_share_key = end < tasks->count ? records[end].key : -1;
+  int64_t first = tasks->shares > 1 ? take_shared_group(tasks, share, wide_part) : 0;
+  while (first < end && records[first].key != next_share_key) {
+    int64_t last = first + 1;
+    while (last < end && records[last].key == records[first].key) last++;
+    take_group(tasks, first, last, wide_part, tasks->wide_parts);
+    first = last;
+  }
+  return true;
+}
+
+static void sort_bucket(const void *data, const dop_groups *groups, int32_t bucket) {
+  (void)data;
+  dop_sort_bucket(groups, bucket);
+}
+
+bool dop_write_groups(const dop_grouped *grouped, dop_queue *queue, char *scratch,
+                      const dop_entries *entries, const dop_reduction *reduction) {
+  const dop_grouping *grouping = &grouped->grouping;
+  const dop_bag_row *row = &grouped->row;
+  const dop_cpu_loops *loops = dop_loops_for(queue);
+  dop_queue_note_kernel(queue,
+                        reduction ? DOP_CPU_KERNEL_grouped_fold : DOP_CPU_KERNEL_grouped_write);
+  dop_groups groups;
+  if (!dop_deal_entries(&groups, grouping, queue, scratch, entries->index, NULL, 0)) return false;
+  dop_for_buckets(&groups, queue, sort_bucket, NULL);
+  const int64_t count = groups.begin[grouping->buckets];
+  if (count == 0) return true;
+
+  const int64_t pieces = dop_max(row->bytes / DOP_CPU_TASK_BYTES, 1);
+  const int64_t wanted =
+      dop_task_count(queue, count * pieces, dop_grain(row->bytes + DOP_CPU_ENTRY_BYTES));
+  const int64_t shares = dop_min(wanted, count);
+  const group_tasks tasks = {
+      .grouped = grouped,
+      .records = groups.records,
+      .count = count,
+      .shares = shares,
+      .wide_parts = dop_ceil_div(wanted, shares),
+      .threads = wanted > 1 ? dop_parallel_threads(queue) : 1,
+      .table = entries->table - grouping->table_bias,
+      .values = entries->values - grouping->values_bias,
+      .loop = reduction ? loops->fold_bag[dop_fold_number(reduction)] : loops->assign_bag,
+      .terms = {.lookup = &dop_offset_lookup,
+                .reduction = reduction,
+                .index = (const char *)&groups.records->payload,
+                .index_step = sizeof(dop_record),
+                .limit = count,
+                .ahead = dop_rows_ahead(row->run_bytes),
+                .stream = row->run_bytes >= DOP_CPU_STREAM_RUN_BYTES &&
+                          dop_min(count, grouping->keys) * row->bytes >= DOP_CPU_STREAM_BYTES}};
+  return dop_run_tasks(queue, shares * tasks.wide_parts, take_share, &tasks);
+}
+
+typedef struct bucket_loops {
+  const dop_entries *entries;
+  dop_block_loop *first_loop;
+  dop_block_loop *loop;
+} bucket_loops;
+
+static void write_bucket(const void *data, const dop_groups *groups, int32_t bucket) {
+  static const int64_t key_step[DOP_DIM_STRIDES] = {[DOP_INDEX] = sizeof(dop_record)};
+  static const int64_t record_step[DOP_DIM_STRIDES] = {
+      [DOP_INDEX] = sizeof(dop_record), [DOP_VALUES] = sizeof(dop_record)};
+  const bucket_loops *loops = data;
+  const dop_grouping *grouping = groups->grouping;
+  dop_record *records = groups->records + groups->begin[bucket];
+  const dop_lookup lookup = {DOP_INDEX_STRICT, 8, grouping->keys, grouping->key_stride};
+  const dop_access *access = loops->entries->access;
+  dop_entries entries = {&lookup, access, loops->entries->table - grouping->table_bias,
+                         (const char *)&records->key, (char *)&access->fill};
+  dop_block block = {{0}, 1, groups->begin[bucket + 1] - groups->begin[bucket], key_step, key_step};
+  if (block.columns == 0) return;
+  if (loops->first_loop) loops->first_loop(&entries, &block);
+  entries.values = (char *)&records->payload;
+  block.column_step = record_step;
+  loops->loop(&entries, &block);
+}
+
+bool dop_write_buckets(const dop_grouped *grouped, dop_queue *queue, char *scratch,
+                       const dop_entries *entries, dop_block_loop *first_loop,
+                       dop_block_loop *loop) {
+  dop_queue_note_kernel(queue, DOP_CPU_KERNEL_partitioned);
+  dop_groups groups;
+  if (!dop_deal_entries(&groups, &grouped->grouping, queue, scratch, entries->index,
+                        entries->values, grouped->row.bytes)) {
+    return false;
+  }
+  const bucket_loops loops = {entries, first_loop, loop};
+  dop_for_buckets(&groups, queue, write_bucket, &loops);
+  return true;
+}

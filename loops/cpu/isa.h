@@ -1,0 +1,196 @@
+/* The inner loops, which are compiled once for each instruction set, and what they take. */
+#ifndef DOP_LOOPS_CPU_ISA_H
+#define DOP_LOOPS_CPU_ISA_H
+
+#include "loops/cpu/blocks.h"
+#include "loops/cpu/kernels.h"
+#include "loops/elementwise.h"
+#include "loops/indexing.h"
+#include "loops/reduction.h"
+
+/* Runs of 1, 2, 4, 8 and 16 bytes are moved as elements, and any other as a row. */
+enum { DOP_ELEMENT_SIZES = 5, DOP_ROW_SIZE = DOP_ELEMENT_SIZES, DOP_SIZES };
+
+static inline int dop_size_class(int64_t bytes) {
+  const bool element = bytes > 0 && bytes <= 16 && (bytes & (bytes - 1)) == 0;
+  return element ? __builtin_ctzll((uint64_t)bytes) : DOP_ROW_SIZE;
+}
+
+#define DOP_FOLD_CONSTANT(type, fold) DOP_FOLD_##type##_##fold,
+enum { DOP_FOLDS(DOP_FOLD_CONSTANT) DOP_FOLD_COUNT };
+#undef DOP_FOLD_CONSTANT
+
+/* The reduction's place in DOP_FOLDS. */
+static inline int dop_fold_number(const dop_reduction *reduction) {
+#define DOP_NUMBER_CASE(type, fold) \
+  case DOP_FOLD_CASE(DOP_##type, DOP_FOLD_##fold): return DOP_FOLD_##type##_##fold;
+  switch (DOP_FOLD_CASE(reduction->type, reduction->fold)) {
+    DOP_FOLDS(DOP_NUMBER_CASE)
+    default: return 0;
+  }
+#undef DOP_NUMBER_CASE
+}
+
+/* How a loop gets from one index to a row: its place is slot * slot_stride. */
+typedef struct dop_lookup {
+  dop_index_mode mode;
+  int32_t width;
+  int64_t extent;
+  int64_t slot_stride;
+} dop_lookup;
+
+/* What is done at each entry. */
+typedef struct dop_access {
+  int64_t run_bytes; /* contiguous in the table and in the values */
+  int64_t ahead;     /* how many entries ahead to prefetch, or 0 */
+  bool stream;       /* reads only */
+  dop_pattern fill;
+  dop_reduction reduction;
+} dop_access;
+
+/* The data of the loops over entries, whose blocks have TABLE, INDEX and VALUES strides. */
+typedef struct dop_entries {
+  const dop_lookup *lookup;
+  const dop_access *access;
+  char *table;
+  const char *index;
+  char *values;
+} dop_entries;
+
+/* The accumulator of one element of the table. */
+typedef struct dop_cell {
+  uint64_t total;
+  int64_t terms;
+} dop_cell;
+
+/* Indices that are good if (index - low) <= span, unsigned. */
+typedef struct dop_bounds {
+  const char *index;
+  uint64_t low;
+  uint64_t span;
+} dop_bounds;
+
+/* Rows to be reduced, named by a list of indices. */
+typedef struct dop_terms {
+  const dop_lookup *lookup;
+  const dop_reduction *reduction;
+  const char *index;
+  int64_t index_step;
+  int64_t limit; /* indices before this one may be read, to prefetch */
+  int64_t ahead;
+  dop_dtype weight_dtype; /* 0 for none */
+  int64_t weight_step;
+  bool stream;        /* assignment only */
+  bool zero_if_empty; /* else a row with no terms keeps its bits */
+} dop_terms;
+
+/* One contiguous run of a row, and the terms [first, last) that are reduced into it. */
+typedef struct dop_bag {
+  char *out;
+  const char *rows;
+  const char *weights;
+  int64_t bytes;
+  int64_t first;
+  int64_t last;
+} dop_bag;
+
+typedef bool dop_bag_loop(const dop_terms *terms, const dop_bag *bag);
+
+/* The data of the copying loops, whose blocks have FROM and TO strides. */
+typedef struct dop_move {
+  char *to;
+  const char *from;
+  int64_t run_bytes;
+  bool stream;
+} dop_move;
+
+/* Element c of from[r] goes to element r of to[c]. Both counts are at least 16 bytes' worth. */
+typedef void dop_transpose_loop(char *const *to, const char *const *from, int64_t rows,
+                                int64_t columns);
+
+/* Byte shuffles between `ways` planes and their elements in turn. Byte b of result i is the OR,
+ * over the sources j, of byte mask[i * ways + j][b], or 0 where that is negative. */
+#define DOP_MAX_WAYS 15
+typedef struct dop_weave {
+  int32_t ways;
+  int32_t width;
+  bool splitting;
+  const int8_t (*mask)[16];
+} dop_weave;
+
+typedef void dop_weave_loop(const dop_weave *weave, char *const *planes, char *woven,
+                            int64_t count);
+
+typedef struct dop_tests {
+  const dop_testing *testing;
+  const char *tested;
+  const char *scalars;
+  char *results;
+} dop_tests;
+
+typedef struct dop_choices {
+  const char *condition;
+  const char *if_true;
+  const char *if_false;
+  char *chosen;
+} dop_choices;
+
+/* Whether every operand is contiguous or repeated along these steps, so that vectors serve. */
+static inline bool dop_choice_is_dense(const int64_t *step, int32_t width) {
+  return width <= 8 && step[DOP_CHOSEN] == width &&
+         (step[DOP_CONDITION] == 0 || step[DOP_CONDITION] == 1) &&
+         (step[DOP_IF_TRUE] == 0 || step[DOP_IF_TRUE] == width) &&
+         (step[DOP_IF_FALSE] == 0 || step[DOP_IF_FALSE] == width);
+}
+
+/* Arrays of loops go by size class or fold number, and then by whether the index is i64. */
+typedef struct dop_cpu_loops {
+  dop_block_loop *check[2];
+  dop_block_loop *read[DOP_SIZES][2];
+  dop_block_loop *write[DOP_SIZES][2];
+  dop_block_loop *fill_rows;
+  dop_block_loop *fold_elements[DOP_FOLD_COUNT][2];
+  dop_block_loop *fold_rows[DOP_FOLD_COUNT];
+  dop_block_loop *tally[DOP_FOLD_COUNT]; /* floats only; the table is of dop_cell */
+  dop_bag_loop *assign_bag;              /* takes the last term, which must be good */
+  dop_bag_loop *fold_bag[DOP_FOLD_COUNT];
+  dop_bag_loop *weigh_bag[DOP_FOLD_COUNT]; /* float sums only */
+  dop_block_loop *copy[DOP_SIZES];
+  dop_transpose_loop *transpose[DOP_ELEMENT_SIZES - 1];
+  dop_weave_loop *weave;
+  void (*stream_lines)(char *const *to, const char *packed, int64_t lines, int64_t line_bytes);
+  dop_block_loop *test[DOP_ELEMENT_SIZES - 1];
+  dop_block_loop *choose[DOP_ELEMENT_SIZES];
+} dop_cpu_loops;
+
+extern const dop_cpu_loops dop_baseline_loops;
+#ifdef __x86_64__
+extern const dop_cpu_loops dop_avx2_loops;
+#endif
+
+static inline const dop_cpu_loops *dop_loops_for(const dop_queue *queue) {
+#ifdef __x86_64__
+  if (queue->isa == DOP_ISA_AVX2) return &dop_avx2_loops;
+#else
+  (void)queue;
+#endif
+  return &dop_baseline_loops;
+}
+
+/* How many rows of this size to prefetch ahead. */
+static inline int64_t dop_rows_ahead(int64_t run_bytes) {
+  return dop_min(dop_ceil_div(DOP_CPU_AHEAD_BYTES, dop_max(run_bytes, 1)), DOP_CPU_AHEAD_ROWS);
+}
+
+/* The address need not be valid, so it is not formed as a pointer. */
+DOP_INLINE void dop_prefetch(const char *base, uint64_t offset) {
+  __builtin_prefetch((const void *)((uintptr_t)base + offset));
+}
+
+DOP_INLINE void dop_prefetch_run(const char *base, uint64_t offset, int64_t bytes) {
+  const int64_t last = dop_min(bytes, DOP_CPU_PREFETCH_BYTES) - 1;
+  for (int64_t b = 0; b < last; b += DOP_CPU_LINE_BYTES) dop_prefetch(base, offset + b);
+  dop_prefetch(base, offset + last);
+}
+
+#endif

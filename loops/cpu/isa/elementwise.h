@@ -1,0 +1,176 @@
+/* The loops of scalar_bool and where. The compiler vectorises those with constant steps. */
+#ifndef DOP_LOOPS_CPU_ISA_ELEMENTWISE_H
+#define DOP_LOOPS_CPU_ISA_ELEMENTWISE_H
+
+#include "loops/cpu/isa/moves.h"
+#include "loops/cpu/isa/totals.h"
+
+/* dop_range_test in the element's own width, which decides how many fit a vector. */
+#define IN_RANGE(type, signed_type)                                                   \
+  ((type)(((type)(bits & keep) ^ ((signed_type)(bits & keep) < 0 ? (type)flip : 0)) - \
+          (type)low) <= (type)span)
+
+DOP_INLINE bool in_range(uint64_t bits, uint64_t keep, uint64_t flip, uint64_t low, uint64_t span,
+                         int32_t width) {
+  switch (width) {
+    case 1: return (uint8_t)((uint8_t)bits - (uint8_t)low) <= (uint8_t)span;
+    case 2: return IN_RANGE(uint16_t, int16_t);
+    case 4: return IN_RANGE(uint32_t, int32_t);
+    default: return IN_RANGE(uint64_t, int64_t);
+  }
+}
+
+DOP_INLINE void test_run(char *restrict results, int64_t result_step, const char *restrict tested,
+                         int64_t tested_step, int64_t count, const dop_comparison *comparison,
+                         dop_range range, int32_t width) {
+  const uint64_t keep = comparison->keep;
+  const uint64_t flip = comparison->flip;
+  for (int64_t i = 0; i < count; i++) {
+    const uint64_t bits = dop_load_bits(tested + i * tested_step, width);
+    results[i * result_step] =
+        (char)(in_range(bits, keep, flip, range.low, range.span, width) ^ range.invert);
+  }
+}
+
+static dop_range range_of_scalar(const dop_comparison *comparison, const char *scalar) {
+  return dop_range_of_element(comparison, dop_load_bits(scalar, dop_width(comparison->dtype)));
+}
+
+/* One range for each of a batch of columns. */
+typedef struct column_ranges {
+  uint64_t low[DOP_CPU_BATCH]; /* these two are packed to the element's width */
+  uint64_t span[DOP_CPU_BATCH];
+  bool invert[DOP_CPU_BATCH];
+} column_ranges;
+
+DOP_INLINE void test_run_by_column(char *restrict results, int64_t result_step,
+                                   const char *restrict tested, int64_t tested_step, int64_t count,
+                                   const dop_comparison *comparison, const column_ranges *ranges,
+                                   int32_t width) {
+  const uint64_t keep = comparison->keep;
+  const uint64_t flip = comparison->flip;
+  for (int64_t i = 0; i < count; i++) {
+    const bool inside =
+        in_range(dop_load_bits(tested + i * tested_step, width), keep, flip,
+                 dop_load_bits((const char *)ranges->low + i * width, width),
+                 dop_load_bits((const char *)ranges->span + i * width, width), width);
+    results[i * result_step] = (char)(inside ^ ((const char *)ranges->invert)[i]);
+  }
+}
+
+DOP_INLINE void test_by_column(const dop_tests *tests, const dop_block *block, int32_t width) {
+  const dop_comparison *comparison = &tests->testing->comparison;
+  const int64_t *down = block->row_step;
+  const int64_t *step = block->column_step;
+  column_ranges ranges;
+  for (int64_t c = 0; c < block->columns; c += DOP_CPU_BATCH) {
+    const int64_t count = dop_min(DOP_CPU_BATCH, block->columns - c);
+    for (int64_t r = 0; r < block->rows; r++) {
+      int64_t at[DOP_DIM_STRIDES];
+      dop_block_offsets(block, r, c, at);
+      for (int64_t i = 0; (r == 0 || down[DOP_SCALARS] != 0) && i < count; i++) {
+        const dop_range range =
+            range_of_scalar(comparison, tests->scalars + at[DOP_SCALARS] + i * step[DOP_SCALARS]);
+        dop_store_bits((char *)ranges.low + i * width, range.low, width);
+        dop_store_bits((char *)ranges.span + i * width, range.span, width);
+        ranges.invert[i] = range.invert;
+      }
+      char *results = tests->results + at[DOP_RESULT];
+      const char *tested = tests->tested + at[DOP_TESTED];
+      if (step[DOP_RESULT] == 1 && step[DOP_TESTED] == width) {
+        test_run_by_column(results, 1, tested, width, count, comparison, &ranges, width);
+      } else {
+        test_run_by_column(results, step[DOP_RESULT], tested, step[DOP_TESTED], count, comparison,
+                           &ranges, width);
+      }
+    }
+  }
+}
+
+DOP_INLINE bool test_block(const dop_tests *tests, const dop_block *block, int32_t width) {
+  const dop_testing *testing = tests->testing;
+  const int64_t *down = block->row_step;
+  const int64_t *step = block->column_step;
+  if (testing->has_scalars && step[DOP_SCALARS] != 0) {
+    test_by_column(tests, block, width);
+    return true;
+  }
+  dop_range range = testing->range;
+  for (int64_t r = 0; r < block->rows; r++) {
+    if (testing->has_scalars && (r == 0 || down[DOP_SCALARS] != 0)) {
+      range = range_of_scalar(&testing->comparison,
+                              tests->scalars + block->at[DOP_SCALARS] + r * down[DOP_SCALARS]);
+    }
+    char *results = tests->results + block->at[DOP_RESULT] + r * down[DOP_RESULT];
+    const char *tested = tests->tested + block->at[DOP_TESTED] + r * down[DOP_TESTED];
+    if (step[DOP_RESULT] == 1 && step[DOP_TESTED] == width) {
+      test_run(results, 1, tested, width, block->columns, &testing->comparison, range, width);
+    } else {
+      test_run(results, step[DOP_RESULT], tested, step[DOP_TESTED], block->columns,
+               &testing->comparison, range, width);
+    }
+  }
+  return true;
+}
+
+/* All ones in each element whose condition byte is 0. */
+DOP_INLINE vector false_elements(const char *condition, int32_t width) {
+  vector bytes = {0};
+  memcpy(&bytes, condition, VECTOR_BYTES / width);
+#if DOP_AVX2
+  __m128i low = _mm_setzero_si128();
+  if (width > 1) memcpy(&low, condition, VECTOR_BYTES / width);
+  if (width == 2) return (vector)((vector_u16)_mm256_cvtepu8_epi16(low) == 0);
+  if (width == 4) return (vector)((vector_u32)_mm256_cvtepu8_epi32(low) == 0);
+  if (width == 8) return (vector)((vector_u64)_mm256_cvtepu8_epi64(low) == 0);
+#else
+  for (int32_t w = 1; w < width; w *= 2) bytes = zip(bytes, bytes, false, w);
+#endif
+  return (vector)(bytes == 0);
+}
+
+DOP_INLINE vector load_or_splat(const char *from, int64_t step, int64_t i, vector repeated) {
+  return step ? load_vector(from + i * step) : repeated;
+}
+
+DOP_INLINE vector splat_element(const char *from, int32_t width) {
+  uint64_t bits = 0;
+  memcpy(&bits, from, width);
+  return splat(bits, width);
+}
+
+/* Each element is read before it is written, since the output may be either choice. */
+DOP_INLINE bool choose_block(const dop_choices *choices, const dop_block *block, int32_t width) {
+  const int64_t *down = block->row_step;
+  const int64_t condition_step = block->column_step[DOP_CONDITION];
+  const int64_t true_step = block->column_step[DOP_IF_TRUE];
+  const int64_t false_step = block->column_step[DOP_IF_FALSE];
+  const int64_t chosen_step = block->column_step[DOP_CHOSEN];
+  const int64_t columns = block->columns;
+  const bool dense = dop_choice_is_dense(block->column_step, width);
+  for (int64_t r = 0; r < block->rows; r++) {
+    const char *condition = choices->condition + block->at[DOP_CONDITION] + r * down[DOP_CONDITION];
+    const char *if_true = choices->if_true + block->at[DOP_IF_TRUE] + r * down[DOP_IF_TRUE];
+    const char *if_false = choices->if_false + block->at[DOP_IF_FALSE] + r * down[DOP_IF_FALSE];
+    char *chosen = choices->chosen + block->at[DOP_CHOSEN] + r * down[DOP_CHOSEN];
+    int64_t c = 0;
+    if (width <= 8 && dense) {
+      const vector all_true = splat_element(if_true, width);
+      const vector all_false = splat_element(if_false, width);
+      const vector all_masks = splat(*condition ? 0 : 0xff, 1);
+      for (; c + VECTOR_BYTES / width <= columns; c += VECTOR_BYTES / width) {
+        const vector mask = condition_step ? false_elements(condition + c, width) : all_masks;
+        store_vector(chosen + c * width,
+                     select_bits(mask, load_or_splat(if_false, false_step, c, all_false),
+                                 load_or_splat(if_true, true_step, c, all_true)));
+      }
+    }
+    for (; c < columns; c++) {
+      const char *const either[2] = {if_false + c * false_step, if_true + c * true_step};
+      memmove(chosen + c * chosen_step, either[condition[c * condition_step] != 0], width);
+    }
+  }
+  return true;
+}
+
+#endif

@@ -1,0 +1,168 @@
+#include "loops/cpu/resolve.h"
+
+const dop_lookup dop_offset_lookup = {DOP_INDEX_SKIP, 8, INT64_MAX, 1};
+
+/* Appends one component to each slot. A skipped entry's slot stays negative. */
+DOP_INLINE bool resolve_component(const dop_index_rule *rule, int32_t component, const char *index,
+                                  int64_t step, int64_t count, int64_t *slots, int32_t width,
+                                  bool first) {
+  const int64_t extent = rule->extent[component];
+  const dop_index_mode mode = rule->mode;
+  for (int64_t i = 0; i < count; i++) {
+    int64_t part = dop_load_index(index + i * step, width);
+    if (DOP_UNLIKELY((uint64_t)part >= (uint64_t)extent)) {
+      part = dop_resolve_index(part, extent, mode);
+      if (part == DOP_SLOT_BAD) return false;
+    }
+    slots[i] = first ? part : (slots[i] | part) < 0 ? DOP_SLOT_SKIPPED : slots[i] * extent + part;
+  }
+  return true;
+}
+
+DOP_INLINE bool resolve_slots(const dop_index_rule *rule, const char *index, int64_t step,
+                              int64_t count, int64_t *slots, int32_t width) {
+  bool good = resolve_component(rule, 0, index, step, count, slots, width, true);
+  for (int32_t c = 1; good && c < rule->depth; c++) {
+    index += rule->component_stride;
+    good = resolve_component(rule, c, index, step, count, slots, width, false);
+  }
+  return good;
+}
+
+static bool resolve_row(const dop_resolver *resolver, const char *index, const dop_block *batch,
+                        int64_t row, int64_t *offsets) {
+  const int64_t count = batch->columns;
+  const int64_t step = batch->column_step[DOP_INDEX];
+  index += batch->at[DOP_INDEX] + row * batch->row_step[DOP_INDEX];
+  if (!(resolver->rule->width == 8
+            ? resolve_slots(resolver->rule, index, step, count, offsets, 8)
+            : resolve_slots(resolver->rule, index, step, count, offsets, 4))) {
+    return false;
+  }
+  const int64_t lane = resolver->bias + batch->at[DOP_TABLE] + row * batch->row_step[DOP_TABLE];
+  const int64_t lane_step = batch->column_step[DOP_TABLE];
+  const int64_t stride = dop_columns_of(resolver->slots)->stride[DOP_TABLE];
+  const bool scattered = resolver->slots->rank > 1;
+  if (lane == 0 && lane_step == 0 && stride == 1 && !scattered) return true;
+  for (int64_t i = 0; i < count; i++) {
+    if (DOP_UNLIKELY(offsets[i] < 0)) continue;
+    offsets[i] =
+        lane + i * lane_step +
+        (scattered ? dop_dims_offset(resolver->slots, DOP_TABLE, offsets[i]) : offsets[i] * stride);
+  }
+  return true;
+}
+
+bool dop_resolve_block(const dop_resolver *resolver, const char *index, const dop_block *block,
+                       dop_batch_loop *loop, const void *data) {
+  int64_t offsets[DOP_CPU_BATCH];
+  const int64_t most_rows = block->rows == 1 ? 1 : dop_max(DOP_CPU_BATCH / block->columns, 1);
+  dop_block batch = *block;
+  for (int64_t r = 0; r < block->rows; r += most_rows) {
+    for (int64_t c = 0; c < block->columns; c += DOP_CPU_BATCH) {
+      batch.rows = dop_min(most_rows, block->rows - r);
+      batch.columns = dop_min(DOP_CPU_BATCH, block->columns - c);
+      dop_block_offsets(block, r, c, batch.at);
+      for (int64_t row = 0; row < batch.rows; row++) {
+        if (!resolve_row(resolver, index, &batch, row, offsets + row * batch.columns)) return false;
+      }
+      if (loop && !loop(data, &batch, offsets)) return false;
+    }
+  }
+  return true;
+}
+
+void dop_index_check_prepare(dop_index_check *check, const dop_indexing *indexing) {
+  const dop_index_rule *rule = &indexing->rule;
+  const int64_t least = rule->width == 8 ? INT64_MIN : INT32_MIN;
+  const int64_t most = rule->width == 8 ? INT64_MAX : INT32_MAX;
+  const int64_t lowest = rule->mode == DOP_INDEX_PADDED
+                             ? least
+                             : dop_max(dop_lowest_index(rule->extent[0], rule->mode), least);
+  check->indexing = indexing;
+  check->needed =
+      rule->mode != DOP_INDEX_SKIP && (rule->mode != DOP_INDEX_CLAMP || indexing->slots.count == 0);
+  check->bounds.low = (uint64_t)lowest;
+  check->bounds.span = (uint64_t)dop_min(rule->extent[0] - 1, most) - (uint64_t)lowest;
+  check->dims = indexing->lanes;
+  dop_dims_add_all(&check->dims, &indexing->walk);
+  for (int32_t d = 0; d < check->dims.rank; d++) {
+    dop_dim *dim = &check->dims.dim[d];
+    *dim = (dop_dim){dim->extent, {[DOP_INDEX] = dim->stride[DOP_INDEX]}};
+  }
+  dop_dims_sort(&check->dims, DOP_INDEX);
+  dop_dims_merge(&check->dims);
+}
+
+typedef struct tuple_check {
+  dop_resolver resolver;
+  const char *index;
+} tuple_check;
+
+static bool check_tuples(const void *data, const dop_block *block) {
+  const tuple_check *check = data;
+  return dop_resolve_block(&check->resolver, check->index, block, NULL, NULL);
+}
+
+bool dop_indices_are_good(const dop_index_check *check, dop_queue *queue, const char *index) {
+  if (!check->needed) return true;
+  const dop_indexing *indexing = check->indexing;
+  const dop_index_rule *rule = &indexing->rule;
+  const dop_bounds bounds = {index, check->bounds.low, check->bounds.span};
+  const tuple_check tuples = {{rule, &indexing->slots, 0}, index};
+  dop_visit visit = {check->dims.dim, check->dims.rank, check_tuples, &tuples};
+  if (rule->depth == 1 && rule->extent[0] > 0) {
+    dop_queue_note_kernel(queue, DOP_CPU_KERNEL_check_indices);
+    visit.loop = dop_loops_for(queue)->check[rule->width == 8];
+    visit.data = &bounds;
+  }
+  return dop_visit_all(queue, &visit, check->dims.count, DOP_CPU_CHECK_GRAIN);
+}
+
+typedef struct first_bad {
+  int64_t position;
+  int64_t value;
+  int64_t extent;
+} first_bad;
+
+typedef struct bad_search {
+  const dop_index_rule *rule;
+  const char *index;
+  first_bad *found;
+} bad_search;
+
+static bool search_block(const void *data, const dop_block *block) {
+  const bad_search *search = data;
+  const dop_index_rule *rule = search->rule;
+  const int64_t *down = block->row_step;
+  const int64_t *step = block->column_step;
+  for (int64_t r = 0; r < block->rows; r++) {
+    for (int64_t c = 0; c < block->columns; c++) {
+      const int64_t position =
+          block->at[DOP_POSITION] + r * down[DOP_POSITION] + c * step[DOP_POSITION];
+      if (position > search->found->position) break;
+      const char *entry =
+          search->index + block->at[DOP_INDEX] + r * down[DOP_INDEX] + c * step[DOP_INDEX];
+      int32_t bad = 0;
+      if (dop_resolve_entry(rule, entry, &bad) != DOP_SLOT_BAD) continue;
+      *search->found = (first_bad){
+          position + bad, dop_load_index(entry + bad * rule->component_stride, rule->width),
+          rule->extent[bad]};
+    }
+  }
+  return true;
+}
+
+dop_status dop_report_bad_index(const dop_indexing *indexing, const dop_launch *launch,
+                                int32_t input, dop_error *error) {
+  dop_dims dims = indexing->lanes;
+  dop_dims_add_all(&dims, &indexing->walk);
+  dop_dims_sort(&dims, DOP_POSITION);
+  first_bad found = {INT64_MAX, 0, 0};
+  const bad_search search = {&indexing->rule, launch->inputs[input], &found};
+  const dop_visit visit = {dims.dim, dims.rank, search_block, &search};
+  dop_visit_whole(&visit, dims.count);
+  return dop_launch_bad_index(launch, input, found.position, found.value,
+                              dop_lowest_index(found.extent, indexing->rule.mode), found.extent,
+                              error);
+}
