@@ -1,0 +1,31 @@
+"""Tensor indexing ops that give the same bits on CPU and GPU.
+
+Each op takes NumPy, PyTorch, CuPy, JAX or other DLPack arrays without a copy, and returns the kind
+of array that its first input is. `ops()` lists them, and `describe()` or `help()` explains one.
+"""
+
+from . import _arguments, _core, _errors, _frameworks
+from ._buffer import Buffer as Buffer
+from ._errors import BadIndexError as BadIndexError
+from ._ops import *  # noqa: F403
+from ._registry import describe as describe
+from ._registry import load_ops as load_ops
+from ._registry import ops as ops
+from ._registry import run as run
+from ._runtime import devices as devices
+from ._runtime import empty_cache as empty_cache
+from ._runtime import get_include as get_include
+from ._runtime import get_library as get_library
+from ._runtime import get_num_threads as get_num_threads
+from ._runtime import set_num_threads as set_num_threads
+from ._runtime import synchronize as synchronize
+from ._schema import Attribute as Attribute
+from ._schema import Operand as Operand
+from ._schema import Schema as Schema
+from ._tensors import Array as Array
+
+__version__ = _core.version()
+
+_core.set_hooks(
+    _frameworks.framework_of, _arguments.as_arrays, _arguments.as_attribute, _errors.as_exception
+)

@@ -1,0 +1,46 @@
+from collections.abc import Callable
+from typing import Any
+
+from ._frameworks import Framework
+from ._tensors import Device, Shape
+
+def set_hooks(
+    framework_of: Callable[[type], Framework | None],
+    as_arrays: Callable[[str, tuple[Any, ...], Any], tuple[Any, ...]],
+    as_attribute: Callable[[Any], object],
+    as_exception: Callable[[int, str, int, int, int, int, int], Exception],
+    /,
+) -> None:
+    """Names the functions that the extension hands its rare cases to."""
+
+def make_function(
+    op: str,
+    doc: str,
+    parameters: tuple[tuple[str, int, int], ...],
+    positional_count: int,
+    roles: tuple[str, ...],
+    /,
+) -> Callable[..., Any]:
+    """The parameters and roles are those of op_function in core.h."""
+
+def schemas() -> list[tuple[Any, ...]]: ...
+def find_op(name: str, /) -> None:
+    """Raises the library's error if there is no such op."""
+
+def load_ops(path: bytes, /) -> None: ...
+def dtype_name(dtype: int, /) -> str | None: ...
+def version() -> str: ...
+def threads() -> int: ...
+def set_threads(threads: int, /) -> None: ...
+def cuda_device_count() -> int: ...
+def synchronize() -> list[Exception]:
+    """Waits for the devices in use, and returns and clears each queue's error."""
+
+def trim() -> None: ...
+def read_capsule(capsule: object, /) -> tuple[int, Device, int, Shape, Shape | None, bool]:
+    """The address, device, dtype, shape and strides, and whether it is known to be writable."""
+
+def allocate(shape: Shape, dtype: int, device: Device, contents: bytes | None, /) -> object:
+    """C-contiguous memory, for `export`. Only CUDA memory may be given contents."""
+
+def export(memory: object, versioned: bool, /) -> object: ...

@@ -1,0 +1,90 @@
+"""The Python form of a schema: its parameters and its docstring."""
+
+import cmath
+import keyword
+from dataclasses import dataclass
+
+from ._schema import Attribute, Operand, Schema, section, wrap
+
+# What a schema cannot say. Attributes of these names may be given by position:
+_POSITIONAL_ATTRIBUTES = ("value", "scalar")
+# And these inputs may be numbers, since their op broadcasts them:
+NUMBER_INPUTS = (("where", "a"), ("where", "b"))
+
+
+def takes_list(operand: Operand) -> bool:
+    """Whether the input holds indices, so that a list of ints can stand for it."""
+    return operand.dtypes is not None and set(operand.dtypes) <= {"i32", "i64"}
+
+
+def has_one_output(schema: Schema) -> bool:
+    return len(schema.outputs) == 1 and not schema.outputs[0].variadic
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An input, an attribute, or an optional input and an attribute that share a name."""
+
+    name: str
+    input: Operand | None
+    attribute: Attribute | None
+    positional: bool
+
+    @property
+    def default(self) -> str | None:
+        """As source text; None if the parameter is required."""
+        if self.attribute is None:
+            return "None" if self.input and self.input.optional else None
+        value = self.attribute.default
+        if self.attribute.required and self.input is None:
+            return None
+        # `inspect` reads only literals, and misreads a tuple of one.
+        if isinstance(value, float | complex) and not cmath.isfinite(value):
+            return "..."
+        return ascii(list(value) if isinstance(value, tuple) else value)
+
+
+def parameters(schema: Schema) -> list[Parameter]:
+    """The inputs in their order, then the attributes; without `out` and `check`."""
+    attributes = {attribute.name: attribute for attribute in schema.attributes}
+    found: list[Parameter] = []
+
+    def add(name: str, operand: Operand | None, attribute: Attribute | None, first: bool) -> None:
+        taken = {"out", "check", *(parameter.name for parameter in found)}
+        while keyword.iskeyword(name) or name in taken:
+            name += "_"
+        found.append(Parameter(name, operand, attribute, first))
+
+    for operand in schema.inputs:
+        shared = attributes.pop(operand.name, None) if operand.optional else None
+        add(operand.name, operand, shared, True)
+    for name in _POSITIONAL_ATTRIBUTES:
+        # Python allows no required positional parameter after an optional one.
+        if name in attributes and not (attributes[name].required and found[-1].default):
+            add(name, None, attributes.pop(name), True)
+    for name, attribute in attributes.items():
+        add(name, None, attribute, False)
+    return found
+
+
+def text_signature(schema: Schema) -> str:
+    """The form in which `inspect` finds a built-in function's signature."""
+    positional: list[str] = []
+    keywords: list[str] = []
+    for parameter in parameters(schema):
+        text = parameter.name + (f"={parameter.default}" if parameter.default else "")
+        (positional if parameter.positional else keywords).append(text)
+    return f"{schema.name}({', '.join([*positional, '*', *keywords])}, out=None, check=False)"
+
+
+def docstring(schema: Schema) -> str:
+    arguments = (
+        *(part for each in parameters(schema) for part in (each.input, each.attribute) if part),
+        "out: Where to write the result, in place of a new array."
+        if has_one_output(schema)
+        else "out: A sequence of arrays to write the results to, in place of new ones.",
+        "check: On CUDA, wait and raise a bad index here rather than from synchronize().",
+    )
+    returns = "Returns" if has_one_output(schema) else "Returns a tuple of"
+    parts = [wrap(schema.doc), section("Args", arguments), section(returns, schema.outputs)]
+    return "\n\n".join(filter(None, parts))

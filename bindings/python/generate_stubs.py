@@ -1,0 +1,87 @@
+"""Writes declops/_ops.pyi from the registry of the installed package. Run it after adding an op."""
+
+import textwrap
+from pathlib import Path
+
+import declops
+from declops._signatures import (
+    NUMBER_INPUTS,
+    Parameter,
+    docstring,
+    has_one_output,
+    parameters,
+    takes_list,
+)
+
+STUBS = Path(__file__).parent / "declops" / "_ops.pyi"
+
+HEADER = """\
+# Written by generate_stubs.py from the registry. Do not edit.
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, SupportsComplex, SupportsFloat, SupportsIndex, TypeAlias
+
+from typing_extensions import TypeVar
+
+from ._tensors import Array
+
+_Kind = TypeVar("_Kind", bound=Array, default=Any)
+_Indices: TypeAlias = int | Sequence[_Indices]
+_Ints: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
+_Scalar: TypeAlias = complex | SupportsFloat | SupportsComplex
+"""
+
+ATTRIBUTE_TYPES = {
+    "bool": "bool",
+    "int": "SupportsIndex",
+    "float": "SupportsFloat",
+    "complex": "_Scalar",
+    "string": "str",
+    "ints": "_Ints",
+    "scalar": "_Scalar",
+}
+
+
+def annotation(schema: declops.Schema, parameter: Parameter) -> str:
+    types = []
+    if operand := parameter.input:
+        array = "_Kind" if operand == schema.inputs[0] else "Array"
+        types.append(f"Iterable[{array}]" if operand.variadic else array)
+        if takes_list(operand):
+            types.append("_Indices")
+        if (schema.name, operand.name) in NUMBER_INPUTS:
+            types.append("_Scalar")
+    if attribute := parameter.attribute:
+        choices = ", ".join(f'"{choice}"' for choice in attribute.choices or ())
+        if len(choices) > 64:
+            choices = "\n" + textwrap.indent(choices.replace(", ", ",\n"), " " * 8) + ",\n    "
+        types.append(f"Literal[{choices}]" if choices else ATTRIBUTE_TYPES[attribute.type])
+    if parameter.default == "None":
+        types.append("None")
+    return " | ".join(types)
+
+
+def stub(schema: declops.Schema) -> str:
+    positional: list[str] = []
+    keywords: list[str] = []
+    for parameter in parameters(schema):
+        default = " = " + parameter.default.replace("'", '"') if parameter.default else ""
+        line = f"{parameter.name}: {annotation(schema, parameter)}{default}"
+        (positional if parameter.positional else keywords).append(line)
+    single = has_one_output(schema)
+    out = f"out: {'_Kind' if single else 'Sequence[_Kind]'} | None = None"
+    lines = [*positional, "*", *keywords, out, "check: bool = False"]
+    return (
+        f"def {schema.name}(\n"
+        + "".join(f"    {line},\n" for line in lines)
+        + f") -> {'_Kind' if single else 'tuple[_Kind, ...]'}:\n"
+        + textwrap.indent(f'"""{docstring(schema)}\n"""\n', " " * 4)
+    )
+
+
+def stubs() -> str:
+    return "\n".join([HEADER, *(stub(declops.describe(name)) for name in declops.ops())])
+
+
+if __name__ == "__main__":
+    STUBS.write_text(stubs(), encoding="utf-8")

@@ -1,0 +1,220 @@
+/* One call of an op: its operands, its stream, its run and its results. */
+#include "core.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Below this many elements in all, handing over the GIL would cost more than the work. */
+#define LONG_WORK_ELEMENTS 16384.0
+
+typedef struct op_call {
+  const op_function *function;
+  dop_context *context;
+  PyObject *inputs;      /* a tuple of arrays */
+  PyObject *outputs;     /* likewise */
+  PyObject *owners;      /* see framework_view */
+  const framework *lead; /* the first input's, which also gives the device and the stream */
+  dop_device device;
+  void *stream;
+  bool must_wait;
+  double elements;
+  array_view view;
+} op_call;
+
+static PyObject *input_role(const op_call *call, Py_ssize_t position) {
+  const Py_ssize_t last = call->function->schema->input_count - 1;
+  return PyTuple_GetItem(call->function->roles, position < last ? position : last);
+}
+
+static PyObject *output_role(const op_call *call) {
+  return PyTuple_GetItem(call->function->roles, call->function->schema->input_count);
+}
+
+static bool has_one_output(const dop_schema *schema) {
+  return schema->output_count == 1 && !(schema->outputs[0].flags & DOP_OPERAND_VARIADIC);
+}
+
+static int refuse_device(const op_call *call, PyObject *role) {
+  const dop_device devices[2] = {call->view.tensor.device, call->device};
+  char names[2][24] = {"cpu", "cpu"};
+  for (int i = 0; i < 2; i++) {
+    if (devices[i].type == DOP_DEVICE_CPU) continue;
+    (void)snprintf(names[i], sizeof names[i], "cuda:%d", (int)devices[i].id);
+  }
+  PyErr_Format(PyExc_ValueError, "%U is on %s, but the first input is on %s", role, names[0],
+               names[1]);
+  return -1;
+}
+
+static int take_lead(op_call *call, const framework *kind) {
+  call->lead = kind;
+  call->device = call->view.tensor.device;
+  call->must_wait = kind->is_foreign;
+  if (call->device.type != DOP_DEVICE_CUDA) return 0;
+  return framework_stream(kind, call->device, &call->stream);
+}
+
+/* An array of another framework may still be being written on that one's stream, and may be read,
+ * or freed and reused, there as soon as the call returns. */
+static int order_with(op_call *call, const framework *kind) {
+  void *stream = NULL;
+  if (framework_stream(kind, call->device, &stream) < 0) return -1;
+  call->must_wait |= kind->is_foreign || stream != call->stream;
+  return stream == call->stream ? 0 : wait_for_stream(call->device, stream);
+}
+
+/* Puts the array in call->view. */
+static int view_operand(op_call *call, PyObject *array, PyObject *role, bool writable) {
+  const framework *kind = NULL;
+  const dop_tensor *tensor = &call->view.tensor;
+  if (framework_of(array, &kind) < 0) return -1;
+  if (!kind) {
+    PyErr_Format(PyExc_TypeError, "%U must be an array, not %R", role, Py_TYPE(array));
+    return -1;
+  }
+  if (framework_view(kind, array, role, writable, &call->view, &call->owners) < 0) return -1;
+  double elements = 1;
+  for (int32_t axis = 0; axis < tensor->rank; axis++) elements *= (double)tensor->shape[axis];
+  call->elements += elements;
+  if (!call->lead) return take_lead(call, kind);
+  if (!same_device(tensor->device, call->device)) return refuse_device(call, role);
+  return kind != call->lead && call->device.type == DOP_DEVICE_CUDA ? order_with(call, kind) : 0;
+}
+
+/* The inputs, with arrays in place of lists and numbers. */
+static PyObject *as_arrays(const op_function *function, PyObject *inputs, PyObject *out) {
+  for (Py_ssize_t i = 0, count = PyTuple_Size(inputs); i < count; i++) {
+    const framework *kind = NULL;
+    if (framework_of(PyTuple_GetItem(inputs, i), &kind) < 0) return NULL;
+    if (kind) continue;
+    return PyObject_CallFunction(hooks.as_arrays, "sOO", function->schema->name, inputs,
+                                 out ? out : Py_None);
+  }
+  return Py_NewRef(inputs);
+}
+
+static int count_operands(PyObject *arrays, PyObject *role) {
+  const Py_ssize_t count = PyTuple_Size(arrays);
+  if (count <= DOP_MAX_OPERANDS) return (int)count;
+  PyErr_Format(PyExc_ValueError, "%U has %zd arrays; the most is %d", role, count,
+               DOP_MAX_OPERANDS);
+  return -1;
+}
+
+static int set_inputs(op_call *call) {
+  const int count = count_operands(call->inputs, input_role(call, DOP_MAX_OPERANDS));
+  if (count == 0) PyErr_Format(PyExc_ValueError, "%U needs an array", input_role(call, 0));
+  if (count <= 0) return -1;
+  for (int i = 0; i < count; i++) {
+    if (view_operand(call, PyTuple_GetItem(call->inputs, i), input_role(call, i), false) < 0) {
+      return -1;
+    }
+    dop_context_set_input(call->context, i, &call->view.tensor);
+  }
+  return 0;
+}
+
+static int set_outputs(op_call *call) {
+  PyObject *role = output_role(call);
+  const int count = count_operands(call->outputs, role);
+  for (int i = 0; i < count; i++) {
+    if (view_operand(call, PyTuple_GetItem(call->outputs, i), role, true) < 0) return -1;
+    dop_context_set_output(call->context, i, &call->view.tensor);
+  }
+  return count < 0 ? -1 : 0;
+}
+
+static bool same_shape(const dop_tensor *a, const dop_tensor *b) {
+  return a->rank == b->rank &&
+         (a->rank == 0 || memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0);
+}
+
+static PyObject *new_outputs(const op_call *call) {
+  const dop_tensor *layouts = NULL;
+  int32_t count = 0;
+  dop_error error;
+  if (dop_context_infer(call->context, &layouts, &count, &error) != DOP_OK) {
+    raise_error(&error);
+    return NULL;
+  }
+  PyObject *outputs = PyTuple_New(count);
+  PyObject *shape = NULL;
+  for (int32_t i = 0; outputs && i < count; i++) {
+    if (i == 0 || !same_shape(&layouts[i - 1], &layouts[i])) {
+      Py_XDECREF(shape);
+      shape = tuple_from_ints(layouts[i].shape, layouts[i].rank);
+    }
+    PyObject *array = shape ? framework_empty(call->lead, &layouts[i], shape) : NULL;
+    if (!array || PyTuple_SetItem(outputs, i, array) < 0) Py_CLEAR(outputs);
+  }
+  Py_XDECREF(shape);
+  return outputs;
+}
+
+static PyObject *given_outputs(const op_call *call, PyObject *out) {
+  const framework *kind = NULL;
+  if (has_one_output(call->function->schema)) return PyTuple_Pack(1, out);
+  if (framework_of(out, &kind) < 0) return NULL;
+  if (!kind && PySequence_Check(out)) return PySequence_Tuple(out);
+  return PyErr_Format(PyExc_TypeError, "%U must be a sequence of arrays, not %R", output_role(call),
+                      Py_TYPE(out));
+}
+
+/* Tells each framework of the writes to its arrays, a stretch of them at a time. */
+static int report_writes(PyObject *outputs) {
+  const Py_ssize_t count = PyTuple_Size(outputs);
+  for (Py_ssize_t begin = 0, end = 0; begin < count; begin = end) {
+    PyObject *first = PyTuple_GetItem(outputs, begin);
+    const framework *kind = NULL;
+    while (end < count && Py_TYPE(PyTuple_GetItem(outputs, end)) == Py_TYPE(first)) end++;
+    if (framework_of(first, &kind) < 0) return -1;
+    if (!kind || !kind->written) continue;
+    PyObject *arrays = PyTuple_GetSlice(outputs, begin, end);
+    PyObject *result = arrays ? PyObject_CallFunctionObjArgs(kind->written, arrays, NULL) : NULL;
+    Py_XDECREF(arrays);
+    if (!result) return -1;
+    Py_DECREF(result);
+  }
+  return 0;
+}
+
+static int run(const op_call *call, bool check, bool writes_to_given) {
+  const cuda_completion unchecked = call->must_wait ? CUDA_WAITED : CUDA_QUEUED;
+  dop_error error;
+  const dop_status status =
+      call->device.type == DOP_DEVICE_CPU
+          ? run_on_cpu(call->context, call->elements >= LONG_WORK_ELEMENTS, &error)
+          : run_on_cuda(call->context, call->device, call->stream, check ? CUDA_CHECKED : unchecked,
+                        &error);
+  const bool may_have_written = status == DOP_OK || status == DOP_ERROR_INDEX;
+  if (writes_to_given && may_have_written && report_writes(call->outputs) < 0) return -1;
+  return status == DOP_OK ? 0 : raise_error(&error);
+}
+
+static PyObject *new_results(const op_call *call) {
+  PyObject *results = call->lead->is_foreign
+                          ? PyObject_CallMethod(call->lead->adapter, "adopt", "OO", call->outputs,
+                                                PyTuple_GetItem(call->inputs, 0))
+                          : Py_NewRef(call->outputs);
+  if (!results || !has_one_output(call->function->schema)) return results;
+  PyObject *result = Py_XNewRef(PyTuple_GetItem(results, 0));
+  Py_DECREF(results);
+  return result;
+}
+
+PyObject *call_op(const op_function *function, dop_context *context, PyObject *inputs,
+                  PyObject *out, bool check) {
+  op_call call = {.function = function, .context = context};
+  PyObject *result = NULL;
+  call.inputs = as_arrays(function, inputs, out);
+  if (call.inputs && set_inputs(&call) == 0) {
+    call.outputs = out ? given_outputs(&call, out) : new_outputs(&call);
+  }
+  if (call.outputs && set_outputs(&call) == 0 && run(&call, check, out != NULL) == 0) {
+    result = out ? Py_NewRef(out) : new_results(&call);
+  }
+  Py_XDECREF(call.owners);
+  Py_XDECREF(call.outputs);
+  Py_XDECREF(call.inputs);
+  return result;
+}

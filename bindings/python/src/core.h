@@ -1,0 +1,135 @@
+/* declops._core: the path of a call, in C. Whatever is rare, or needs a careful message, is handed
+ * to the Python side of the package.
+ *
+ * The GIL guards all state unless a comment says otherwise. A function that returns int gives -1
+ * with an exception set on failure. */
+#ifndef DECLOPS_PYTHON_CORE_H
+#define DECLOPS_PYTHON_CORE_H
+
+#include <Python.h>
+
+#include <declops/declops.h>
+#include <stdbool.h>
+
+/* ---- module.c ------------------------------------------------------------------------------ */
+
+/* Never destroyed: an exported buffer may be released after the interpreter is gone. */
+extern dop_engine *engine;
+
+/* Python functions, described in _core.pyi. */
+typedef struct python_hooks {
+  PyObject *framework_of;
+  PyObject *as_arrays;
+  PyObject *as_attribute;
+  PyObject *as_exception;
+} python_hooks;
+extern python_hooks hooks;
+
+PyObject *exception_from(const dop_error *error);
+int raise_error(const dop_error *error);
+
+/* ---- tensors.c ----------------------------------------------------------------------------- */
+
+/* A tensor with room for its shape and strides. One serves all the operands of a call in turn. */
+typedef struct array_view {
+  dop_tensor tensor;
+  int64_t shape[DOP_MAX_RANK];
+  int64_t strides[DOP_MAX_RANK];
+  bool dual_tensors_ruled_out;
+} array_view;
+
+PyObject *tuple_from_ints(const int64_t *values, int64_t count);
+/* Reads at most DOP_MAX_RANK ints from a tuple, and returns how many. */
+int ints_from_tuple(PyObject *tuple, int64_t *values);
+/* Pinned memory becomes the CPU, and managed memory CUDA. */
+dop_device plain_device(dop_device device);
+bool same_device(dop_device a, dop_device b);
+
+/* ---- frameworks.c, numpy.c, torch.c -------------------------------------------------------- */
+
+/* Faster ways to do what a framework's adapter does. Each returns 1 if it did the work, and 0 to
+ * leave it, and any refusal, to the adapter. */
+typedef struct framework_shortcuts {
+  int (*load)(PyObject *adapter);
+  int (*view)(PyObject *array, bool writable, array_view *view);
+  int (*empty)(const dop_tensor *layout, PyObject *shape, PyObject **array);
+  int (*stream)(dop_device device, void **stream);
+} framework_shortcuts;
+extern const framework_shortcuts numpy_shortcuts;
+extern const framework_shortcuts torch_shortcuts;
+
+typedef struct framework {
+  PyObject *adapter; /* a Framework of _frameworks.py */
+  PyObject *written; /* its `written`, or NULL */
+  framework_shortcuts shortcuts;
+  bool is_foreign;
+} framework;
+
+/* Gives NULL if the object is not an array. */
+int framework_of(PyObject *object, const framework **found);
+/* Whatever else keeps the memory alive is added to `owners`, a list that is made on demand. */
+int framework_view(const framework *kind, PyObject *array, PyObject *role, bool writable,
+                   array_view *view, PyObject **owners);
+/* `shape` is the layout's, as a tuple. */
+PyObject *framework_empty(const framework *kind, const dop_tensor *layout, PyObject *shape);
+int framework_stream(const framework *kind, dop_device device, void **stream);
+/* For a shortcut that met an exception: drops an ordinary one and returns 0. */
+int leave_to_adapter(void);
+/* The value of a dtype in a dict, borrowed; NULL if there is none. */
+PyObject *lookup_dtype(PyObject *dict, dop_dtype dtype);
+
+/* ---- queues.c ------------------------------------------------------------------------------ */
+
+typedef enum cuda_completion {
+  CUDA_QUEUED,  /* return at once; a bad index is for synchronize() */
+  CUDA_WAITED,  /* wait for the stream; a bad index is still for synchronize() */
+  CUDA_CHECKED, /* wait for the stream, and return the call's own bad index */
+} cuda_completion;
+
+int queues_init(void);
+dop_status run_on_cpu(dop_context *context, bool release_gil, dop_error *error);
+dop_status run_on_cuda(dop_context *context, dop_device device, void *stream,
+                       cuda_completion completion, dop_error *error);
+int wait_for_stream(dop_device device, void *stream);
+/* Copies host memory to a CUDA device, and waits for it. */
+int upload(dop_device device, void *to, const void *from, size_t bytes);
+PyObject *core_synchronize(PyObject *module, PyObject *unused);
+PyObject *core_trim(PyObject *module, PyObject *unused);
+
+/* ---- function.c, attributes.c, call.c ------------------------------------------------------ */
+
+/* The most inputs, outputs or attributes that a schema declares. */
+enum { MAX_DECLARED = 32 };
+
+/* One Python parameter stands for an input, an attribute, or either; the other is -1. */
+typedef struct parameter {
+  PyObject *name;
+  int input;
+  int attribute;
+} parameter;
+
+typedef struct op_function {
+  PyMethodDef method;
+  const dop_schema *schema;
+  PyObject *description;     /* keeps the strings alive */
+  PyObject *roles;           /* "gather: x" and so on for each input, then for `out` */
+  dop_context *idle_context; /* NULL while a call has it */
+  int positional_count;
+  int parameter_count; /* the last two are `out` and `check` */
+  parameter parameters[2 * MAX_DECLARED + 2];
+} op_function;
+
+PyObject *core_make_function(PyObject *module, PyObject *description);
+int set_attribute(dop_context *context, const dop_schema *schema, int attribute, PyObject *value);
+/* The context has its attributes. `inputs` is a flat tuple, and `out` may be NULL. */
+PyObject *call_op(const op_function *function, dop_context *context, PyObject *inputs,
+                  PyObject *out, bool check);
+
+/* ---- schemas.c, dlpack.c ------------------------------------------------------------------- */
+
+PyObject *core_schemas(PyObject *module, PyObject *unused);
+PyObject *core_read_capsule(PyObject *module, PyObject *capsule);
+PyObject *core_allocate(PyObject *module, PyObject *arguments);
+PyObject *core_export(PyObject *module, PyObject *arguments);
+
+#endif

@@ -1,0 +1,163 @@
+/* Which framework an array belongs to, and the calls into that framework's adapter. */
+#include "core.h"
+
+enum { MAX_FRAMEWORKS = 8, MAX_KNOWN_TYPES = 1024 };
+
+static framework frameworks[MAX_FRAMEWORKS];
+static int framework_count;
+
+/* From a type to its place in `frameworks`, or -1. */
+static PyObject *known_types;
+/* The last array type that was looked up, which `known_types` keeps alive. */
+static PyObject *last_type;
+static const framework *last_framework;
+
+int leave_to_adapter(void) {
+  if (!PyErr_ExceptionMatches(PyExc_Exception)) return -1;
+  PyErr_Clear();
+  return 0;
+}
+
+PyObject *lookup_dtype(PyObject *dict, dop_dtype dtype) {
+  PyObject *key = PyLong_FromUnsignedLong(dtype);
+  if (!key) {
+    PyErr_Clear();
+    return NULL;
+  }
+  PyObject *value = PyDict_GetItem(dict, key);
+  Py_DECREF(key);
+  return value;
+}
+
+static int read_adapter(PyObject *adapter, framework *kind) {
+  PyObject *traits = PyObject_CallMethod(adapter, "traits", NULL);
+  PyObject *shortcuts = NULL;
+  PyObject *written = NULL;
+  int is_foreign = 0;
+  if (!traits) return -1;
+  int result = PyArg_ParseTuple(traits, "UOp", &shortcuts, &written, &is_foreign) ? 0 : -1;
+  if (result == 0) {
+    *kind = (framework){.adapter = adapter, .is_foreign = is_foreign};
+    if (PyUnicode_CompareWithASCIIString(shortcuts, "numpy") == 0) {
+      kind->shortcuts = numpy_shortcuts;
+    } else if (PyUnicode_CompareWithASCIIString(shortcuts, "torch") == 0) {
+      kind->shortcuts = torch_shortcuts;
+    }
+    if (kind->shortcuts.load) result = kind->shortcuts.load(adapter);
+    if (result == 0 && written != Py_None) kind->written = Py_NewRef(written);
+  }
+  Py_DECREF(traits);
+  return result;
+}
+
+/* The adapter's place in `frameworks`, where it is added if it is new. */
+static int place_of(PyObject *adapter) {
+  framework kind;
+  if (read_adapter(adapter, &kind) < 0) return -1;
+  /* Only now, since another thread may have added it while Python code ran. */
+  int place = 0;
+  while (place < framework_count && frameworks[place].adapter != adapter) place++;
+  if (place == framework_count && place < MAX_FRAMEWORKS) {
+    Py_INCREF(adapter);
+    frameworks[framework_count++] = kind;
+    return place;
+  }
+  Py_XDECREF(kind.written);
+  if (place < MAX_FRAMEWORKS) return place;
+  PyErr_SetString(PyExc_RuntimeError, "too many array frameworks");
+  return -1;
+}
+
+/* Adds the type to `known_types`, and returns its entry, borrowed. */
+static PyObject *learn_type(PyObject *type) {
+  if (PyDict_Size(known_types) >= MAX_KNOWN_TYPES) {
+    last_type = NULL;
+    PyDict_Clear(known_types);
+  }
+  PyObject *adapter = PyObject_CallFunctionObjArgs(hooks.framework_of, type, NULL);
+  if (!adapter) return NULL;
+  const int place = adapter == Py_None ? -1 : place_of(adapter);
+  Py_DECREF(adapter);
+  PyObject *entry = PyErr_Occurred() ? NULL : PyLong_FromLong(place);
+  if (!entry) return NULL;
+  const int result = PyDict_SetItem(known_types, type, entry);
+  Py_DECREF(entry);
+  return result < 0 ? NULL : entry;
+}
+
+int framework_of(PyObject *object, const framework **found) {
+  PyObject *type = (PyObject *)Py_TYPE(object);
+  if (type == last_type) {
+    *found = last_framework;
+    return 0;
+  }
+  if (!known_types) known_types = PyDict_New();
+  if (!known_types) return -1;
+  PyObject *entry = PyDict_GetItem(known_types, type);
+  if (!entry) entry = learn_type(type);
+  if (!entry) return -1;
+  const long place = PyLong_AsLong(entry);
+  *found = place < 0 ? NULL : &frameworks[place];
+  if (*found) {
+    last_type = type;
+    last_framework = *found;
+  }
+  return 0;
+}
+
+static int keep_alive(PyObject *owner, PyObject **owners) {
+  if (owner == Py_None) return 0;
+  if (!*owners) *owners = PyList_New(0);
+  return *owners ? PyList_Append(*owners, owner) : -1;
+}
+
+/* `described` is a View of _tensors.py. */
+static int read_view(PyObject *described, array_view *view, PyObject **owners) {
+  unsigned long long address = 0;
+  PyObject *shape = NULL;
+  PyObject *strides = NULL;
+  PyObject *owner = NULL;
+  dop_tensor *tensor = &view->tensor;
+  *tensor = (dop_tensor){.shape = view->shape};
+  if (!PyArg_ParseTuple(described, "K(ii)IOOO", &address, &tensor->device.type, &tensor->device.id,
+                        &tensor->dtype, &shape, &strides, &owner)) {
+    return -1;
+  }
+  tensor->data = (void *)(uintptr_t)address;  // NOLINT(performance-no-int-to-ptr)
+  tensor->rank = ints_from_tuple(shape, view->shape);
+  if (tensor->rank < 0) return -1;
+  if (strides != Py_None) {
+    if (ints_from_tuple(strides, view->strides) < 0) return -1;
+    tensor->strides = view->strides;
+  }
+  return keep_alive(owner, owners);
+}
+
+int framework_view(const framework *kind, PyObject *array, PyObject *role, bool writable,
+                   array_view *view, PyObject **owners) {
+  const int done = kind->shortcuts.view ? kind->shortcuts.view(array, writable, view) : 0;
+  if (done) return done < 0 ? -1 : 0;
+  PyObject *described =
+      PyObject_CallMethod(kind->adapter, "view", "OOO", array, role, writable ? Py_True : Py_False);
+  if (!described) return -1;
+  const int result = read_view(described, view, owners);
+  Py_DECREF(described);
+  return result;
+}
+
+PyObject *framework_empty(const framework *kind, const dop_tensor *layout, PyObject *shape) {
+  PyObject *array = NULL;
+  if (kind->shortcuts.empty && kind->shortcuts.empty(layout, shape, &array)) return array;
+  return PyObject_CallMethod(kind->adapter, "empty", "OI(ii)", shape, layout->dtype,
+                             layout->device.type, layout->device.id);
+}
+
+int framework_stream(const framework *kind, dop_device device, void **stream) {
+  const int done = kind->shortcuts.stream ? kind->shortcuts.stream(device, stream) : 0;
+  if (done) return done < 0 ? -1 : 0;
+  PyObject *handle = PyObject_CallMethod(kind->adapter, "stream", "i", device.id);
+  if (!handle) return -1;
+  *stream = PyLong_AsVoidPtr(handle);
+  Py_DECREF(handle);
+  return PyErr_Occurred() ? -1 : 0;
+}

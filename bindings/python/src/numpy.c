@@ -1,0 +1,58 @@
+/* Shortcuts for NumPy. A buffer asked for without its format also serves ml_dtypes' types. */
+#include "core.h"
+
+static PyObject *dtype_name;
+static PyObject *numpy_empty;
+/* The adapter's two tables, which hold the dtypes that it has met. */
+static PyObject *codes;
+static PyObject *natives;
+
+static int load(PyObject *adapter) {
+  if (natives) return 0;
+  dtype_name = PyUnicode_InternFromString("dtype");
+  if (dtype_name) numpy_empty = PyObject_GetAttrString(adapter, "allocate");
+  if (numpy_empty) codes = PyObject_GetAttrString(adapter, "codes");
+  if (codes) natives = PyObject_GetAttrString(adapter, "natives");
+  return natives ? 0 : -1;
+}
+
+static bool read_buffer(const Py_buffer *buffer, array_view *view) {
+  if (buffer->ndim > DOP_MAX_RANK) return false;
+  const int shift = __builtin_ctzll((unsigned long long)buffer->itemsize);
+  for (int axis = 0; axis < buffer->ndim; axis++) {
+    if (buffer->strides[axis] & (buffer->itemsize - 1)) return false;
+    view->shape[axis] = buffer->shape[axis];
+    view->strides[axis] = buffer->strides[axis] >> shift;
+  }
+  view->tensor.data = buffer->buf;
+  view->tensor.rank = buffer->ndim;
+  return true;
+}
+
+static int view_array(PyObject *array, bool writable, array_view *view) {
+  PyObject *dtype = PyObject_GetAttr(array, dtype_name);
+  if (!dtype) return leave_to_adapter();
+  PyObject *code = PyDict_GetItem(codes, dtype);
+  Py_DECREF(dtype);
+  if (!code) return 0;
+  view->tensor = (dop_tensor){.device = {DOP_DEVICE_CPU, 0},
+                              .dtype = (dop_dtype)PyLong_AsLong(code),
+                              .shape = view->shape,
+                              .strides = view->strides};
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(array, &buffer, writable ? PyBUF_STRIDED : PyBUF_STRIDED_RO) < 0) {
+    return leave_to_adapter();
+  }
+  const bool is_read = read_buffer(&buffer, view);
+  PyBuffer_Release(&buffer); /* the call holds the array itself */
+  return is_read;
+}
+
+static int empty(const dop_tensor *layout, PyObject *shape, PyObject **array) {
+  PyObject *dtype = lookup_dtype(natives, layout->dtype);
+  if (!dtype) return 0;
+  *array = PyObject_CallFunctionObjArgs(numpy_empty, shape, dtype, NULL);
+  return *array ? 1 : -1;
+}
+
+const framework_shortcuts numpy_shortcuts = {.load = load, .view = view_array, .empty = empty};
