@@ -80,7 +80,8 @@ def stub(schema: declops.Schema) -> str:
 
 
 def stubs() -> str:
-    return "\n".join([HEADER, *(stub(declops.describe(name)) for name in declops.ops())])
+    built_in = sorted(vars(declops._ops)["__all__"])
+    return "\n".join([HEADER, *(stub(declops.describe(name)) for name in built_in)])
 
 
 if __name__ == "__main__":

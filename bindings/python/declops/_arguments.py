@@ -18,6 +18,8 @@ _NUMBERS = (int, float, complex, numpy.generic)
 
 def as_attribute(value: Any) -> object:
     """The built-in value that `value` stands for, or else `value`."""
+    if isinstance(value, numpy.longdouble):  # which tolist() leaves as it is
+        return float(value)
     if isinstance(value, numpy.generic | numpy.ndarray):
         return value.tolist()
     if isinstance(value, range):

@@ -1,0 +1,170 @@
+"""References, memory, threads and fork."""
+
+import contextlib
+import gc
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import declops
+from array_kinds import assert_same, only_kinds, run_python
+
+
+def calls_of_every_form(kind):
+    """Calls that succeed, and calls that fail at each stage; and the objects that they use."""
+    x, out, index = kind.array([1, 2]), kind.array([0, 0]), kind.index([1, 0])
+    mask, bad, short = kind.array([1, 0], bool), kind.index([0, 5]), kind.array([0])
+    number, sizes, parts, mode = float("1.5"), [1, 1], [x, x], "SKIP".lower()
+    calls = [
+        lambda: declops.gather(x, index, index_mode=mode, fill=number),
+        lambda: declops.gather(x, sizes, out=out),
+        lambda: declops.where(mask, x, number),
+        lambda: declops.run("concat", x, x),
+        lambda: declops.stack(parts),
+        lambda: declops.split(x, sizes=sizes),
+        lambda: declops.split(short, sizes=np.array([1]), out=[kind.array([0])]),
+        lambda: declops.gather(x, bad, check=True),
+        lambda: declops.gather(x, index, out=short),
+        lambda: declops.gather(x, index, axis=number),
+        lambda: declops.gather(x, index, axis=x),
+        lambda: declops.gather(x, index, no_such=x),
+        lambda: declops.gather(x, x),
+        lambda: declops.stack([x, mode]),
+        lambda: declops.unstack(x, out=parts),
+    ]
+    arrays = [getattr(each, "inner", each) for each in (x, out, index, mask, bad, short)]
+    return calls, [x, *arrays, number, sizes, parts, mode]
+
+
+def repeat(calls, times):
+    for call in calls * times:
+        with contextlib.suppress(IndexError, TypeError, ValueError):
+            call()
+    gc.collect()
+
+
+def test_calls_leak_no_references_or_objects(kind):
+    calls, objects = calls_of_every_form(kind)
+    tracemalloc.start()
+    try:
+        repeat(calls, 60)
+        references, (memory, _) = (
+            [sys.getrefcount(o) for o in objects],
+            tracemalloc.get_traced_memory(),
+        )
+        repeat(calls, 300)
+        assert [sys.getrefcount(o) for o in objects] == references
+        # One object leaked by any one of the calls would take at least 28 bytes each time.
+        assert tracemalloc.get_traced_memory()[0] - memory < 300 * 24
+    finally:
+        tracemalloc.stop()
+
+
+def test_nothing_but_the_caller_holds_a_result(kind):
+    result, (part,) = declops.copy(kind.array([1])), declops.unstack(kind.array([1]))
+    alone = object()
+    assert sys.getrefcount(result) == sys.getrefcount(part) == sys.getrefcount(alone)
+
+
+def test_buffers_are_freed_exported_or_not():
+    run_python("""
+import resource, numpy, declops
+x = declops.Buffer((2**22,), declops._tensors.DTYPES["uint8"], (1, 0))
+def peak_after(times):
+    for _ in range(times):
+        result = declops.copy(x)
+        result.__dlpack__(), result.__dlpack__(max_version=(1, 0)), numpy.from_dlpack(result)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+assert -peak_after(5) + peak_after(200) < 100_000, "800 MB were leaked"
+""")
+
+
+@only_kinds("numpy", "torch", "cupy", "dlpack")
+def test_threads_share_an_op(kind):
+    def work(seed):
+        generator = np.random.default_rng(seed)
+        for count in (10, 40_000, 100, 20_000):
+            index = generator.integers(0, 50 + seed, count)
+            src = generator.standard_normal(count, np.float32)
+            expected = np.zeros(50 + seed, np.float32)
+            found = declops.scatter_add(kind.put(expected), kind.put(index), kind.put(src))
+            np.add.at(expected, index, src)
+            assert_same(kind.get(found), expected)
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(work, range(24)))
+
+
+def test_long_work_releases_the_gil():
+    x, ticks, stop = np.zeros(2**22), [0], threading.Event()
+    out = np.empty_like(x)
+
+    def tick():
+        while not stop.wait(1e-4):
+            ticks[0] += 1
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # so that the other thread runs only if this one lets it
+    other = threading.Thread(target=tick)
+    try:
+        other.start()
+        before = ticks[0]
+        assert any(declops.copy(x, out=out) is out and ticks[0] > before for _ in range(200))
+    finally:
+        stop.set()
+        other.join()
+        sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_the_thread_count_changes_no_bit(threads):
+    generator = np.random.default_rng(0)
+    index, src = generator.integers(0, 99, 30_000), generator.random((30_000, 16), np.float32)
+    expected = np.zeros((99, 16), np.float32)
+    default = declops.get_num_threads()
+    declops.set_num_threads(threads)
+    try:
+        assert declops.get_num_threads() == threads
+        found = declops.push_rows(expected, index, src, reduce="add")
+    finally:
+        declops.set_num_threads(0)
+    np.add.at(expected, index, src)
+    assert_same(found, expected)
+    assert declops.get_num_threads() == default
+
+
+def test_ops_run_after_empty_cache(kind):
+    x = kind.array([1, 2])
+    for _ in range(2):
+        assert kind.list(declops.scatter_add(x, [1, 1], x)) == [1, 5]
+        declops.empty_cache()
+
+
+def test_a_child_forked_while_threads_work_can_run_ops():
+    run_python("""
+import os, signal, threading, numpy, declops
+declops.set_num_threads(4)
+x = numpy.arange(2**20).reshape(1024, 1024)
+def is_right():
+    return (declops.copy(x.T) == x.T).all()
+stop = threading.Event()
+def work():
+    while not stop.is_set():
+        is_right()
+assert is_right()
+worker = threading.Thread(target=work, daemon=True)
+worker.start()
+for _ in range(5):
+    child = os.fork()
+    if child == 0:
+        signal.alarm(20)
+        declops.synchronize()
+        os._exit(0 if is_right() and declops.get_num_threads() == 1 else 1)
+    assert os.waitpid(child, 0)[1] == 0
+stop.set()
+worker.join()
+""")
