@@ -1,5 +1,7 @@
 """The results of calls on arrays whose framework lends no allocator."""
 
+from typing import Any
+
 from . import _core
 from ._tensors import Device, Shape, device_name
 
@@ -48,7 +50,7 @@ class Buffer:
         max_version: tuple[int, int] | None = None,
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
-    ) -> object:
+    ) -> Any:
         # Every call that writes a Buffer waits for its work, so `stream` has nothing to wait for.
         if copy or (dl_device is not None and tuple(dl_device) != self._device):
             raise BufferError("a declops.Buffer is exported only where it is, without a copy")
