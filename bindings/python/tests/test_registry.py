@@ -67,8 +67,8 @@ def test_describe():
 
 
 def test_the_stubs_are_current():
-    generator = runpy.run_path(str(HERE.parent / "generate_stubs.py"))
-    assert generator["STUBS"].read_text() == generator["stubs"](), "run generate_stubs.py"
+    generator = runpy.run_path(str(HERE.parent / "tools" / "generate_stubs.py"))
+    assert generator["STUBS"].read_text() == generator["stubs"](), "run tools/generate_stubs.py"
 
 
 def test_devices():

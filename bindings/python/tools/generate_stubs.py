@@ -13,10 +13,10 @@ from declops._signatures import (
     takes_list,
 )
 
-STUBS = Path(__file__).parent / "declops" / "_ops.pyi"
+STUBS = Path(__file__).parents[1] / "declops" / "_ops.pyi"
 
 HEADER = """\
-# Written by generate_stubs.py from the registry. Do not edit.
+# Written by tools/generate_stubs.py from the registry. Do not edit.
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, SupportsComplex, SupportsFloat, SupportsIndex, TypeAlias

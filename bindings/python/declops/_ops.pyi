@@ -1,0 +1,485 @@
+# Written by tools/generate_stubs.py from the registry. Do not edit.
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, SupportsComplex, SupportsFloat, SupportsIndex, TypeAlias
+
+from typing_extensions import TypeVar
+
+from ._tensors import Array
+
+_Kind = TypeVar("_Kind", bound=Array, default=Any)
+_Indices: TypeAlias = int | Sequence[_Indices]
+_Ints: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
+_Scalar: TypeAlias = complex | SupportsFloat | SupportsComplex
+
+def concat(
+    tensors: Iterable[_Kind],
+    *,
+    axis: SupportsIndex = 0,
+    out: _Kind | None = None,
+    check: bool = False,
+) -> _Kind:
+    """Joins tensors on an existing axis.
+
+    Args:
+        tensors (a sequence): Of one dtype, and of one shape outside the axis.
+        axis (int; default 0): The axis to join on.
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns:
+        out: Their shape, with the sum of their extents on the axis.
+    """
+
+def copy(
+    x: _Kind,
+    *,
+    out: _Kind | None = None,
+    check: bool = False,
+) -> _Kind:
+    """Copies a tensor into another layout.
+
+    Args:
+        x: The tensor to copy.
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns:
+        out: Of x's shape, in any layout.
+    """
+
+def gather(
+    x: _Kind,
+    index: Array | _Indices,
+    *,
+    axis: SupportsIndex = 0,
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    fill: _Scalar = 0,
+    out: _Kind | None = None,
+    check: bool = False,
+) -> _Kind:
+    """Picks elements along an axis: out[i, j, k] = x[i, index[i, j, k], k] for axis 1.
+
+    Args:
+        x: The tensor to read.
+        index (i32, i64): Of x's rank, and no larger than x outside the axis.
+        axis (int; default 0): The axis that is indexed.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        fill (scalar; default 0): What a skipped index reads.
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns:
+        out: Of the index's shape.
+    """
+
+def gather_nd(
+    x: _Kind,
+    index: Array | _Indices,
+    *,
+    batch_dims: SupportsIndex = 0,
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    fill: _Scalar = 0,
+    out: _Kind | None = None,
+    check: bool = False,
+) -> _Kind:
+    """Picks the slices that tuples of indices name.
+
+    Args:
+        x: The tensor to read.
+        index (i32, i64): Its last axis holds the tuples.
+        batch_dims (int; default 0): How many leading axes x and the index share.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        fill (scalar; default 0): What a skipped index reads.
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns:
+        out: The index's shape without its last axis, then the axes of x that are not
+            indexed.
+    """
+
+def group_index(
+    index: _Kind | _Indices,
+    *,
+    size: SupportsIndex,
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    out: Sequence[_Kind] | None = None,
+    check: bool = False,
+) -> tuple[_Kind, ...]:
+    """Groups the positions of an index by their value.
+
+    Args:
+        index (i32, i64): Of rank 1.
+        size (int; required): The number of groups.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        out: A sequence of arrays to write the results to, in place of new ones.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns a tuple of:
+        order (i32, i64): The stable argsort of the resolved indices. Skipped ones come
+            last.
+        offsets (i32, i64): size + 1 of them: group g is order[offsets[g]:offsets[g + 1]].
+    """
+
+def pool_rows(
+    x: _Kind,
+    index: Array | _Indices,
+    offsets: Array | _Indices,
+    weights: Array | None = None,
+    *,
+    reduce: Literal["add", "mean", "min", "max"] = "add",
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    out: _Kind | None = None,
+    check: bool = False,
+) -> _Kind:
+    """Reduces bags of rows, without making the rows that it pulls.
+
+    Args:
+        x (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): Its first axis
+            numbers the rows.
+        index (i32, i64): Of rank 1: the rows of every bag, bag after bag.
+        offsets (i32, i64): Of the index's dtype: bag b is index[offsets[b]:offsets[b + 1]].
+        weights (f16, bf16, f32, f64; optional): For add: one for each position in the
+            index, and perhaps for a row's leading axes.
+        reduce ('add', 'mean', 'min', 'max'; default 'add'): How a bag's rows combine, in
+            index order.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns:
+        out (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): A row for
+            each bag; 0 if it is empty.
+    """
+
+def pull_rows(
+    x: _Kind,
+    index: Array | _Indices,
+    *,
+    axis: SupportsIndex = 0,
+    along: _Ints | None = None,
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    fill: _Scalar = 0,
+    out: _Kind | None = None,
+    check: bool = False,
+) -> _Kind:
+    """Picks whole slices of an axis, or whole TADs.
+
+    Args:
+        x: The tensor to read.
+        index (i32, i64): Of any shape.
+        axis (int; default 0): The axis that is indexed.
+        along (ints): In place of axis: the axes that a row spans. The index then numbers
+            those TADs.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        fill (scalar; default 0): What a skipped index reads.
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns:
+        out: x with the axis replaced by the index's shape; with along, that shape and then
+            a TAD's.
+    """
+
+def push_rows(
+    dest: _Kind,
+    index: Array | _Indices,
+    src: Array,
+    *,
+    axis: SupportsIndex = 0,
+    along: _Ints | None = None,
+    reduce: Literal["none", "add", "sub", "mul", "div", "min", "max", "mean"] = "none",
+    include_self: bool = True,
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    relaxed: bool = False,
+    out: _Kind | None = None,
+    check: bool = False,
+) -> _Kind:
+    """Combines rows into whole slices of an axis, or whole TADs: the reverse of pull_rows.
+
+    Args:
+        dest: The values to start from.
+        index (i32, i64): Of any shape.
+        src: The updates, of the shape that pull_rows would give.
+        axis (int; default 0): The axis that is indexed.
+        along (ints): In place of axis: the axes that a row spans. The index then numbers
+            those TADs.
+        reduce ('none', 'add', 'sub', 'mul', 'div', 'min', 'max', 'mean'; default 'none'):
+            How an update combines with what is there, in index order.
+        include_self (bool; default True): Whether dest's value is a reduction's first term.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
+            on an error, for speed.
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns:
+        out (may be dest): dest with the updates; it may be dest itself.
+    """
+
+def scalar_bool(
+    x: _Kind,
+    scalar: Array | _Scalar | None = None,
+    *,
+    op: Literal[
+        "eq",
+        "ne",
+        "lt",
+        "le",
+        "gt",
+        "ge",
+        "and",
+        "or",
+        "xor",
+        "close",
+        "not_close",
+        "abs_lt",
+        "abs_le",
+        "abs_gt",
+        "abs_ge",
+        "is_nan",
+        "is_inf",
+        "is_finite",
+        "not_finite",
+    ],
+    along: _Ints | None = None,
+    eps: SupportsFloat = 1e-05,
+    out: _Kind | None = None,
+    check: bool = False,
+) -> _Kind:
+    """Tests each element against a scalar, or against its TAD's scalar.
+
+    Args:
+        x (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): The tensor to
+            test.
+        scalar (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64; optional):
+            In place of the attribute, and of x's dtype: rank 0, or with along one for each
+            TAD.
+        scalar (scalar): What x is compared with.
+        op ('eq', 'ne', 'lt', 'le', 'gt', 'ge', 'and', 'or', 'xor', 'close', 'not_close',
+            'abs_lt', 'abs_le', 'abs_gt', 'abs_ge', 'is_nan', 'is_inf', 'is_finite',
+            'not_finite'; required): The predicate.
+        along (ints): The axes that a TAD spans, when each has its own scalar.
+        eps (float; default 1e-05): The largest distance that is close.
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns:
+        out (bool): Of x's shape.
+    """
+
+def scatter(
+    dest: _Kind,
+    index: Array | _Indices,
+    src: Array,
+    *,
+    axis: SupportsIndex = 0,
+    reduce: Literal["none", "add", "sub", "mul", "div", "min", "max", "mean"] = "none",
+    include_self: bool = True,
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    relaxed: bool = False,
+    out: _Kind | None = None,
+    check: bool = False,
+) -> _Kind:
+    """Combines src[i, j, k] into dest[i, index[i, j, k], k] for axis 1.
+
+    Args:
+        dest: The values to start from.
+        index (i32, i64): Of dest's rank, and no larger than dest outside the axis.
+        src: The updates, of the index's shape.
+        axis (int; default 0): The axis that is indexed.
+        reduce ('none', 'add', 'sub', 'mul', 'div', 'min', 'max', 'mean'; default 'none'):
+            How an update combines with what is there, in index order.
+        include_self (bool; default True): Whether dest's value is a reduction's first term.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
+            on an error, for speed.
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns:
+        out (may be dest): dest with the updates; it may be dest itself.
+    """
+
+def scatter_add(
+    dest: _Kind,
+    index: Array | _Indices,
+    src: Array,
+    *,
+    axis: SupportsIndex = 0,
+    include_self: bool = True,
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    relaxed: bool = False,
+    out: _Kind | None = None,
+    check: bool = False,
+) -> _Kind:
+    """scatter with reduce = add.
+
+    Args:
+        dest (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): The values
+            to start from.
+        index (i32, i64): Of dest's rank, and no larger than dest outside the axis.
+        src (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): The updates,
+            of the index's shape.
+        axis (int; default 0): The axis that is indexed.
+        include_self (bool; default True): Whether dest's value is a reduction's first term.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
+            on an error, for speed.
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns:
+        out (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64; may be dest):
+            dest with the updates; it may be dest itself.
+    """
+
+def scatter_fill(
+    dest: _Kind,
+    index: Array | _Indices,
+    value: _Scalar,
+    *,
+    axis: SupportsIndex = 0,
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    relaxed: bool = False,
+    out: _Kind | None = None,
+    check: bool = False,
+) -> _Kind:
+    """scatter of one value.
+
+    Args:
+        dest: The values to start from.
+        index (i32, i64): Of dest's rank, and no larger than dest outside the axis.
+        value (scalar; required): The value to store.
+        axis (int; default 0): The axis that is indexed.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
+            on an error, for speed.
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns:
+        out (may be dest): dest with the updates; it may be dest itself.
+    """
+
+def scatter_nd(
+    dest: _Kind,
+    index: Array | _Indices,
+    src: Array,
+    *,
+    reduce: Literal["none", "add", "sub", "mul", "div", "min", "max", "mean"] = "none",
+    include_self: bool = True,
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    relaxed: bool = False,
+    out: _Kind | None = None,
+    check: bool = False,
+) -> _Kind:
+    """Combines updates into the slices that tuples of indices name.
+
+    Args:
+        dest: The values to start from.
+        index (i32, i64): Its last axis holds the tuples.
+        src: The updates, of the shape that gather_nd would give.
+        reduce ('none', 'add', 'sub', 'mul', 'div', 'min', 'max', 'mean'; default 'none'):
+            How an update combines with what is there, in index order.
+        include_self (bool; default True): Whether dest's value is a reduction's first term.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
+            on an error, for speed.
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns:
+        out (may be dest): dest with the updates; it may be dest itself.
+    """
+
+def split(
+    x: _Kind,
+    *,
+    axis: SupportsIndex = 0,
+    sizes: _Ints,
+    out: Sequence[_Kind] | None = None,
+    check: bool = False,
+) -> tuple[_Kind, ...]:
+    """Copies out consecutive pieces of an axis.
+
+    Args:
+        x: The tensor to cut.
+        axis (int; default 0): The axis to cut.
+        sizes (ints; required): The pieces' lengths, which may be 0 and sum to the extent.
+        out: A sequence of arrays to write the results to, in place of new ones.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns a tuple of:
+        outputs (a sequence): One for each size.
+    """
+
+def stack(
+    tensors: Iterable[_Kind],
+    *,
+    axis: SupportsIndex = 0,
+    out: _Kind | None = None,
+    check: bool = False,
+) -> _Kind:
+    """Joins tensors on a new axis.
+
+    Args:
+        tensors (a sequence): Of one shape and dtype.
+        axis (int; default 0): The new axis, among those of the output.
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns:
+        out: Their shape, with their number inserted at the axis.
+    """
+
+def unstack(
+    x: _Kind,
+    *,
+    axis: SupportsIndex = 0,
+    out: Sequence[_Kind] | None = None,
+    check: bool = False,
+) -> tuple[_Kind, ...]:
+    """Copies out each position on an axis.
+
+    Args:
+        x: The tensor to take apart.
+        axis (int; default 0): The axis to remove.
+        out: A sequence of arrays to write the results to, in place of new ones.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns a tuple of:
+        outputs (a sequence): One for each position on the axis, without that axis.
+    """
+
+def where(
+    condition: _Kind,
+    a: Array | _Scalar,
+    b: Array | _Scalar,
+    *,
+    out: _Kind | None = None,
+    check: bool = False,
+) -> _Kind:
+    """Takes each element from a or from b.
+
+    Args:
+        condition (bool): Which to take.
+        a: Taken where the condition is true.
+        b: Taken elsewhere; of a's dtype.
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+
+    Returns:
+        out (may be a or b): Of the three shapes, broadcast; it may be a or b itself.
+    """
