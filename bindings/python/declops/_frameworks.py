@@ -22,14 +22,19 @@ _LEGACY_STREAM = 1  # DLPack's name for stream 0
 
 
 class Traits(NamedTuple):
+    """All that the extension uses of an adapter. It reads the fields by position."""
+
+    view: Callable[[Any, str, bool], View]
+    empty: Callable[[Shape, int, Device], Any]
+    stream: Callable[[int], int]
     shortcuts: str = ""  # which of the extension's to use
     written: Callable[[Any], None] | None = None  # is given a tuple of arrays that a call wrote
-    is_foreign: bool = False  # see Foreign
+    adopt: Callable[[Any, Any], Any] | None = None  # see Foreign
 
 
 class Framework(ABC):
     def traits(self) -> Traits:
-        return Traits()
+        return Traits(self.view, self.empty, self.stream)
 
     @abstractmethod
     def view(self, array: Any, role: str, writable: bool) -> View:
@@ -77,7 +82,7 @@ class NumPy(Framework):
         self.natives: dict[int, numpy.dtype[Any]] = {}
 
     def traits(self) -> Traits:
-        return Traits("numpy")
+        return super().traits()._replace(shortcuts="numpy")
 
     def code(self, dtype: numpy.dtype[Any], role: str) -> int:
         if dtype not in self.codes:
@@ -139,7 +144,8 @@ class Torch(Framework):
         self._codes = {native: code for code, native in self._natives.items()}
 
     def traits(self) -> Traits:
-        return Traits("torch", written=self._torch.autograd.graph.increment_version)
+        written = self._torch.autograd.graph.increment_version
+        return super().traits()._replace(shortcuts="torch", written=written)
 
     def shortcuts(self) -> tuple[object, ...]:
         """The parts of PyTorch that torch.c calls. It does without the private ones if need be."""
@@ -211,7 +217,7 @@ class Foreign(Framework):
     """
 
     def traits(self) -> Traits:
-        return Traits(is_foreign=True)
+        return super().traits()._replace(adopt=self.adopt)
 
     def view(self, array: Any, role: str, writable: bool) -> View:
         on_cuda = array.__dlpack_device__()[0] in (CUDA, _CUDA_MANAGED)

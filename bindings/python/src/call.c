@@ -168,7 +168,7 @@ static int report_writes(PyObject *outputs) {
     const framework *kind = NULL;
     while (end < count && Py_TYPE(PyTuple_GetItem(outputs, end)) == Py_TYPE(first)) end++;
     if (framework_of(first, &kind) < 0) return -1;
-    if (!kind || !kind->written) continue;
+    if (!kind || kind->written == Py_None) continue;
     PyObject *arrays = PyTuple_GetSlice(outputs, begin, end);
     PyObject *result = arrays ? PyObject_CallFunctionObjArgs(kind->written, arrays, NULL) : NULL;
     Py_XDECREF(arrays);
@@ -193,8 +193,8 @@ static int run(const op_call *call, bool check, bool writes_to_given) {
 
 static PyObject *new_results(const op_call *call) {
   PyObject *results = call->lead->is_foreign
-                          ? PyObject_CallMethod(call->lead->adapter, "adopt", "OO", call->outputs,
-                                                PyTuple_GetItem(call->inputs, 0))
+                          ? PyObject_CallFunction(call->lead->adopt, "OO", call->outputs,
+                                                  PyTuple_GetItem(call->inputs, 0))
                           : Py_NewRef(call->outputs);
   if (!results || !has_one_output(call->function->schema)) return results;
   PyObject *result = Py_XNewRef(PyTuple_GetItem(results, 0));

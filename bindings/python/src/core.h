@@ -58,9 +58,13 @@ typedef struct framework_shortcuts {
 extern const framework_shortcuts numpy_shortcuts;
 extern const framework_shortcuts torch_shortcuts;
 
+/* The Traits of an adapter in _frameworks.py. */
 typedef struct framework {
-  PyObject *adapter; /* a Framework of _frameworks.py */
-  PyObject *written; /* its `written`, or NULL */
+  PyObject *view;
+  PyObject *empty;
+  PyObject *stream;
+  PyObject *written; /* may be None */
+  PyObject *adopt;   /* None unless it is foreign */
   framework_shortcuts shortcuts;
   bool is_foreign;
 } framework;

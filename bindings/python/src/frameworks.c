@@ -1,9 +1,12 @@
 /* Which framework an array belongs to, and the calls into that framework's adapter. */
 #include "core.h"
 
+#include <string.h>
+
 enum { MAX_FRAMEWORKS = 8, MAX_KNOWN_TYPES = 1024 };
 
 static framework frameworks[MAX_FRAMEWORKS];
+static PyObject *adapters[MAX_FRAMEWORKS];
 static int framework_count;
 
 /* From a type to its place in `frameworks`, or -1. */
@@ -29,43 +32,41 @@ PyObject *lookup_dtype(PyObject *dict, dop_dtype dtype) {
   return value;
 }
 
+/* The traits are kept for good. */
 static int read_adapter(PyObject *adapter, framework *kind) {
   PyObject *traits = PyObject_CallMethod(adapter, "traits", NULL);
-  PyObject *shortcuts = NULL;
-  PyObject *written = NULL;
-  int is_foreign = 0;
-  if (!traits) return -1;
-  int result = PyArg_ParseTuple(traits, "UOp", &shortcuts, &written, &is_foreign) ? 0 : -1;
-  if (result == 0) {
-    *kind = (framework){.adapter = adapter, .is_foreign = is_foreign};
-    if (PyUnicode_CompareWithASCIIString(shortcuts, "numpy") == 0) {
-      kind->shortcuts = numpy_shortcuts;
-    } else if (PyUnicode_CompareWithASCIIString(shortcuts, "torch") == 0) {
-      kind->shortcuts = torch_shortcuts;
-    }
-    if (kind->shortcuts.load) result = kind->shortcuts.load(adapter);
-    if (result == 0 && written != Py_None) kind->written = Py_NewRef(written);
+  const char *shortcuts = NULL;
+  if (!traits || !PyArg_ParseTuple(traits, "OOOsOO", &kind->view, &kind->empty, &kind->stream,
+                                   &shortcuts, &kind->written, &kind->adopt)) {
+    return -1;
   }
-  Py_DECREF(traits);
-  return result;
+  kind->is_foreign = kind->adopt != Py_None;
+  if (strcmp(shortcuts, "numpy") == 0) kind->shortcuts = numpy_shortcuts;
+  if (strcmp(shortcuts, "torch") == 0) kind->shortcuts = torch_shortcuts;
+  return kind->shortcuts.load ? kind->shortcuts.load(adapter) : 0;
+}
+
+static int find_adapter(PyObject *adapter) {
+  for (int place = 0; place < framework_count; place++) {
+    if (adapters[place] == adapter) return place;
+  }
+  return -1;
 }
 
 /* The adapter's place in `frameworks`, where it is added if it is new. */
 static int place_of(PyObject *adapter) {
-  framework kind;
-  if (read_adapter(adapter, &kind) < 0) return -1;
-  /* Only now, since another thread may have added it while Python code ran. */
-  int place = 0;
-  while (place < framework_count && frameworks[place].adapter != adapter) place++;
-  if (place == framework_count && place < MAX_FRAMEWORKS) {
-    Py_INCREF(adapter);
-    frameworks[framework_count++] = kind;
-    return place;
+  framework kind = {0};
+  if (find_adapter(adapter) < 0 && read_adapter(adapter, &kind) < 0) return -1;
+  /* Again, since another thread may have added it while Python code ran. */
+  const int place = find_adapter(adapter);
+  if (place >= 0) return place;
+  if (framework_count == MAX_FRAMEWORKS) {
+    PyErr_SetString(PyExc_RuntimeError, "too many array frameworks");
+    return -1;
   }
-  Py_XDECREF(kind.written);
-  if (place < MAX_FRAMEWORKS) return place;
-  PyErr_SetString(PyExc_RuntimeError, "too many array frameworks");
-  return -1;
+  adapters[framework_count] = Py_NewRef(adapter);
+  frameworks[framework_count] = kind;
+  return framework_count++;
 }
 
 /* Adds the type to `known_types`, and returns its entry, borrowed. */
@@ -138,7 +139,7 @@ int framework_view(const framework *kind, PyObject *array, PyObject *role, bool 
   const int done = kind->shortcuts.view ? kind->shortcuts.view(array, writable, view) : 0;
   if (done) return done < 0 ? -1 : 0;
   PyObject *described =
-      PyObject_CallMethod(kind->adapter, "view", "OOO", array, role, writable ? Py_True : Py_False);
+      PyObject_CallFunctionObjArgs(kind->view, array, role, writable ? Py_True : Py_False, NULL);
   if (!described) return -1;
   const int result = read_view(described, view, owners);
   Py_DECREF(described);
@@ -148,14 +149,14 @@ int framework_view(const framework *kind, PyObject *array, PyObject *role, bool 
 PyObject *framework_empty(const framework *kind, const dop_tensor *layout, PyObject *shape) {
   PyObject *array = NULL;
   if (kind->shortcuts.empty && kind->shortcuts.empty(layout, shape, &array)) return array;
-  return PyObject_CallMethod(kind->adapter, "empty", "OI(ii)", shape, layout->dtype,
-                             layout->device.type, layout->device.id);
+  return PyObject_CallFunction(kind->empty, "OI(ii)", shape, layout->dtype, layout->device.type,
+                               layout->device.id);
 }
 
 int framework_stream(const framework *kind, dop_device device, void **stream) {
   const int done = kind->shortcuts.stream ? kind->shortcuts.stream(device, stream) : 0;
   if (done) return done < 0 ? -1 : 0;
-  PyObject *handle = PyObject_CallMethod(kind->adapter, "stream", "i", device.id);
+  PyObject *handle = PyObject_CallFunction(kind->stream, "i", device.id);
   if (!handle) return -1;
   *stream = PyLong_AsVoidPtr(handle);
   Py_DECREF(handle);

@@ -141,4 +141,4 @@ def test_overlap_is_refused_before_anything_is_written(kind):
 @pytest.mark.parametrize("wrap", [np.asarray, Producer])
 def test_a_result_too_large_for_memory(wrap):
     with pytest.raises(MemoryError):
-        declops.copy(wrap(np.broadcast_to(np.float32(0), (2**30, 2**30))))
+        declops.copy(wrap(np.broadcast_to(np.float32(0), (2**28, 2**28))))
