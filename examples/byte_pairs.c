@@ -15,7 +15,7 @@
 enum {
   BYTES = 256,
   PAIRS = BYTES * BYTES,
-  CHUNK = 1 << 20, /* pairs on the device at a time */
+  CHUNK = 1 << 18, /* pairs on the device at a time */
   SHOWN = 5,       /* bytes whose continuations are printed */
   GUESSES = 3,     /* continuations of each */
 };

@@ -30,7 +30,7 @@ expect "pairs: 10" "distinct pairs: 7" \
 printf '\0\377\0\377\200\0' >"$file"
 expect "distinct pairs: 4" "  after x00   xFF 100.0%" "  after xFF   x00  50.0%   x80  50.0%"
 
-# Several chunks, of which the first ends between the only x and the only y.
+# Several chunks, one of which ends between the only x and the only y.
 {
   head -c $((2 ** 20 - 1)) /dev/zero
   printf xyz

@@ -78,7 +78,11 @@ configure() {
 compile() {
   say "Building in build/$1"
   local command=(ninja -C "build/$1" -j "$jobs" "${@:2}")
-  if [ -t 2 ]; then "${command[@]}" >&2; else quietly "${command[@]}"; fi
+  if [ -t 2 ]; then
+    "${command[@]}" >&2
+  else
+    "${command[@]}" | sed -E '/^(\[[0-9]+\/[0-9]+\] |ninja: (Entering|no work))/d' >&2
+  fi
 }
 
 # run_suite NAME [CTEST OPTION...] runs the C tests of build/NAME.

@@ -104,8 +104,11 @@ static void print_dtypes(const dop_dtype *dtypes) {
 
 static void print_operand(const dop_schema *op, const char *role,
                           const dop_operand_schema *operand) {
-  printf("| %s%s | `%s%s` | ", operand->flags & DOP_OPERAND_OPTIONAL ? "optional " : "", role,
-         operand->name, operand->flags & DOP_OPERAND_VARIADIC ? "..." : "");
+  printf("| %s%s", operand->flags & DOP_OPERAND_OPTIONAL ? "optional " : "", role);
+  for (int32_t i = 0; i < op->input_count; i++) {
+    if (operand->in_place_inputs >> i & 1) printf(", or `%s` in place", op->inputs[i].name);
+  }
+  printf(" | `%s%s` | ", operand->name, operand->flags & DOP_OPERAND_VARIADIC ? "..." : "");
   if (operand->dtypes) {
     print_dtypes(operand->dtypes);
   } else {
@@ -113,9 +116,6 @@ static void print_operand(const dop_schema *op, const char *role,
   }
   printf(" | ");
   print_text(operand->doc);
-  for (int32_t i = 0; i < op->input_count; i++) {
-    if (operand->in_place_inputs >> i & 1) printf(" In place on `%s`.", op->inputs[i].name);
-  }
   puts(" |");
 }
 
@@ -150,8 +150,9 @@ static void print_introduction(const dop_engine *engine) {
   }
   printf(
       "\n\nEach op has a CPU and a CUDA kernel. Inputs and outputs go by position, in the order "
-      "listed, and attributes by name. A name that ends in `...` stands for several tensors. An "
-      "output that is \"in place on\" an input may be exactly that input.\n\n\"any\" dtype is ");
+      "listed,\n"
+      "and attributes by name. A name that ends in `...` stands for several tensors. \"any\" dtype "
+      "is one of\n");
   print_dtypes(all_dtypes);
   puts(".");
 }
