@@ -1,18 +1,20 @@
 """Arguments that the extension does not take as they are: lists and numbers in place of arrays,
 and attributes of other than built-in types."""
 
+import functools
 import operator
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
 
-from ._frameworks import NUMPY, Framework, framework_of
+from . import _core
+from ._frameworks import NUMPY, Framework
 from ._registry import describe, functions
 from ._signatures import NUMBER_INPUTS, takes_list
-from ._tensors import DTYPE_NAMES, DTYPES, HOST, Device, View
+from ._tensors import DTYPE_NAMES, DTYPES, HOST, Device
 
+_INDICES = (list, tuple, range, int, numpy.integer)
 _NUMBERS = (int, float, complex, numpy.generic)
 
 
@@ -30,63 +32,88 @@ def as_attribute(value: Any) -> object:
         return value
 
 
+class _Input(NamedTuple):
+    role: str
+    takes_list: bool
+    takes_number: bool
+    only_i32: bool
+
+
+@functools.cache
+def _declared_inputs(op: str) -> list[_Input]:
+    return [
+        _Input(
+            f"{op}: {each.name}",
+            takes_list(each),
+            (op, each.name) in NUMBER_INPUTS,
+            each.dtypes == ("i32",),
+        )
+        for each in describe(op).inputs
+    ]
+
+
 def as_arrays(op: str, inputs: tuple[Any, ...], out: Any) -> tuple[Any, ...]:
     """The inputs with arrays in place of lists and numbers. The extension refuses what is left."""
-    declared = describe(op).inputs
-    operands = [declared[min(i, len(declared) - 1)] for i in range(len(inputs))]
-    roles = [f"{op}: {operand.name}" for operand in operands]
-    frameworks = [framework_of(type(value)) for value in inputs]
+    declared = _declared_inputs(op)
+    declared = declared + declared[-1:] * (len(inputs) - len(declared))
+    lead = index_dtype = number_dtype = None
+    others = []
+    for i, value in enumerate(inputs):
+        found = _core.identify(value, declared[i].role)
+        if found is None:
+            others.append(i)
+            continue
+        lead = lead or found
+        if declared[i].takes_list:
+            index_dtype = index_dtype or found[2]
+        if declared[i].takes_number:
+            number_dtype = found[2]
+    framework, device = lead[:2] if lead else (NUMPY, HOST)
 
-    def first_view(places: Sequence[int]) -> tuple[Framework, View] | None:
-        for i in places:
-            if framework := frameworks[i]:
-                return framework, framework.view(inputs[i], roles[i], False)
-        return None
-
-    everywhere = range(len(inputs))
-    lead = first_view(everywhere)
-    framework, device = (lead[0], lead[1].device) if lead else (NUMPY, HOST)
-    indices = [i for i in everywhere if takes_list(operands[i])]
-    numbers = [i for i in everywhere if (op, operands[i].name) in NUMBER_INPUTS]
-
-    def number_dtype() -> int:
-        if peer := first_view(numbers):
-            return peer[1].dtype
-        if out_framework := framework_of(type(out)):
-            return out_framework.view(out, f"{op}: out", False).dtype
-        return framework.number_dtype(*(inputs[i] for i in numbers))
-
-    def as_array(i: int, value: Any) -> Any:
-        if i in indices and isinstance(value, list | tuple | range | int | numpy.integer):
+    arrays = list(inputs)
+    for i in others:
+        value, role = inputs[i], declared[i].role
+        if declared[i].takes_list and isinstance(value, _INDICES):
             # Inputs such as an index and its offsets must have one dtype.
-            peer = first_view(indices)
-            is_narrow = operands[i].dtypes == ("i32",) or (
-                peer and peer[1].dtype == DTYPES["int32"]
-            )
-            values = _index_array(value, "int32" if is_narrow else "int64", roles[i])
-            return values if device == HOST else framework.upload(values, device, roles[i])
-        if i in numbers and all(frameworks[j] or isinstance(inputs[j], _NUMBERS) for j in numbers):
-            return _number_array(value, number_dtype(), framework, device, roles[i])
-        return numpy.asarray(value) if isinstance(value, numpy.generic) else value
+            is_narrow = declared[i].only_i32 or index_dtype == DTYPES["int32"]
+            values = _index_array(value, numpy.int32 if is_narrow else numpy.int64, role)
+            arrays[i] = values if device == HOST else framework.upload(values, device, role)
+        elif declared[i].takes_number and isinstance(value, _NUMBERS):
+            if number_dtype is None:
+                numbers = [inputs[j] for j in others if declared[j].takes_number]
+                number_dtype = _dtype_of_numbers(
+                    numbers, _core.identify(out, f"{op}: out"), framework
+                )
+            arrays[i] = _number_array(value, number_dtype, framework, device, role)
+        elif isinstance(value, numpy.generic):
+            arrays[i] = numpy.asarray(value)
+    return tuple(arrays)
 
-    return tuple(value if frameworks[i] else as_array(i, value) for i, value in enumerate(inputs))
+
+def _dtype_of_numbers(
+    values: list[Any], out: tuple[Framework, Device, int] | None, framework: Framework
+) -> int:
+    # What is no number will be refused, so anything may stand for it here.
+    numbers = [value if isinstance(value, _NUMBERS) else False for value in values]
+    return out[2] if out else framework.number_dtype(*numbers)
 
 
-def _index_array(indices: Any, dtype: str, role: str) -> NDArray[Any]:
+def _index_array(indices: Any, dtype: type[numpy.integer[Any]], role: str) -> NDArray[Any]:
     try:
-        values = numpy.asarray(indices)
+        values = numpy.asarray(indices, order="C")
     except ValueError:
         raise ValueError(f"{role} is a ragged list") from None
-    if values.size and values.dtype.kind not in "iu":
+    if values.dtype == dtype or not values.size:
+        return values.astype(dtype, copy=False)
+    if values.dtype.kind not in "iu":
         # NumPy makes floats or objects of ints that no one dtype holds.
         values = numpy.asarray(indices, object)
         if any(type(item) is not int for item in values.flat):
             raise TypeError(f"{role} must hold only ints")
     limits = numpy.iinfo(dtype)
-    needs_check = values.size and values.dtype != dtype
-    if needs_check and not limits.min <= int(values.min()) <= int(values.max()) <= limits.max:
-        raise ValueError(f"{role} holds a number that does not fit in {dtype}")
-    return values.astype(dtype, order="C", copy=False)
+    if not limits.min <= int(values.min()) <= int(values.max()) <= limits.max:
+        raise ValueError(f"{role} holds a number that does not fit in {dtype.__name__}")
+    return values.astype(dtype)
 
 
 def _number_array(number: Any, dtype: int, framework: Framework, device: Device, role: str) -> Any:

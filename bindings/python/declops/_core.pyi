@@ -23,6 +23,9 @@ def make_function(
 ) -> Callable[..., Any]:
     """The parameters and roles are those of op_function in core.h."""
 
+def identify(value: object, role: str, /) -> tuple[Framework, Device, int] | None:
+    """An array's framework, device and dtype; None for anything else."""
+
 def schemas() -> list[tuple[Any, ...]]: ...
 def find_op(name: str, /) -> None:
     """Raises the library's error if there is no such op."""

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._buffer import Buffer
 from ._tensors import CPU, CUDA, DTYPE_NAMES, DTYPES, HOST, Device, Shape, View
+from ._torch_shortcuts import Shortcuts, find_shortcuts, version_incrementer
 
 _CUDA_MANAGED = 13
 _LEGACY_STREAM = 1  # DLPack's name for stream 0
@@ -137,35 +138,17 @@ class CuPy(Framework):
 class Torch(Framework):
     def __init__(self) -> None:
         self._torch = torch = importlib.import_module("torch")
-        self._forward_ad = importlib.import_module("torch.autograd.forward_ad")
         self._natives = {
             code: getattr(torch, name) for name, code in DTYPES.items() if hasattr(torch, name)
         }
         self._codes = {native: code for code, native in self._natives.items()}
 
     def traits(self) -> Traits:
-        written = self._torch.autograd.graph.increment_version
+        written = version_incrementer(self._torch)
         return super().traits()._replace(shortcuts="torch", written=written)
 
-    def shortcuts(self) -> tuple[object, ...]:
-        """The parts of PyTorch that torch.c calls. It does without the private ones if need be."""
-        torch = self._torch
-        # Inductor's allocators take half the time of torch.empty.
-        allocators = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
-        current_device = getattr(torch._C, "_cuda_getDevice", None)
-        return (
-            getattr(torch.Tensor, "__dlpack_c_exchange_api__", None),
-            torch.Tensor.requires_grad,
-            torch.Tensor.is_neg,
-            torch.Tensor.is_conj,
-            torch.is_grad_enabled,
-            vars(self._forward_ad),
-            "_current_level",
-            self._natives,
-            getattr(allocators, "_empty_strided_cpu", None),
-            current_device and getattr(allocators, "_empty_strided_cuda", None),
-            current_device,
-        )
+    def shortcuts(self) -> Shortcuts:
+        return find_shortcuts(self._torch, self._natives)
 
     def view(self, array: Any, role: str, writable: bool) -> View:
         torch = self._torch
@@ -180,7 +163,7 @@ class Torch(Framework):
                 f"{role} requires grad, which this call would drop; "
                 "use declops.torch, or detach() it, or call under torch.no_grad()"
             )
-        if self._forward_ad.unpack_dual(array).tangent is not None:
+        if torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
             raise RuntimeError(f"{role} has a forward-mode gradient, which this call would drop")
         if array.is_conj():
             raise ValueError(f"{role} is conjugated lazily; call resolve_conj() on it")

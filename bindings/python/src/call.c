@@ -18,12 +18,11 @@ typedef struct op_call {
   void *stream;
   bool must_wait;
   double elements;
-  array_view view;
+  array_view *view;
 } op_call;
 
-static PyObject *input_role(const op_call *call, Py_ssize_t position) {
-  const Py_ssize_t last = call->function->schema->input_count - 1;
-  return PyTuple_GetItem(call->function->roles, position < last ? position : last);
+static PyObject *input_role(const op_call *call, int declared) {
+  return PyTuple_GetItem(call->function->roles, declared);
 }
 
 static PyObject *output_role(const op_call *call) {
@@ -35,7 +34,7 @@ static bool has_one_output(const dop_schema *schema) {
 }
 
 static int refuse_device(const op_call *call, PyObject *role) {
-  const dop_device devices[2] = {call->view.tensor.device, call->device};
+  const dop_device devices[2] = {call->view->tensor.device, call->device};
   char names[2][24] = {"cpu", "cpu"};
   for (int i = 0; i < 2; i++) {
     if (devices[i].type == DOP_DEVICE_CPU) continue;
@@ -48,7 +47,7 @@ static int refuse_device(const op_call *call, PyObject *role) {
 
 static int take_lead(op_call *call, const framework *kind) {
   call->lead = kind;
-  call->device = call->view.tensor.device;
+  call->device = call->view->tensor.device;
   call->must_wait = kind->is_foreign;
   if (call->device.type != DOP_DEVICE_CUDA) return 0;
   return framework_stream(kind, call->device, &call->stream);
@@ -66,13 +65,13 @@ static int order_with(op_call *call, const framework *kind) {
 /* Puts the array in call->view. */
 static int view_operand(op_call *call, PyObject *array, PyObject *role, bool writable) {
   const framework *kind = NULL;
-  const dop_tensor *tensor = &call->view.tensor;
+  const dop_tensor *tensor = &call->view->tensor;
   if (framework_of(array, &kind) < 0) return -1;
   if (!kind) {
     PyErr_Format(PyExc_TypeError, "%U must be an array, not %R", role, Py_TYPE(array));
     return -1;
   }
-  if (framework_view(kind, array, role, writable, &call->view, &call->owners) < 0) return -1;
+  if (framework_view(kind, array, role, writable, call->view, &call->owners) < 0) return -1;
   double elements = 1;
   for (int32_t axis = 0; axis < tensor->rank; axis++) elements *= (double)tensor->shape[axis];
   call->elements += elements;
@@ -102,14 +101,15 @@ static int count_operands(PyObject *arrays, PyObject *role) {
 }
 
 static int set_inputs(op_call *call) {
-  const int count = count_operands(call->inputs, input_role(call, DOP_MAX_OPERANDS));
+  const int declared = call->function->schema->input_count;
+  const int count = count_operands(call->inputs, input_role(call, declared - 1));
   if (count == 0) PyErr_Format(PyExc_ValueError, "%U needs an array", input_role(call, 0));
   if (count <= 0) return -1;
+  PyObject *role = NULL;
   for (int i = 0; i < count; i++) {
-    if (view_operand(call, PyTuple_GetItem(call->inputs, i), input_role(call, i), false) < 0) {
-      return -1;
-    }
-    dop_context_set_input(call->context, i, &call->view.tensor);
+    if (i < declared) role = input_role(call, i);
+    if (view_operand(call, PyTuple_GetItem(call->inputs, i), role, false) < 0) return -1;
+    dop_context_set_input(call->context, i, &call->view->tensor);
   }
   return 0;
 }
@@ -119,7 +119,7 @@ static int set_outputs(op_call *call) {
   const int count = count_operands(call->outputs, role);
   for (int i = 0; i < count; i++) {
     if (view_operand(call, PyTuple_GetItem(call->outputs, i), role, true) < 0) return -1;
-    dop_context_set_output(call->context, i, &call->view.tensor);
+    dop_context_set_output(call->context, i, &call->view->tensor);
   }
   return count < 0 ? -1 : 0;
 }
@@ -204,7 +204,9 @@ static PyObject *new_results(const op_call *call) {
 
 PyObject *call_op(const op_function *function, dop_context *context, PyObject *inputs,
                   PyObject *out, bool check) {
-  op_call call = {.function = function, .context = context};
+  array_view view; /* too large to clear at each call */
+  view.dual_tensors_ruled_out = false;
+  op_call call = {.function = function, .context = context, .view = &view};
   PyObject *result = NULL;
   call.inputs = as_arrays(function, inputs, out);
   if (call.inputs && set_inputs(&call) == 0) {

@@ -77,6 +77,7 @@ int framework_view(const framework *kind, PyObject *array, PyObject *role, bool 
 /* `shape` is the layout's, as a tuple. */
 PyObject *framework_empty(const framework *kind, const dop_tensor *layout, PyObject *shape);
 int framework_stream(const framework *kind, dop_device device, void **stream);
+PyObject *core_identify(PyObject *module, PyObject *arguments);
 /* For a shortcut that met an exception: drops an ordinary one and returns 0. */
 int leave_to_adapter(void);
 /* The value of a dtype in a dict, borrowed; NULL if there is none. */

@@ -162,3 +162,20 @@ int framework_stream(const framework *kind, dop_device device, void **stream) {
   Py_DECREF(handle);
   return PyErr_Occurred() ? -1 : 0;
 }
+
+PyObject *core_identify(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  PyObject *object = NULL;
+  PyObject *role = NULL;
+  PyObject *owners = NULL;
+  const framework *kind = NULL;
+  array_view view = {0};
+  if (!PyArg_ParseTuple(arguments, "OU", &object, &role) || framework_of(object, &kind) < 0) {
+    return NULL;
+  }
+  if (!kind) Py_RETURN_NONE;
+  const int result = framework_view(kind, object, role, false, &view, &owners);
+  Py_XDECREF(owners);
+  if (result < 0) return NULL;
+  return Py_BuildValue("O(ii)I", adapters[kind - frameworks], view.tensor.device.type,
+                       view.tensor.device.id, view.tensor.dtype);
+}

@@ -112,7 +112,7 @@ static PyObject *flat_inputs(const op_function *function, PyObject *const *bound
 static PyObject *call_in_context(const op_function *function, dop_context *context,
                                  PyObject *const *arguments, Py_ssize_t positional_count,
                                  PyObject *keywords) {
-  PyObject *bound[MAX_PARAMETERS] = {NULL};
+  PyObject *bound[MAX_PARAMETERS];
   if (bind(function, context, arguments, positional_count, keywords, bound) < 0) return NULL;
   PyObject *out = bound[function->parameter_count - 2];
   PyObject *check = bound[function->parameter_count - 1];

@@ -90,6 +90,7 @@ static PyMethodDef methods[] = {
     {"dtype_name", core_dtype_name, METH_VARARGS, NULL},
     {"export", core_export, METH_VARARGS, NULL},
     {"find_op", core_find_op, METH_VARARGS, NULL},
+    {"identify", core_identify, METH_VARARGS, NULL},
     {"load_ops", core_load_ops, METH_VARARGS, NULL},
     {"make_function", core_make_function, METH_VARARGS, NULL},
     {"read_capsule", core_read_capsule, METH_O, NULL},

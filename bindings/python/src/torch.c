@@ -6,36 +6,44 @@
 
 _Static_assert(sizeof(DLTensor) == sizeof(dop_tensor), "a dop_tensor is a DLTensor");
 
+/* A C++ function of one pointer or reference, which does not throw. */
+typedef bool (*predicate)(const void *);
+
+/* NULL where this PyTorch lacks it, or any of the predicates. */
 static const DLPackExchangeAPI *exchange;
 
-/* What Torch.shortcuts() returns. */
+/* The Shortcuts of _torch_shortcuts.py, where they are described. */
 static struct {
-  PyObject *requires_grad; /* a descriptor */
-  PyObject *is_neg;
-  PyObject *is_conj;
+  predicate is_neg;
+  predicate is_conj;
+  predicate requires_grad;
   PyObject *is_grad_enabled;
-  PyObject *forward_ad; /* that module's globals */
-  PyObject *dual_level; /* a key of those */
+  PyObject *forward_ad;
+  PyObject *dual_level;
   PyObject *natives;
-  PyObject *empty_on_cpu; /* these three are None where this PyTorch lacks them */
+  PyObject *empty_on_cpu;
   PyObject *empty_on_cuda;
   PyObject *current_cuda_device;
 } torch;
-static descrgetfunc get_requires_grad;
+
+static int read_predicate(PyObject *address, void *function) {
+  *(predicate *)function = (predicate)PyLong_AsVoidPtr(address);
+  return !PyErr_Occurred();
+}
 
 static int load(PyObject *adapter) {
-  if (exchange) return 0;
   PyObject *parts = PyObject_CallMethod(adapter, "shortcuts", NULL); /* kept for good */
   PyObject *capsule = NULL;
   if (!parts ||
-      !PyArg_ParseTuple(parts, "OOOOOO!UO!OOO", &capsule, &torch.requires_grad, &torch.is_neg,
-                        &torch.is_conj, &torch.is_grad_enabled, &PyDict_Type, &torch.forward_ad,
-                        &torch.dual_level, &PyDict_Type, &torch.natives, &torch.empty_on_cpu,
-                        &torch.empty_on_cuda, &torch.current_cuda_device)) {
+      !PyArg_ParseTuple(parts, "OO&O&O&OO!UO!OOO", &capsule, read_predicate, &torch.is_neg,
+                        read_predicate, &torch.is_conj, read_predicate, &torch.requires_grad,
+                        &torch.is_grad_enabled, &PyDict_Type, &torch.forward_ad, &torch.dual_level,
+                        &PyDict_Type, &torch.natives, &torch.empty_on_cpu, &torch.empty_on_cuda,
+                        &torch.current_cuda_device)) {
     return -1;
   }
-  get_requires_grad = (descrgetfunc)PyType_GetSlot(Py_TYPE(torch.requires_grad), Py_tp_descr_get);
-  if (!get_requires_grad || !PyCapsule_IsValid(capsule, "dlpack_exchange_api")) return 0;
+  if (!torch.is_neg || !torch.is_conj || !torch.requires_grad) return 0;
+  if (!PyCapsule_IsValid(capsule, "dlpack_exchange_api")) return 0;
   const DLPackExchangeAPI *api = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
   if (api->header.version.major == DLPACK_MAJOR_VERSION && api->dltensor_from_py_object_no_sync) {
     exchange = api;
@@ -43,32 +51,24 @@ static int load(PyObject *adapter) {
   return 0;
 }
 
-/* Takes the result of a call. */
-static bool is_false(PyObject *result) {
-  const bool answer = result == Py_False;
-  Py_XDECREF(result);
-  return answer;
-}
-
-static bool has_no_gradient(PyObject *array, array_view *view) {
+static bool rule_out_dual_tensors(array_view *view) {
   if (!view->dual_tensors_ruled_out) {
     PyObject *level = PyDict_GetItem(torch.forward_ad, torch.dual_level);
-    if (!level || PyLong_AsLong(level) >= 0 || PyErr_Occurred()) return false;
-    view->dual_tensors_ruled_out = true;
+    view->dual_tensors_ruled_out = level && PyLong_AsLong(level) < 0 && !PyErr_Occurred();
   }
-  if (is_false(get_requires_grad(torch.requires_grad, array, NULL))) return true;
-  return !PyErr_Occurred() && is_false(PyObject_CallNoArgs(torch.is_grad_enabled));
+  return view->dual_tensors_ruled_out;
 }
 
 /* Whether the memory is all there is to the tensor, which DLPack cannot tell. */
 static bool is_plain(PyObject *array, DLDataType dtype, array_view *view) {
-  if (!is_false(PyObject_CallFunctionObjArgs(torch.is_neg, array, NULL))) return false;
-  if (dtype.code == kDLInt || dtype.code == kDLUInt || dtype.code == kDLBool) return true;
-  if (dtype.code == kDLComplex &&
-      !is_false(PyObject_CallFunctionObjArgs(torch.is_conj, array, NULL))) {
-    return false;
-  }
-  return has_no_gradient(array, view);
+  const void *const *tensor = (const void *const *)(array + 1); /* an at::Tensor */
+  if (torch.is_neg(tensor) || (dtype.code == kDLComplex && torch.is_conj(tensor))) return false;
+  if (!rule_out_dual_tensors(view)) return false;
+  if (!torch.requires_grad(*tensor)) return true;
+  PyObject *is_enabled = PyObject_CallNoArgs(torch.is_grad_enabled);
+  const bool is_off = is_enabled == Py_False;
+  Py_XDECREF(is_enabled);
+  return is_off;
 }
 
 static int view_tensor(PyObject *array, bool Py_UNUSED(writable), array_view *view) {

@@ -29,6 +29,17 @@ def test_an_input_is_not_copied(kind):
     assert kind.list(declops.pull_rows(huge, [2**38 - 1])) == [[1, 2, 3, 4]]
 
 
+@only_kinds("numpy", "torch")
+def test_a_common_call_runs_no_python_code(kind):
+    # If this fails with a new PyTorch, _torch_shortcuts.py no longer finds one of its parts.
+    x, index, frames = kind.array([1, 2]), kind.index([1, 0]), []
+    for recorder in (None, lambda frame, event, _: event == "call" and frames.append(frame)):
+        sys.setprofile(recorder)
+        declops.scatter(x, index, declops.gather(x, index, axis=0), reduce="add", out=x)
+        sys.setprofile(None)
+    assert frames == []
+
+
 def test_a_result_outlives_its_inputs(kind):
     result = declops.copy(kind.array([1, 2, 3]))
     gc.collect()

@@ -45,6 +45,8 @@ def repeat(calls, times):
         with contextlib.suppress(IndexError, TypeError, ValueError):
             call()
     gc.collect()
+    # The interpreter keeps thousands of the names that C code has looked up.
+    getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
 
 
 def test_calls_leak_no_references_or_objects(kind):
