@@ -1,0 +1,42 @@
+/* ONNX Runtime's API, and its errors and element types in declops's terms. */
+#ifndef DECLOPS_ONNXRUNTIME_HOST_H
+#define DECLOPS_ONNXRUNTIME_HOST_H
+
+#include <declops/declops.h>
+#include <stdbool.h>
+
+#include <onnxruntime_c_api.h>
+
+/* Set when the host loads the library. Its callbacks carry no other way to reach them. */
+extern const OrtApi *ort;
+extern const OrtEpApi *ort_ep;
+
+#define TRY(call)                              \
+  do {                                         \
+    OrtStatus *const try_status = (call);      \
+    if (try_status != NULL) return try_status; \
+  } while (0)
+
+/* Releases the status, for a call whose failure only means "absent". */
+bool succeeded(OrtStatus *status);
+
+/* NULL for DOP_OK, else the host's form of `error`. */
+OrtStatus *host_status(dop_status status, const dop_error *error);
+OrtStatus *out_of_memory(void);
+
+/* What declops can do with an element type. Each kind can do all that those before it can. */
+typedef enum element_kind {
+  ELEMENT_UNSUPPORTED, /* strings, and types of less than a byte */
+  ELEMENT_MOVABLE,
+  ELEMENT_ORDERED,
+  ELEMENT_FLOAT
+} element_kind;
+
+typedef struct element_type {
+  dop_dtype dtype;
+  element_kind kind;
+} element_type;
+
+element_type element_type_of(ONNXTensorElementDataType type);
+
+#endif

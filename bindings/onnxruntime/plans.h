@@ -1,0 +1,28 @@
+/* The plans of one node, by input shapes. A cache serves one run at a time, so it has no lock. */
+#ifndef DECLOPS_ONNXRUNTIME_PLANS_H
+#define DECLOPS_ONNXRUNTIME_PLANS_H
+
+#include "operators.h"
+
+#define PLANS_PER_NODE 16
+
+typedef struct node_plan {
+  dop_plan *plan;
+  size_t workspace_bytes;
+  bool swapped; /* see node_lower */
+  size_t output_rank;
+  const int64_t *output_shapes; /* one after another, behind the key */
+  int64_t key[];                /* each operand's rank, then its shape */
+} node_plan;
+
+/* Zeroed is empty. */
+typedef struct plan_cache {
+  node_plan *plans[PLANS_PER_NODE]; /* the most recently used first */
+} plan_cache;
+
+/* Finds or prepares the plan, which lasts until the next call. */
+OrtStatus *plan_cache_get(plan_cache *cache, const node_spec *node, const operand *inputs,
+                          const node_plan **plan);
+void plan_cache_clear(plan_cache *cache);
+
+#endif
