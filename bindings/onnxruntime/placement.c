@@ -56,7 +56,7 @@ static OrtStatus *view_node(const OrtNode *node, node_view *view) {
   TRY(ort->Node_GetNumInputs(node, &view->input_count));
   TRY(ort->Node_GetNumOutputs(node, &view->output_count));
   view->values = (const OrtValueInfo **)calloc(view->input_count + view->output_count + 1,
-                                               sizeof *view->values);
+                                               sizeof(const OrtValueInfo *));
   if (view->values == NULL) return out_of_memory();
   TRY(ort->Node_GetInputs(node, view->values, view->input_count));
   return ort->Node_GetOutputs(node, view->values + view->input_count, view->output_count);
@@ -188,7 +188,7 @@ OrtStatus *claim_nodes(const OrtGraph *graph, bool on_gpu, OrtEpGraphSupportInfo
   size_t count = 0;
   TRY(ort->Graph_GetNumNodes(graph, &count));
   if (count == 0) return NULL;
-  const OrtNode **nodes = (const OrtNode **)calloc(count, sizeof *nodes);
+  const OrtNode **nodes = (const OrtNode **)calloc(count, sizeof(const OrtNode *));
   if (nodes == NULL) return out_of_memory();
   OrtStatus *status = ort->Graph_GetNodes(graph, nodes, count);
   if (status == NULL) status = claim_among(nodes, count, on_gpu, claims);
