@@ -16,9 +16,7 @@ static OrtStatus *copy_value(gpu *device, OrtValue *to, const OrtValue *from) {
   }
   if (bytes == 0) return NULL;
   TRY(ort->GetTensorData(from, &source));
-  TRY(ort->GetTensorMutableData(to, &target));
-  /* The host does not check what an allocator returns. */
-  if (target == NULL) return out_of_memory();
+  TRY(output_data(to, &target));
   return gpu_copy(device, target, source, bytes);
 }
 

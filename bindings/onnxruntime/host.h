@@ -24,6 +24,9 @@ bool succeeded(OrtStatus *status);
 OrtStatus *host_status(dop_status status, const dop_error *error);
 OrtStatus *out_of_memory(void);
 
+/* Fails if the tensor's allocation did, which the host does not check for a plugin's allocator. */
+OrtStatus *output_data(OrtValue *tensor, void **data);
+
 /* What declops can do with an element type. Each kind can do all that those before it can. */
 typedef enum element_kind {
   ELEMENT_UNSUPPORTED, /* strings, and types of less than a byte */

@@ -128,7 +128,7 @@ static OrtStatus *make_outputs(const node_spec *node, const node_plan *plan, run
     OrtValue *value = NULL;
     const int64_t *shape = plan->output_shapes + (size_t)i * plan->output_rank;
     TRY(ort->KernelContext_GetOutput(run->context, (size_t)i, shape, plan->output_rank, &value));
-    TRY(ort->GetTensorMutableData(value, &run->outputs[i]));
+    TRY(output_data(value, &run->outputs[i]));
   }
   return NULL;
 }

@@ -23,6 +23,6 @@ def gpu():
     return "cuda"
 
 
-@pytest.fixture(scope="session", params=["cpu", "cuda"])
+@pytest.fixture(params=["cpu", "cuda"])
 def device(request):
     return "cpu" if request.param == "cpu" else request.getfixturevalue("gpu")

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 import torch
-from onnx_support import HOST, provider_of, run_profiled, stock_session
 from torch import nn
+
+from onnx_support import HOST, provider_of, run_profiled, stock_session
 
 
 class Block(nn.Module):
@@ -13,7 +14,9 @@ class Block(nn.Module):
         self.heads = heads
         self.norm = nn.LayerNorm(width)
         self.qkv = nn.Linear(width, 3 * width)
-        self.mlp = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
+        self.mlp = nn.Sequential(
+            nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
+        )
 
     def forward(self, x, hidden):
         parts = self.qkv(self.norm(x)).split(x.shape[-1], dim=-1)

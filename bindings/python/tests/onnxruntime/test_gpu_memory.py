@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx_support import InvalidArgument, assert_same, one_node, strict_session
 
 import declops
+from onnx_support import assert_same, one_node, strict_session
 
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
 
@@ -40,9 +40,8 @@ def test_a_run_that_needs_too_much_memory_fails_alone(gpu):
     model, feeds = one_node("Where", small > 0, small.T, small.T, any_shape=True)
     session = strict_session(model, gpu)
     long = np.ones((2**20, 1), np.float32)
-    with pytest.raises(Exception, match="memory") as failure:
+    with pytest.raises(Exception, match="declops: out of memory"):
         session.run(None, {"x0": long > 0, "x1": long.T, "x2": long.T})
-    assert failure.type is not InvalidArgument
     assert_same(session.run(None, feeds), [np.ones((2, 2), np.float32)])
 
 
@@ -56,7 +55,7 @@ def test_the_cuda_cases_on_a_mock_gpu(tmp_path):
     linking = ["-Wl,--no-as-needed", library, f"-Wl,-rpath,{library.parent}"]
     subprocess.run([*compiler, here / "mock_gpu.c", "-o", mock, *linking], check=True)
 
-    cases = "(cuda or gpu or one_device) and not mock_gpu and not exported and not node_cases"
+    cases = "(cuda or gpu) and not mock_gpu and not exported and not node_cases"
     result = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", here, "-k", cases],
         env=os.environ | {"LD_PRELOAD": str(mock)},

@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx.backend.test.case.node import collect_testcases
+
 from onnx_support import (
     HOST,
     IR_VERSION,

@@ -4,6 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from onnx import helper
+
 from onnx_support import (
     assert_like_stock,
     assert_same,

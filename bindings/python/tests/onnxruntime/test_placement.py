@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
+
 from onnx_support import (
     HOST,
     assert_same,

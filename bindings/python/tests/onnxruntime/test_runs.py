@@ -4,9 +4,10 @@ import ctypes
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import onnxruntime
 import pytest
 from onnx import helper
+
+import onnxruntime
 from onnx_support import (
     InvalidArgument,
     assert_same,
@@ -108,7 +109,7 @@ def test_ever_new_shapes_hold_memory_flat(device):
     def run_shapes(rows):
         for row in rows:
             for column in range(1, 101):
-                session.run(None, feeds | {"x1": np.zeros((row, column), np.int32)})
+                session.run(None, feeds | {"x1": np.zeros((row, column), np.int64)})
 
     run_shapes(range(100, 50, -1))
     before = heap_bytes()

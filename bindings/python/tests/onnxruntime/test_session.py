@@ -4,11 +4,11 @@ import subprocess
 import sys
 
 import numpy as np
-import onnxruntime
 import pytest
-from onnx_support import HOST, assert_same, make_options, one_node, provider_of
 
 import declops.onnxruntime
+import onnxruntime
+from onnx_support import HOST, assert_same, make_options, one_node, provider_of
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 MODEL, FEEDS = one_node("Transpose", X)
@@ -36,7 +36,7 @@ def test_options_serve_again(device):
         assert_works(declops.onnxruntime.session(MODEL, device, options), device)
 
 
-def test_options_serve_one_device(gpu):
+def test_options_of_a_gpu_do_not_serve_the_cpu(gpu):
     options = make_options()
     declops.onnxruntime.session(MODEL, gpu, options)
     with pytest.raises(ValueError, match="used for cuda:0"):
