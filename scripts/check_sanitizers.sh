@@ -5,11 +5,10 @@
 
 export DECLOPS_TEST_CASES=${DECLOPS_TEST_CASES:-200}
 
-configure_sanitized asan address,undefined
-compile asan
+build_asan all
 run_suite asan
 
 # ThreadSanitizer cannot see the locks inside an OpenMP runtime.
-configure_sanitized tsan thread -DDECLOPS_OPENMP=OFF -DDECLOPS_EXAMPLES=OFF
+configure_sanitized tsan -fsanitize=thread -DDECLOPS_OPENMP=OFF -DDECLOPS_EXAMPLES=OFF
 compile tsan
 run_suite tsan -L threads

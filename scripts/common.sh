@@ -105,12 +105,21 @@ build_cpu() {
   compile cpu "$@"
 }
 
-# configure_sanitized NAME SANITIZERS [CMAKE OPTION...]
+# configure_sanitized NAME FLAGS [CMAKE OPTION...]
 configure_sanitized() {
   need clang libclang-rt-dev libomp-dev llvm
   configure "$1" -DDECLOPS_CUDA=OFF -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None \
-    -DCMAKE_C_FLAGS="-O1 -gline-tables-only -fsanitize=$2 -fno-sanitize-recover=all" "${@:3}"
+    -DCMAKE_C_FLAGS="-O1 -gline-tables-only $2 -fno-sanitize-recover=all" "${@:3}"
   export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+}
+
+# build_asan [TARGET...] serves the C suite and the fuzzers. Tracing comparisons would slow both,
+# and bring addresses into the fuzzers' choices, so that a seeded run could not be repeated.
+build_asan() {
+  configure_sanitized asan \
+    "-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth" \
+    -DDECLOPS_FUZZERS=ON
+  compile asan "$@"
 }
 
 exported_symbols() { nm --dynamic --defined-only --format=just-symbols "$1" | LC_ALL=C sort; }

@@ -7,18 +7,16 @@ length=${1:-600}
 targets=("${@:2}")
 [ ${#targets[@]} -gt 0 ] || targets=(shape_info context)
 
-configure_sanitized fuzz address,undefined,fuzzer-no-link \
-  -DDECLOPS_FUZZERS=ON -DDECLOPS_OPENMP=OFF
-compile fuzz "${targets[@]/#/fuzz_}"
+build_asan "${targets[@]/#/fuzz_}"
 
 for target in "${targets[@]}"; do
   say "Fuzzing $target"
-  fuzzer=("build/fuzz/tests/fuzz/fuzz_$target" -timeout=20 -max_len=1024 -len_control=0
+  mkdir -p "build/fuzz/$target"
+  fuzzer=("build/asan/tests/fuzz/fuzz_$target" -timeout=20 -max_len=1024 -len_control=0 -use_cmp=0
     "-artifact_prefix=build/fuzz/$target-")
   if [ "$length" = --seeded ]; then
-    quietly "${fuzzer[@]}" -seed=1 -runs=30000
+    "${fuzzer[@]}" -seed=1 -runs=30000 -verbosity=0 -print_funcs=0 -print_final_stats=1
   else
-    mkdir -p "build/fuzz/corpus/$target"
-    "${fuzzer[@]}" "-max_total_time=$length" "build/fuzz/corpus/$target"
+    "${fuzzer[@]}" "-max_total_time=$length" "build/fuzz/$target"
   fi
 done

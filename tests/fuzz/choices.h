@@ -1,4 +1,5 @@
-/* Reads a fuzzer's bytes as a series of choices. Past the end, every choice is the first. */
+/* Reads a fuzzer's bytes as a series of choices. Past the end they are noise, seeded by the bytes.
+ */
 #ifndef FUZZ_CHOICES_H
 #define FUZZ_CHOICES_H
 
@@ -19,11 +20,21 @@ static inline void require(bool holds, const char *condition, const char *file, 
 
 typedef struct choices {
   const uint8_t *next, *end;
+  uint64_t state;
 } choices;
+
+static inline uint64_t next_noise(uint64_t *state) {
+  *state = *state * 6364136223846793005 + 1442695040888963407;
+  return *state ^ *state >> 32;
+}
 
 static inline uint64_t choose_bytes(choices *c, int count) {
   uint64_t value = 0;
-  for (int i = 0; i < count && c->next < c->end; i++) value |= (uint64_t)*c->next++ << 8 * i;
+  for (int i = 0; i < count; i++) {
+    uint64_t byte = next_noise(&c->state) & 255;
+    if (c->next < c->end) c->state += byte = *c->next++;
+    value |= byte << 8 * i;
+  }
   return value;
 }
 

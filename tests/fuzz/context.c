@@ -6,7 +6,13 @@
 
 #include "operands.h"
 
-enum { MAX_INPUTS = 70, MAX_OUTPUTS = 70, MAX_STEPS = 12, MAX_ALLOCATION = 32 << 20 };
+enum {
+  MAX_INPUTS = 70,
+  MAX_OUTPUTS = 70,
+  MAX_STEPS = 12,
+  MAX_TRIES = 200,
+  MAX_ALLOCATION = 32 << 20
+};
 
 typedef struct caller {
   choices *c;
@@ -283,9 +289,9 @@ static void change_input(caller *k, int32_t position) {
                position);
 }
 
-/* Fills an empty context. */
-static void describe_call(caller *k) {
+static void describe_any_call(caller *k) {
   const dop_schema *schema = k->schema;
+  dop_context_reset(k->context);
   k->may_be_relaxed = false;
   k->output_count = 0;
   k->input_count = schema->input_count;
@@ -299,6 +305,17 @@ static void describe_call(caller *k) {
     const dop_attribute_schema *attribute = &schema->attributes[i];
     const bool is_usual = attribute->flags & DOP_ATTRIBUTE_REQUIRED || attribute->choices;
     if (is_usual != one_in(k->c, is_usual ? 16 : 4)) set_attribute(k, attribute);
+  }
+}
+
+/* Most calls that are made at random are refused, so try until one is not. */
+static void describe_call(caller *k) {
+  const dop_tensor *inferred = NULL;
+  int32_t count = 0;
+  for (int i = 0; i < MAX_TRIES; i++) {
+    describe_any_call(k);
+    set_operands(k, k->input_count);
+    if (checked(dop_context_infer(k->context, &inferred, &count, &error)) == DOP_OK) return;
   }
 }
 
@@ -320,7 +337,6 @@ static void misplace_operand(caller *k) {
   (one_in(k->c, 2) ? dop_context_set_input : dop_context_set_output)(k->context, position, &tensor);
   dop_plan *plan = NULL;
   REQUIRE(checked(dop_context_prepare(k->context, &plan, &error)) != DOP_OK);
-  dop_context_reset(k->context);
   describe_call(k);
 }
 
@@ -330,7 +346,6 @@ static void step(caller *k) {
   if (kind < 6) {
     start_op(k);
   } else if (kind < 10) {
-    dop_context_reset(k->context);
     describe_call(k);
   } else if (kind < 22) {
     change_input(k, choose_below(k->c, k->input_count));
@@ -346,7 +361,7 @@ static void step(caller *k) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static caller k;
-  choices c = {data, data + size};
+  choices c = {data, data + size, 0};
   k = (caller){.c = &c};
   const size_t cache_bytes = one_in(&c, 2) ? 4096 : 0;
   const dop_engine_options options = {.struct_size = sizeof options,
@@ -361,7 +376,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   dop_queue_set_threads(k.pooled, &(dop_thread_pool){run_backwards, NULL},
                         2 + choose_below(&c, 70));
 
-  for (int i = 0; i < MAX_STEPS && c.next < c.end; i++) step(&k);
+  for (int i = 0; i < MAX_STEPS && (i < 3 || c.next < c.end); i++) step(&k);
 
   dop_engine_destroy(k.engine);
   dop_queue_destroy(k.serial);

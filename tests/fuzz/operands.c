@@ -148,11 +148,6 @@ bool measure_operand(operand *o) {
   return highest - lowest < MAX_SPAN;
 }
 
-static uint64_t next_noise(uint64_t *state) {
-  *state = *state * 6364136223846793005 + 1442695040888963407;
-  return *state ^ *state >> 32;
-}
-
 void fill_operand(choices *c, const int64_t *pool, const operand *o) {
   uint64_t state = choose_bytes(c, 1);
   if (o->block_bytes == 0) return;

@@ -55,7 +55,10 @@ static void check_round_trip(const dop_tensor *t, dop_order order, int64_t eleme
   REQUIRE(again.rank == t->rank && again.dtype == t->dtype);
   for (int32_t i = 0; i < t->rank; i++) {
     REQUIRE(again.shape[i] == t->shape[i]);
-    REQUIRE(again.strides[i] == (elements ? t->strides[i] : 0));
+    /* A unit axis may come with a stride too large to keep. */
+    const bool may_be_dropped = t->shape[i] == 1 && t->strides[i] != (int32_t)t->strides[i];
+    REQUIRE(again.strides[i] == (elements ? t->strides[i] : 0) ||
+            (may_be_dropped && again.strides[i] == 0));
   }
 }
 
@@ -94,9 +97,7 @@ static void check_tad_pack(choices *c, const dop_tensor *t, dop_order order, int
   }
   const dop_tad_pack *pack = NULL;
   const dop_status status = dop_tad_pack_acquire(engine, t, order, axes, axis_count, &pack, NULL);
-  REQUIRE(valid || status != DOP_OK);
-  /* The other extents of an empty tensor may have a product that overflows. */
-  REQUIRE(!valid || status == DOP_OK || elements == 0);
+  REQUIRE(valid == (status == DOP_OK));
   if (status != DOP_OK) return;
 
   dop_tensor tad = {0};
@@ -108,7 +109,7 @@ static void check_tad_pack(choices *c, const dop_tensor *t, dop_order order, int
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  choices c = {data, data + size};
+  choices c = {data, data + size, 0};
   int64_t chosen[MAX_WORDS] = {0};
   size_t count = 0;
   if (one_in(&c, 8)) {
