@@ -1,0 +1,49 @@
+# The C suite: one program, declops_tests. README.md here describes it.
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CHECK REQUIRED check)
+# Check is linked statically where it can be, so that the program runs on a machine without it.
+find_library(DECLOPS_CHECK_LIBRARY NAMES libcheck_pic.a check HINTS ${CHECK_LIBDIR} REQUIRED)
+find_library(DECLOPS_SUBUNIT_LIBRARY NAMES libsubunit.a subunit HINTS ${CHECK_LIBDIR})
+
+file(GLOB sources CONFIGURE_DEPENDS main.c reference/*.c samples/*.c records/*.c support/*.c suites/*.c)
+if(DECLOPS_HAS_CUDA)
+  list(FILTER sources EXCLUDE REGEX "_absent\\.c$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/cuda\\.c$")
+endif()
+
+add_executable(declops_tests ${sources})
+declops_target_defaults(declops_tests)
+target_include_directories(declops_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(declops_tests SYSTEM PRIVATE ${CHECK_INCLUDE_DIRS})
+target_link_libraries(declops_tests PRIVATE declops::static ${DECLOPS_CHECK_LIBRARY} Threads::Threads m)
+if(DECLOPS_SUBUNIT_LIBRARY)
+  target_link_libraries(declops_tests PRIVATE ${DECLOPS_SUBUNIT_LIBRARY})
+endif()
+if(DECLOPS_HAS_CUDA)
+  target_link_libraries(declops_tests PRIVATE CUDA::cudart_static)
+endif()
+
+# Samples aim at every constant in the tuning headers. Only internals.c sees the private headers.
+file(GLOB tuning_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/loops/*/tuning.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tuning_headers})
+set(thresholds)
+foreach(header ${tuning_headers})
+  file(STRINGS ${header} definitions REGEX "^#define DOP_[A-Z0-9_]+ ")
+  list(TRANSFORM definitions REPLACE "^#define ([A-Z0-9_]+) .*" "\\1")
+  list(APPEND thresholds ${definitions})
+endforeach()
+list(JOIN thresholds "," thresholds)
+set_source_files_properties(support/internals.c PROPERTIES
+  INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR} COMPILE_DEFINITIONS TEST_THRESHOLDS=${thresholds})
+
+function(declops_add_suites name device labels)
+  add_test(NAME ${name} COMMAND declops_tests ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    LABELS "${labels}" SKIP_RETURN_CODE 77 ENVIRONMENT DECLOPS_TEST_DEVICE=${device})
+endfunction()
+
+declops_add_suites(samples.cpu cpu default samples far coverage)
+declops_add_suites(samples.cuda cuda "default;cuda" samples far coverage)
+declops_add_suites(records "" default records)

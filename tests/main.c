@@ -1,0 +1,51 @@
+/* declops_tests [SUITE...] */
+#include <malloc.h>
+#include <string.h>
+
+#include "suites/suites.h"
+#include "support/report.h"
+
+typedef struct suite {
+  const char *name;
+  void (*add_tests)(void);
+  bool by_default;
+} suite;
+
+#define DEFAULT_SUITE(name) {#name, add_##name##_tests, true},
+#define OTHER_SUITE(name) {#name, add_##name##_tests, false},
+static const suite suites[] = {DEFAULT_SUITES(DEFAULT_SUITE) OTHER_SUITES(OTHER_SUITE)};
+
+static const suite *find_suite(const char *name) {
+  for (int i = 0; i < LENGTH(suites); i++) {
+    if (strcmp(suites[i].name, name) == 0) return &suites[i];
+  }
+  return NULL;
+}
+
+static int print_usage(void) {
+  fputs("usage: declops_tests [SUITE...]\nsuites:", stderr);
+  for (int i = 0; i < LENGTH(suites); i++) fprintf(stderr, " %s", suites[i].name);
+  fputs("\nops:", stderr);
+  for (int i = 0; i < record_count; i++) fprintf(stderr, " %s", records[i]->op);
+  fputc('\n', stderr);
+  return 2;
+}
+
+int main(int argc, char **argv) {
+  for (int i = 1; i < argc; i++) {
+    if (!find_suite(argv[i])) return print_usage();
+  }
+  setvbuf(stdout, NULL, _IOLBF, 0);
+#ifdef M_MMAP_MAX
+  /* Keep freed memory: faulting it in again would take most of the time. */
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
+#endif
+  read_settings();
+  watch_for_crashes();
+  for (int i = 1; i < argc; i++) run_suite(argv[i], find_suite(argv[i])->add_tests);
+  for (int i = 0; argc == 1 && i < LENGTH(suites); i++) {
+    if (suites[i].by_default) run_suite(suites[i].name, suites[i].add_tests);
+  }
+  return summarize();
+}

@@ -1,0 +1,150 @@
+/* group_index and pool_rows. */
+#include "records/record.h"
+
+enum { FEW_GROUPS, MANY_GROUPS, SPARSE_GROUPS, NO_GROUPS };
+static const char *const group_index_kinds[] = {
+    "a few groups", "many groups", "far more groups than indices", "no groups or no indices", NULL};
+
+static void sample_group_index(draw *d, int kind, call *c) {
+  const dop_dtype dtype = draw_index_dtype(d);
+  int64_t count = d->budget;
+  int64_t size = draw_extent(d, 1, 4096);
+  if (kind == MANY_GROUPS) size = draw_extent(d, count / 32 + 1, 2 * count);
+  if (kind == SPARSE_GROUPS) {
+    count = remaining_extent(d, 16);
+    size = draw_vast_extent(d, count, 1);
+  }
+  if (kind == NO_GROUPS) {
+    count = one_in(d, 2) ? 0 : smaller(count, 5000);
+    size *= count == 0 && one_in(d, 2);
+  }
+  set_value(c, "size", int_value(size));
+  draw_index_mode(d, c);
+  add_drawn_index(d, c, draw_layout(d, dtype, EXTENTS(count), READ_ONLY), EXTENTS(size), 0);
+  add_output(c, draw_layout(d, dtype, EXTENTS(count), WRITABLE));
+  add_output(c, draw_layout(d, dtype, EXTENTS(size + 1), WRITABLE));
+}
+
+enum { ANY_RANK, NARROW_ROWS, WIDE_ROWS, LONG_BAGS, WEIGHTED, HEADS, HOLLOW };
+static const char *const pool_rows_kinds[] = {
+    "any rank",         "narrow rows",       "wide rows",  "a few long bags",
+    "a weight per row", "a weight per head", "empty axes", NULL};
+
+static void add_offsets(draw *d, call *c, int64_t bags) {
+  const dop_dtype dtype = c->operands[1].dtype;
+  const int64_t count = element_count(&c->operands[1]);
+  const array *offsets = add_input(c, draw_layout(d, dtype, EXTENTS(bags + 1), WRITABLE));
+  draw data = data_stream(d);
+  d = &data;
+  const int64_t end = one_in(d, 4) ? count - draw_below(d, count / 4 + 1) : count;
+  int64_t offset = one_in(d, 4) ? draw_below(d, end / 4 + 1) : 0;
+  const int64_t giant = one_in(d, 3) ? draw_below(d, bags) : -1;
+  const bool equal = one_in(d, 3);
+  for (int64_t bag = 0; bag <= bags; bag++) {
+    store_bits(dtype, offsets->span + byte_of(offsets, bag), (uint64_t)offset);
+    const int64_t share = (end - offset) / larger(bags - bag, 1);
+    const int64_t length = equal || bag == bags - 1 ? share : draw_below(d, 2 * share + 2);
+    offset = smaller(offset + (bag == giant ? (end - offset) / 2 : length), end);
+  }
+  c->index_elements += bags + 1;
+  if (!d->allows_bad_indices || !one_in(d, 10)) return;
+  for (int64_t left = draw_between(d, 1, 3); left > 0; left--) {
+    const int64_t wrong[] = {-1, 0, count + 1, INT32_MAX, dtype == DOP_I64 ? INT64_MIN : INT32_MIN};
+    const size_t at = byte_of(offsets, draw_below(d, bags + 1));
+    store_bits(dtype, offsets->span + at, (uint64_t)DRAW_FROM(d, wrong));
+  }
+}
+
+static extents draw_row_shape(draw *d, int kind) {
+  const int64_t length = draw_extent(d, 1, smaller(d->budget, 600));
+  switch (kind) {
+    case ANY_RANK: return draw_shape(d, draw_rank(d, 0, DOP_MAX_RANK - 1), length);
+    case NARROW_ROWS: return EXTENTS(draw_extent(d, 1, 16));
+    case WIDE_ROWS: return EXTENTS(8 * draw_extent(d, 4, smaller(d->budget / 16, 1200)));
+    case HEADS: return draw_shape(d, (int)draw_between(d, 1, 3), length);
+    case HOLLOW: return draw_hollow_shape(d, (int)draw_below(d, 3));
+    default: return EXTENTS(one_in(d, 2) ? length : (length + 7) / 8 * 8);
+  }
+}
+
+static void sample_pool_rows(draw *d, int kind, call *c) {
+  static const reduction reductions[] = {ADD, ADD, MEAN, MIN, MAX};
+  const bool weighted = kind == WEIGHTED || kind == HEADS || one_in(d, 6);
+  const reduction reduce = weighted ? ADD : DRAW_FROM(d, reductions);
+  const dop_dtype dtype = draw_dtype(d, weighted || reduce == MEAN ? FLOAT_DTYPES : NUMBER_DTYPES);
+  const dop_dtype index_dtype = draw_index_dtype(d);
+  const extents row = draw_row_shape(d, kind);
+  const int64_t length = product(&row, 0, row.rank);
+  const int64_t count = kind == HOLLOW ? draw_below(d, 4) : remaining_extent(d, length);
+  extents table = EXTENTS(kind == HOLLOW ? draw_below(d, 3) : draw_table_extent(d, count, length));
+  extents out = EXTENTS(kind == HOLLOW ? draw_below(d, 3)
+                                       : draw_extent(d, 1, kind == LONG_BAGS ? 8 : count + 1));
+  append_extents(&table, &row, 0, row.rank);
+  append_extents(&out, &row, 0, row.rank);
+  if (reduce != ADD || one_in(d, 2)) set_word(c, "reduce", reduction_names[reduce]);
+  draw_index_mode(d, c);
+
+  add_drawn_input(d, c, draw_layout(d, dtype, table, READ_ONLY), reduce);
+  add_drawn_index(d, c, draw_layout(d, index_dtype, EXTENTS(count), READ_ONLY),
+                  EXTENTS(table.at[0]), 0);
+  add_offsets(d, c, out.at[0]);
+  if (weighted) {
+    extents shape = EXTENTS(count);
+    append_extents(&shape, &row, 0,
+                   kind == WEIGHTED ? 0 : (int)draw_between(d, kind == HEADS, row.rank));
+    const dop_dtype weight_dtype = is_half(dtype) && one_in(d, 2) ? DOP_F32 : dtype;
+    add_drawn_input(d, c, draw_layout(d, weight_dtype, shape, READ_ONLY), ADD);
+  }
+  add_output(c, draw_layout(d, dtype, out, WRITABLE));
+}
+
+static const char *const group_index_examples[] = {
+    "i64[5]={2,0,2,0,3} size=5 -> i64[5]={1,3,0,2,4} i64[6]={0,2,2,4,5,5}",
+    "i32[4]={7,1,-1,0} size=2 index_mode=skip -> i32[4]={3,1,0,2} i32[3]={0,1,2}",
+    "i32[2]={-1,0} size=2 index_mode=signed -> i32[2]={1,0} i32[3]={0,1,2}",
+    "i32[0] size=0 -> i32[0] i32[1]={0}", NULL};
+
+static const refusal group_index_refusals[] = {
+    {"i64[2] -> i64[2] i64[3]", DOP_ERROR_TYPE, "size"},
+    {"i64[2] size=-1 -> i64[2] i64[0]", DOP_ERROR_VALUE, "size"},
+    {"i64[2,1] size=2 -> i64[2] i64[3]", DOP_ERROR_SHAPE, "rank"},
+    {"u8[2] size=2 -> u8[2] u8[3]", DOP_ERROR_TYPE, "u8"},
+    {"i64[2] size=2 -> i64[2]", DOP_ERROR_ARGUMENT, "output"},
+    {0}};
+
+static const char *const pool_rows_examples[] = {
+    "f32[3,2]={1,2,3,4,5,6} i64[3]={2,0,1} i64[4]={0,2,2,3} -> f32[3,2]={6,8,0,0,3,4}",
+    "f32[2]={-3,-5} i64[3]={0,-1,1} i64[3]={0,0,3} reduce=mean index_mode=padded -> f32[2]={0,-4}",
+    "i32[2]={-3,-5} i32[2]={0,1} i32[3]={0,2,2} reduce=max -> i32[2]={-3,0}",
+    "f32[1]={-0.0} i32[1] i32[2]={0,1} -> f32[1]={0.0}",
+    "f32[1]={-0.0} i32[1] i32[2]={0,1} reduce=min -> f32[1]={-0.0}",
+    "u8[1]={7} i64[3]={99,0,-99} i64[2]={1,2} -> u8[1]={7}",
+    "f32[1,2,2]={1,2,3,4} i64[2] i64[2]={0,2} f32[2,2]={1,10,100,1000} -> "
+    "f32[1,2,2]={101,202,3030,4040}",
+    "bf16[1]={1} i64[300] i64[2]={0,300} f32[300]={1} -> bf16[1]={300}",
+    /* A fused multiply-add would leave 2^-24. */
+    "f32[2]={-0x1.002p0,0x1.001p0} i64[2]={0,1} i64[2]={0,2} f32[2]={1,0x1.001p0} -> f32[1]={0}",
+    NULL};
+
+static const refusal pool_rows_refusals[] = {
+    {"f32[3,2] i64[2] i32[2] -> f32[1,2]", DOP_ERROR_TYPE, "offsets"},
+    {"f32[3,2] i64[2] i64[0] -> f32[0,2]", DOP_ERROR_SHAPE, "offsets"},
+    {"f32[3,2] i64[2,1] i64[2] -> f32[1,2]", DOP_ERROR_SHAPE, "index"},
+    {"f32[] i64[2] i64[2] -> f32[1]", DOP_ERROR_SHAPE, "rank"},
+    {"f32[3,2] i64[2] i64[2] reduce=mul -> f32[1,2]", DOP_ERROR_VALUE, "mul"},
+    {"i32[3,2] i64[2] i64[2] reduce=mean -> i32[1,2]", DOP_ERROR_TYPE, "mean"},
+    {"complex64[3] i64[2] i64[2] -> complex64[1]", DOP_ERROR_TYPE, "complex64"},
+    {"f32[3,2] i64[2] i64[2] f32[2] reduce=max -> f32[1,2]", DOP_ERROR_VALUE, "weights"},
+    {"i32[3,2] i64[2] i64[2] i32[2] -> i32[1,2]", DOP_ERROR_TYPE, "weights"},
+    {"f64[3,2] i64[2] i64[2] f32[2] -> f64[1,2]", DOP_ERROR_TYPE, "weights"},
+    {"f16[3,2] i64[2] i64[2] bf16[2] -> f16[1,2]", DOP_ERROR_TYPE, "weights"},
+    {"f32[3,2] i64[2] i64[2] f32[3] -> f32[1,2]", DOP_ERROR_SHAPE, "weights"},
+    {"f32[3,2] i64[2] i64[2] f32[2,1] -> f32[1,2]", DOP_ERROR_SHAPE, "weights"},
+    {"f32[3,2] i64[2] i64[2] f32[2,2,1] -> f32[1,2]", DOP_ERROR_SHAPE, "weights"},
+    {0}};
+
+const record group_index_record = {"group_index",        group_index_kinds,
+                                   sample_group_index,   reference_group_index,
+                                   group_index_examples, group_index_refusals};
+const record pool_rows_record = {"pool_rows",         pool_rows_kinds,    sample_pool_rows,
+                                 reference_pool_rows, pool_rows_examples, pool_rows_refusals};

@@ -1,0 +1,77 @@
+/* All that the generic tests know of an op. */
+#ifndef TESTS_RECORDS_RECORD_H
+#define TESTS_RECORDS_RECORD_H
+
+#include "samples/draw.h"
+
+/* A call, in parse_call's notation, that the op must refuse with a word in its message. */
+typedef struct refusal {
+  const char *call;
+  dop_status status;
+  const char *word;
+} refusal;
+
+typedef struct record {
+  const char *op;
+  /* The kinds of layout that `sample` builds on purpose, then NULL. */
+  const char *const *kinds;
+  void (*sample)(draw *d, int kind, call *c);
+  void (*reference)(call *c);
+  /* Calls with known results, which check the reference too; then NULL. */
+  const char *const *examples;
+  /* Ends with a NULL call. */
+  const refusal *refusals;
+} record;
+
+#define EVERY_RECORD(X)                                                                     \
+  X(gather)                                                                                 \
+  X(scatter)                                                                                \
+  X(scatter_add)                                                                            \
+  X(scatter_fill) X(pull_rows) X(push_rows) X(stack) X(unstack) X(scalar_bool) X(gather_nd) \
+      X(scatter_nd) X(concat) X(split) X(copy) X(where) X(group_index) X(pool_rows)
+
+#define DECLARE_RECORD(op) extern const record op##_record;
+EVERY_RECORD(DECLARE_RECORD)
+
+extern const record *const records[];
+extern const int record_count;
+
+typedef struct sample {
+  const record *record;
+  const char *kind;
+  int64_t number;
+  call call; /* with the reference's outcome */
+  draw draw; /* for a test's further choices */
+} sample;
+
+typedef struct sample_options {
+  int64_t most_elements; /* caps the budget */
+  bool allows_bad_indices;
+  uint64_t variant;
+} sample_options;
+
+/* The same seed, op and number always give the same sample. Kinds and sizes take turns, so that a
+ * short run meets each. */
+sample make_sample(const record *r, int64_t number, sample_options options);
+int kind_count(const record *r);
+
+/* ---- Shared by the ops that read and write by index ---- */
+
+typedef struct geometry {
+  extents table;
+  extents index;
+  extents moved;     /* the shape of what is read or written */
+  extents limits;    /* that the index runs over */
+  int lane_axis;     /* of the index, or WHOLE_INDEX */
+  uint32_t expanded; /* the index's axes of stride 0 */
+} geometry;
+
+void finish_read(draw *d, call *c, const geometry *g);
+/* Draws the attributes that the op has, by its name. */
+void finish_write(draw *d, call *c, const geometry *g, target_finder *find_targets);
+/* How many rows of `row_length` elements a table has, for `picks` indices into it. */
+int64_t draw_table_extent(draw *d, int64_t picks, int64_t row_length);
+/* A table far larger than its index. */
+int64_t draw_vast_extent(draw *d, int64_t picks, int64_t row_length);
+
+#endif

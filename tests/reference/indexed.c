@@ -1,0 +1,69 @@
+/* The ops that read or write by index. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "reference/reference.h"
+
+static void read_targets(call *c, int64_t *targets) {
+  const array *out = output_of(c, 0);
+  const size_t width = width_of(out->dtype);
+  const int64_t count = element_count(out);
+  unsigned char fill[MAX_WIDTH] = {0};
+  if (get_value(c, "fill")) store_scalar(out->dtype, fill, get_value(c, "fill"));
+  unsigned char *x = pack_elements(&c->operands[0], c->operands[0].span);
+  for (int64_t i = 0; i < count; i++) {
+    memcpy(out->result + i * width, targets[i] == SKIPPED ? fill : x + targets[i] * width, width);
+  }
+  free(x);
+  free(targets);
+}
+
+static void reduce_into(const call *c, const int64_t *targets, int64_t count,
+                        const unsigned char *src) {
+  const array *out = output_of(c, 0);
+  const size_t width = width_of(out->dtype);
+  const int64_t size = element_count(out);
+  const reduction reduce = reduction_of(c);
+  const bool include_self = get_int(c, "include_self", true);
+  total *totals = allocate_zeroed(size, sizeof *totals);
+  for (int64_t i = 0; i < count; i++) {
+    if (targets[i] == SKIPPED) continue;
+    total *t = &totals[targets[i]];
+    if (t->terms == 0 && include_self)
+      combine(t, out->dtype, reduce, out->result + targets[i] * width);
+    combine(t, out->dtype, reduce, src + i * width);
+  }
+  for (int64_t i = 0; i < size; i++) {
+    if (totals[i].terms > 0) store_total(&totals[i], out->dtype, reduce, out->result + i * width);
+  }
+  free(totals);
+}
+
+static void write_targets(call *c, int64_t *targets) {
+  array *out = output_of(c, 0);
+  const size_t width = width_of(out->dtype);
+  const dop_value *value = get_value(c, "value");
+  const int64_t count = element_count(&c->operands[value ? 1 : 2]);
+  unsigned char *src =
+      value ? allocate_zeroed(1, width) : pack_elements(&c->operands[2], c->operands[2].span);
+  if (value) store_scalar(out->dtype, src, value);
+  free(out->result);
+  out->result = pack_elements(&c->operands[0], c->operands[0].span);
+  if (reduction_of(c) == ASSIGN) {
+    for (int64_t i = 0; i < count; i++) {
+      if (targets[i] == SKIPPED) continue;
+      memcpy(out->result + targets[i] * width, value ? src : src + i * width, width);
+    }
+  } else {
+    reduce_into(c, targets, count, src);
+  }
+  free(src);
+  free(targets);
+}
+
+void reference_gather(call *c) { read_targets(c, element_targets(c)); }
+void reference_pull_rows(call *c) { read_targets(c, row_targets(c)); }
+void reference_gather_nd(call *c) { read_targets(c, tuple_targets(c)); }
+void reference_scatter(call *c) { write_targets(c, element_targets(c)); }
+void reference_push_rows(call *c) { write_targets(c, row_targets(c)); }
+void reference_scatter_nd(call *c) { write_targets(c, tuple_targets(c)); }

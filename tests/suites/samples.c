@@ -1,0 +1,107 @@
+/* Every op against its reference, on random samples, in every way of running it. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "suites/suites.h"
+#include "support/internals.h"
+#include "support/ledger.h"
+#include "support/report.h"
+
+/* One turn of every kind through every size, twice. */
+enum { CASES_PER_KIND = 46 };
+
+static bool infers_the_outputs(stage *s) {
+  const call *c = s->call;
+  const dop_tensor *outputs;
+  int32_t count;
+  dop_error error;
+  if (dop_context_infer(s->context, &outputs, &count, &error) != DOP_OK)
+    return complain(s, "infer failed: %s", error.message);
+  if (count != c->output_count) return complain(s, "infer gives %d outputs", count);
+  for (int i = 0; i < count; i++) {
+    const dop_tensor *got = &outputs[i];
+    const array right = dense_array(output_of(c, i)->dtype, output_of(c, i)->shape);
+    bool same = got->dtype == right.dtype && got->rank == right.shape.rank && !got->data &&
+                got->device.type == s->rig->device.type;
+    for (int axis = 0; same && axis < got->rank; axis++) {
+      const bool stride_matters = element_count(&right) > 0 && right.shape.at[axis] > 1;
+      same = got->shape[axis] == right.shape.at[axis] &&
+             (!stride_matters || got->strides[axis] == right.strides[axis]);
+    }
+    if (!same) return complain(s, "infer describes output %d wrongly", i);
+  }
+  return true;
+}
+
+static bool keeps_the_workspace_bound(stage *s) {
+  const int64_t bound = 48 * s->call->index_elements + 64 * operand_count(s->call) + (4 << 20);
+  if (!s->plan || (int64_t)s->workspace_bytes <= bound) return true;
+  return complain(s, "its workspace is %zu bytes, over the bound of %" PRId64, s->workspace_bytes,
+                  bound);
+}
+
+typedef struct turn {
+  int threads;
+  bool uses_pool;
+  int set;
+  route way;
+  placement placement;
+} turn;
+
+static bool run_turn(report *tally, const sample *what, stage *s, turn t) {
+  const char *way = t.way == BY_PLAN ? "by plan" : "one-shot";
+  const char *room = t.placement.separate ? "separate allocations" : "guarded";
+  if (is_cuda(s->rig)) {
+    begin_run(what, s, "%s, %s, workspace of 0x%02x", way, room, t.placement.poison);
+  } else {
+    begin_run(what, s, "%s, %s, workspace of 0x%02x, %d threads of %s, %s", way, room,
+              t.placement.poison, t.threads, t.uses_pool ? "a host's pool" : "OpenMP",
+              instruction_set_name(t.set));
+    dop_queue_set_threads(s->rig->queue, t.uses_pool ? &pthread_pool : NULL, t.threads);
+    set_instruction_set(s->rig->queue, t.set);
+  }
+  place(s, t.placement);
+  const bool passed =
+      launch_and_judge(s, t.way) && keeps_the_workspace_bound(s) && infers_the_outputs(s);
+  if (passed) enter_kernels("samples", what, s);
+  return end_run(tally, passed);
+}
+
+static void run_sample(report *tally, sample *what, rig *r, int set_count) {
+  static const int poisons[] = {0x00, 0xff, 0x7f, 0xa5, 0x01, 0x80};
+  draw *d = &what->draw;
+  const int threads[] = {1, 2, 7, one_in(d, 8) ? 100 : (int)draw_between(d, 3, 16)};
+  const int turns = is_cuda(r) ? 2 : LENGTH(threads);
+  const int64_t first_set = draw_below(d, set_count);
+  const int64_t first_way = draw_below(d, 2);
+  /* An allocation costs a GPU too long, unless a sanitizer is there to make use of it. */
+  const int64_t separate_turn = is_cuda(r) && settings.per_kernel == 0 ? -1 : draw_below(d, turns);
+  stage s = open_stage(r, &what->call);
+  for (int i = 0; i < turns; i++) {
+    const turn t = {.threads = threads[i],
+                    .uses_pool = i == LENGTH(threads) - 1,
+                    .set = (int)((first_set + i) % set_count),
+                    .way = (route)((first_way + (i + 1) / 2) % 2),
+                    .placement = {.separate = i == separate_turn, .poison = DRAW_FROM(d, poisons)}};
+    if (!run_turn(tally, what, &s, t)) break;
+  }
+  close_stage(&s);
+}
+
+START_TEST(samples_match_the_reference) {
+  const record *op = record_of(_i);
+  rig r = open_rig(device_of(_i), NULL);
+  const int set_count = is_cuda(&r) ? 1 : instruction_set(r.queue) + 1;
+  report tally = {0};
+  for (int64_t number = 0; number < case_count(CASES_PER_KIND * kind_count(op)); number++) {
+    if (!is_sample_selected("samples", r.device, op, number)) continue;
+    sample what = make_sample(op, number, (sample_options){INT64_MAX, .allows_bad_indices = true});
+    run_sample(&tally, &what, &r, set_count);
+    free_call(&what.call);
+  }
+  close_rig(&r);
+  conclude(&tally);
+}
+END_TEST
+
+void add_samples_tests(void) { add_op_test(samples_match_the_reference, ON_BOTH); }

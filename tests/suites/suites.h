@@ -1,0 +1,12 @@
+/* The suites, in the order in which they run. Each adds its tests through support/harness.h. */
+#ifndef TESTS_SUITES_SUITES_H
+#define TESTS_SUITES_SUITES_H
+
+#define DEFAULT_SUITES(X) X(records) X(samples) X(far) X(coverage)
+#define OTHER_SUITES(X)
+
+#define DECLARE_SUITE(name) void add_##name##_tests(void);
+DEFAULT_SUITES(DECLARE_SUITE)
+OTHER_SUITES(DECLARE_SUITE)
+
+#endif

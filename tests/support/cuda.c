@@ -1,0 +1,48 @@
+#include "support/cuda.h"
+
+#include <cuda_runtime_api.h>
+#include <stdio.h>
+
+static bool succeeded(cudaError_t status) {
+  if (status == cudaSuccess) return true;
+  printf("CUDA says: %s\n", cudaGetErrorString(status));
+  (void)cudaGetLastError();
+  return false;
+}
+
+void *cuda_create_stream(void) {
+  cudaStream_t stream;
+  return succeeded(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)) ? stream : NULL;
+}
+
+void cuda_destroy_stream(void *stream) { succeeded(cudaStreamDestroy(stream)); }
+
+bool cuda_fill(void *stream, void *memory, int byte, size_t bytes) {
+  return succeeded(cudaMemsetAsync(memory, byte, bytes, stream));
+}
+
+size_t cuda_free_bytes(void) {
+  size_t available;
+  size_t total;
+  return succeeded(cudaMemGetInfo(&available, &total)) ? available : 0;
+}
+
+bool cuda_begin_capture(void *stream) {
+  /* The strictest mode: an allocation or a wait breaks the capture. */
+  return succeeded(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+}
+
+void *cuda_end_capture(void *stream) {
+  cudaGraph_t graph;
+  if (!succeeded(cudaStreamEndCapture(stream, &graph))) return NULL;
+  cudaGraphExec_t executable;
+  const bool made = succeeded(cudaGraphInstantiate(&executable, graph, 0));
+  cudaGraphDestroy(graph);
+  return made ? executable : NULL;
+}
+
+bool cuda_replay(void *graph, void *stream) { return succeeded(cudaGraphLaunch(graph, stream)); }
+
+void cuda_destroy_graph(void *graph) {
+  if (graph) succeeded(cudaGraphExecDestroy(graph));
+}

@@ -1,0 +1,21 @@
+/* The little of the CUDA runtime that the tests need. Without CUDA in the build there is no CUDA
+ * device, and nothing calls these. */
+#ifndef TESTS_SUPPORT_CUDA_H
+#define TESTS_SUPPORT_CUDA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* It does not wait for the default stream, so work that strays there shows. NULL on failure. */
+void *cuda_create_stream(void);
+void cuda_destroy_stream(void *stream);
+bool cuda_fill(void *stream, void *memory, int byte, size_t bytes);
+size_t cuda_free_bytes(void);
+
+bool cuda_begin_capture(void *stream);
+/* An executable graph, or NULL if the capture was broken. */
+void *cuda_end_capture(void *stream);
+bool cuda_replay(void *graph, void *stream);
+void cuda_destroy_graph(void *graph);
+
+#endif

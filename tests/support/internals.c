@@ -1,0 +1,51 @@
+#include "support/internals.h"
+
+#include <math.h>
+
+#include "loops/cpu/kernels.h"
+#include "loops/cpu/tuning.h"
+#if __has_include("loops/cuda/kernels.h")
+#include "loops/cuda/kernels.h"
+#include "loops/cuda/tuning.h"
+#else
+#define DOP_CUDA_KERNELS(X)
+#endif
+#include "runtime/queue.h"
+
+#define NAME(kernel) #kernel,
+
+const char *kernel_name(dop_device_type device, int kernel) {
+  static const char *const cpu[65] = {DOP_CPU_KERNELS(NAME) NULL};
+  static const char *const cuda[65] = {DOP_CUDA_KERNELS(NAME) NULL};
+  return device == DOP_DEVICE_CPU ? cpu[kernel] : cuda[kernel];
+}
+
+void print_kernels(FILE *to, dop_device_type device, uint64_t kernels) {
+  for (int kernel = 0; kernel_name(device, kernel); kernel++) {
+    if (kernels >> kernel & 1) fprintf(to, " %s", kernel_name(device, kernel));
+  }
+}
+
+uint64_t take_kernels(dop_queue *queue) {
+  const uint64_t kernels = queue->kernels_run;
+  queue->kernels_run = 0;
+  return kernels;
+}
+
+int instruction_set(const dop_queue *queue) { return (int)queue->isa; }
+void set_instruction_set(dop_queue *queue, int set) { queue->isa = (dop_isa)set; }
+const char *instruction_set_name(int set) { return set == DOP_ISA_AVX2 ? "AVX2" : "baseline"; }
+
+int64_t threshold_near(int64_t size) {
+  /* The build lists every constant in the tuning headers. */
+  static const int64_t thresholds[] = {TEST_THRESHOLDS};
+  int64_t nearest = size;
+  double least_ratio = INFINITY;
+  for (size_t i = 0; i < sizeof thresholds / sizeof *thresholds; i++) {
+    const double ratio =
+        fmax((double)thresholds[i], (double)size) / fmin((double)thresholds[i], (double)size);
+    if (ratio < least_ratio) nearest = thresholds[i];
+    least_ratio = fmin(ratio, least_ratio);
+  }
+  return nearest;
+}

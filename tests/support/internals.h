@@ -1,0 +1,22 @@
+/* The tests' only view of the library's insides: its kernels, thresholds and instruction sets. */
+#ifndef TESTS_SUPPORT_INTERNALS_H
+#define TESTS_SUPPORT_INTERNALS_H
+
+#include <declops/declops.h>
+#include <stdio.h>
+
+/* A kernel is a bit in a mask. NULL past the device's last. */
+const char *kernel_name(dop_device_type device, int kernel);
+void print_kernels(FILE *to, dop_device_type device, uint64_t kernels);
+/* Those that ran on the queue since the last call. */
+uint64_t take_kernels(dop_queue *queue);
+
+/* Instruction sets are numbered from 0, the baseline. A new queue has the machine's best. */
+int instruction_set(const dop_queue *queue);
+void set_instruction_set(dop_queue *queue, int set);
+const char *instruction_set_name(int set);
+
+/* The tuning constant of either device that is closest in ratio. */
+int64_t threshold_near(int64_t size);
+
+#endif

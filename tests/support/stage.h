@@ -1,0 +1,65 @@
+/* A call's operands on a device, among guard bytes; running it, and judging every byte after. */
+#ifndef TESTS_SUPPORT_STAGE_H
+#define TESTS_SUPPORT_STAGE_H
+
+#include "support/call.h"
+#include "support/rig.h"
+
+typedef enum route { ONE_SHOT, BY_PLAN } route;
+
+typedef struct placement {
+  /* Each operand and the workspace in an allocation of its own, with no guards to hide a stray
+   * read from a sanitizer. */
+  bool separate;
+  /* If not 0, operand `far_operand` gets this stride on its first axis. See can_go_far. */
+  int64_t far_stride;
+  int far_operand;
+  int poison; /* the byte that fills the workspace */
+} placement;
+
+typedef struct stage {
+  rig *rig;
+  const call *call;
+  /* Images of the arena: the operands' spans at `offsets`, between guards. */
+  size_t bytes;
+  size_t *offsets;
+  unsigned char *before;
+  unsigned char *expected;
+  unsigned char *after;
+
+  placement placement;
+  unsigned char **spans; /* on the device */
+  void **data;           /* each operand's element [0, ..., 0] there */
+  dop_context *context;
+  dop_plan *plan;
+  unsigned char *workspace;
+  size_t workspace_bytes;
+
+  uint64_t kernels; /* that the last launch ran */
+  char complaint[1400];
+} stage;
+
+/* Puts the operands on the device and into a new context. */
+stage open_stage(rig *r, const call *c);
+void close_stage(stage *s);
+/* Puts the operands there afresh, and drops the plan. False if the device has no room. */
+bool place(stage *s, placement where);
+/* Changes to a call of the same layouts, whose data goes to the same addresses. */
+void reload(stage *s, const call *c);
+/* Whether the operand's first axis is its outermost, and short enough to copy slice by slice. */
+bool can_go_far(const array *a);
+dop_tensor staged_tensor(const stage *s, int operand);
+
+/* Makes the plan and a guarded workspace of exactly its size. */
+dop_status prepare(stage *s, dop_error *error);
+/* BY_PLAN prepares if there is no plan. It does not wait. */
+dop_status launch(stage *s, route way, dop_error *error);
+
+/* These return false with `complaint` set. `judge` takes the launch's status and error, waits, and
+ * compares the outcome and every byte with the call's. */
+bool judge(stage *s, dop_status status, dop_error *error);
+bool launch_and_judge(stage *s, route way);
+bool is_untouched(stage *s);
+bool complain(stage *s, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#endif
