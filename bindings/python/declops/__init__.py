@@ -24,6 +24,8 @@ from ._schema import Operand as Operand
 from ._schema import Schema as Schema
 from ._tensors import Array as Array
 
+# For help(). Type checkers cannot follow a computed __all__, and go by the imports.
+globals()["__all__"] = sorted(name for name in globals() if not name.startswith("_"))
 __version__ = _core.version()
 
 _core.set_hooks(

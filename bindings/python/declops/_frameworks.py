@@ -169,6 +169,8 @@ class Torch(Framework):
             raise ValueError(f"{role} is conjugated lazily; call resolve_conj() on it")
         if array.is_neg():
             raise ValueError(f"{role} is negated lazily; call resolve_neg() on it")
+        if array.numel() and array.data_ptr() == array.storage_offset() * array.element_size():
+            raise ValueError(f"{role} has no memory; its storage is freed, or it is being traced")
         device = HOST if array.is_cpu else (CUDA, array.device.index)
         dtype = self._codes[array.dtype]
         return View(array.data_ptr(), device, dtype, tuple(array.shape), array.stride())

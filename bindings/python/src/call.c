@@ -2,7 +2,6 @@
 #include "core.h"
 
 #include <stdio.h>
-#include <string.h>
 
 /* Below this many elements in all, handing over the GIL would cost more than the work. */
 #define LONG_WORK_ELEMENTS 16384.0
@@ -76,7 +75,9 @@ static int view_operand(op_call *call, PyObject *array, PyObject *role, bool wri
   for (int32_t axis = 0; axis < tensor->rank; axis++) elements *= (double)tensor->shape[axis];
   call->elements += elements;
   if (!call->lead) return take_lead(call, kind);
-  if (!same_device(tensor->device, call->device)) return refuse_device(call, role);
+  if (tensor->device.type != call->device.type || tensor->device.id != call->device.id) {
+    return refuse_device(call, role);
+  }
   return kind != call->lead && call->device.type == DOP_DEVICE_CUDA ? order_with(call, kind) : 0;
 }
 
@@ -124,11 +125,6 @@ static int set_outputs(op_call *call) {
   return count < 0 ? -1 : 0;
 }
 
-static bool same_shape(const dop_tensor *a, const dop_tensor *b) {
-  return a->rank == b->rank &&
-         (a->rank == 0 || memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0);
-}
-
 static PyObject *new_outputs(const op_call *call) {
   const dop_tensor *layouts = NULL;
   int32_t count = 0;
@@ -138,16 +134,10 @@ static PyObject *new_outputs(const op_call *call) {
     return NULL;
   }
   PyObject *outputs = PyTuple_New(count);
-  PyObject *shape = NULL;
   for (int32_t i = 0; outputs && i < count; i++) {
-    if (i == 0 || !same_shape(&layouts[i - 1], &layouts[i])) {
-      Py_XDECREF(shape);
-      shape = tuple_from_ints(layouts[i].shape, layouts[i].rank);
-    }
-    PyObject *array = shape ? framework_empty(call->lead, &layouts[i], shape) : NULL;
+    PyObject *array = framework_empty(call->lead, &layouts[i]);
     if (!array || PyTuple_SetItem(outputs, i, array) < 0) Py_CLEAR(outputs);
   }
-  Py_XDECREF(shape);
   return outputs;
 }
 

@@ -41,9 +41,6 @@ typedef struct array_view {
 PyObject *tuple_from_ints(const int64_t *values, int64_t count);
 /* Reads at most DOP_MAX_RANK ints from a tuple, and returns how many. */
 int ints_from_tuple(PyObject *tuple, int64_t *values);
-/* Pinned memory becomes the CPU, and managed memory CUDA. */
-dop_device plain_device(dop_device device);
-bool same_device(dop_device a, dop_device b);
 
 /* ---- frameworks.c, numpy.c, torch.c -------------------------------------------------------- */
 
@@ -52,7 +49,7 @@ bool same_device(dop_device a, dop_device b);
 typedef struct framework_shortcuts {
   int (*load)(PyObject *adapter);
   int (*view)(PyObject *array, bool writable, array_view *view);
-  int (*empty)(const dop_tensor *layout, PyObject *shape, PyObject **array);
+  int (*empty)(const dop_tensor *layout, PyObject **array);
   int (*stream)(dop_device device, void **stream);
 } framework_shortcuts;
 extern const framework_shortcuts numpy_shortcuts;
@@ -74,8 +71,8 @@ int framework_of(PyObject *object, const framework **found);
 /* Whatever else keeps the memory alive is added to `owners`, a list that is made on demand. */
 int framework_view(const framework *kind, PyObject *array, PyObject *role, bool writable,
                    array_view *view, PyObject **owners);
-/* `shape` is the layout's, as a tuple. */
-PyObject *framework_empty(const framework *kind, const dop_tensor *layout, PyObject *shape);
+/* The layout is C-contiguous, and has its strides. */
+PyObject *framework_empty(const framework *kind, const dop_tensor *layout);
 int framework_stream(const framework *kind, dop_device device, void **stream);
 PyObject *core_identify(PyObject *module, PyObject *arguments);
 /* For a shortcut that met an exception: drops an ordinary one and returns 0. */

@@ -10,6 +10,15 @@ static const char VERSIONED[] = "dltensor_versioned";
 static const char UNVERSIONED[] = "dltensor";
 static const char MEMORY[] = "declops.memory";
 
+_Static_assert(sizeof(DLTensor) == sizeof(dop_tensor), "a dop_tensor is a DLTensor");
+
+/* Pinned memory becomes the CPU, and managed memory CUDA. */
+static dop_device plain_device(dop_device device) {
+  if (device.type == kDLCPU || device.type == kDLCUDAHost) return (dop_device){DOP_DEVICE_CPU, 0};
+  if (device.type == kDLCUDAManaged) device.type = DOP_DEVICE_CUDA;
+  return device;
+}
+
 /* The capsule stays unconsumed, so it frees the tensor when it is itself freed. */
 PyObject *core_read_capsule(PyObject *Py_UNUSED(module), PyObject *capsule) {
   dop_tensor tensor;

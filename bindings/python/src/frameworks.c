@@ -146,11 +146,11 @@ int framework_view(const framework *kind, PyObject *array, PyObject *role, bool 
   return result;
 }
 
-PyObject *framework_empty(const framework *kind, const dop_tensor *layout, PyObject *shape) {
+PyObject *framework_empty(const framework *kind, const dop_tensor *layout) {
   PyObject *array = NULL;
-  if (kind->shortcuts.empty && kind->shortcuts.empty(layout, shape, &array)) return array;
-  return PyObject_CallFunction(kind->empty, "OI(ii)", shape, layout->dtype, layout->device.type,
-                               layout->device.id);
+  if (kind->shortcuts.empty && kind->shortcuts.empty(layout, &array)) return array;
+  return PyObject_CallFunction(kind->empty, "NI(ii)", tuple_from_ints(layout->shape, layout->rank),
+                               layout->dtype, layout->device.type, layout->device.id);
 }
 
 int framework_stream(const framework *kind, dop_device device, void **stream) {

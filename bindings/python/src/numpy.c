@@ -48,10 +48,13 @@ static int view_array(PyObject *array, bool writable, array_view *view) {
   return is_read;
 }
 
-static int empty(const dop_tensor *layout, PyObject *shape, PyObject **array) {
+static int empty(const dop_tensor *layout, PyObject **array) {
   PyObject *dtype = lookup_dtype(natives, layout->dtype);
   if (!dtype) return 0;
+  PyObject *shape = tuple_from_ints(layout->shape, layout->rank);
+  if (!shape) return -1;
   *array = PyObject_CallFunctionObjArgs(numpy_empty, shape, dtype, NULL);
+  Py_DECREF(shape);
   return *array ? 1 : -1;
 }
 

@@ -1,7 +1,5 @@
-/* The parts of a tensor, to and from Python. */
+/* Shapes and strides, to and from Python. */
 #include "core.h"
-
-#include <dlpack/dlpack.h>
 
 PyObject *tuple_from_ints(const int64_t *values, int64_t count) {
   PyObject *tuple = PyTuple_New(count);
@@ -24,11 +22,3 @@ int ints_from_tuple(PyObject *tuple, int64_t *values) {
   }
   return (int)count;
 }
-
-dop_device plain_device(dop_device device) {
-  if (device.type == kDLCPU || device.type == kDLCUDAHost) return (dop_device){DOP_DEVICE_CPU, 0};
-  if (device.type == kDLCUDAManaged) device.type = DOP_DEVICE_CUDA;
-  return device;
-}
-
-bool same_device(dop_device a, dop_device b) { return a.type == b.type && a.id == b.id; }

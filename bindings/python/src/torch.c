@@ -1,22 +1,33 @@
-/* Shortcuts for PyTorch, on DLPack's C exchange API. */
+/* Shortcuts for PyTorch, through the parts of it that _torch_shortcuts.py finds and describes. */
 #include "core.h"
 
 #include <dlpack/dlpack.h>
 #include <string.h>
 
-_Static_assert(sizeof(DLTensor) == sizeof(dop_tensor), "a dop_tensor is a DLTensor");
+/* Values that are fixed by PyTorch's file formats. */
+enum { TORCH_CPU = 0, TORCH_CUDA = 1, TORCH_STRIDED = 0 };
+enum { MAX_TORCH_DTYPES = 64 };
 
-/* A C++ function of one pointer or reference, which does not throw. */
-typedef bool (*predicate)(const void *);
-
-/* NULL where this PyTorch lacks it, or any of the predicates. */
-static const DLPackExchangeAPI *exchange;
-
-/* The Shortcuts of _torch_shortcuts.py, where they are described. */
+/* In the order of _READERS. Those that return int32_t give 0 for success. */
 static struct {
-  predicate is_neg;
-  predicate is_conj;
-  predicate requires_grad;
+  int32_t (*layout)(const void *tensor, int32_t *layout);
+  int32_t (*dtype)(const void *tensor, int32_t *dtype);
+  int32_t (*device_type)(const void *tensor, int32_t *type);
+  int32_t (*device_index)(const void *tensor, int32_t *index);
+  int32_t (*rank)(const void *tensor, int64_t *rank);
+  int32_t (*shape)(const void *tensor, const int64_t **shape);
+  int32_t (*strides)(const void *tensor, const int64_t **strides);
+  int32_t (*storage_offset)(const void *tensor, int64_t *elements);
+  int32_t (*data)(const void *tensor, void **data);
+  bool (*is_neg)(const void *tensor);
+  bool (*is_conj)(const void *tensor);
+  bool (*requires_grad)(const void *implementation);
+} reader;
+static bool has_readers;
+static dop_dtype dtypes[MAX_TORCH_DTYPES]; /* by PyTorch's number; 0 where there is none */
+static const DLPackExchangeAPI *exchange;  /* may be NULL */
+
+static struct {
   PyObject *is_grad_enabled;
   PyObject *forward_ad;
   PyObject *dual_level;
@@ -26,29 +37,57 @@ static struct {
   PyObject *current_cuda_device;
 } torch;
 
-static int read_predicate(PyObject *address, void *function) {
-  *(predicate *)function = (predicate)PyLong_AsVoidPtr(address);
-  return !PyErr_Occurred();
+static bool copy_if_whole(void *to, size_t size, PyObject *bytes) {
+  const bool is_whole = (size_t)PyBytes_Size(bytes) == size;
+  if (is_whole) memcpy(to, PyBytes_AsString(bytes), size);
+  return is_whole;
 }
 
 static int load(PyObject *adapter) {
   PyObject *parts = PyObject_CallMethod(adapter, "shortcuts", NULL); /* kept for good */
+  PyObject *readers = NULL;
+  PyObject *dtype_table = NULL;
   PyObject *capsule = NULL;
   if (!parts ||
-      !PyArg_ParseTuple(parts, "OO&O&O&OO!UO!OOO", &capsule, read_predicate, &torch.is_neg,
-                        read_predicate, &torch.is_conj, read_predicate, &torch.requires_grad,
+      !PyArg_ParseTuple(parts, "SSOOO!UO!OOO", &readers, &dtype_table, &capsule,
                         &torch.is_grad_enabled, &PyDict_Type, &torch.forward_ad, &torch.dual_level,
                         &PyDict_Type, &torch.natives, &torch.empty_on_cpu, &torch.empty_on_cuda,
                         &torch.current_cuda_device)) {
     return -1;
   }
-  if (!torch.is_neg || !torch.is_conj || !torch.requires_grad) return 0;
-  if (!PyCapsule_IsValid(capsule, "dlpack_exchange_api")) return 0;
-  const DLPackExchangeAPI *api = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
-  if (api->header.version.major == DLPACK_MAJOR_VERSION && api->dltensor_from_py_object_no_sync) {
-    exchange = api;
+  has_readers = copy_if_whole(&reader, sizeof reader, readers) &&
+                copy_if_whole(dtypes, sizeof dtypes, dtype_table);
+  if (PyCapsule_IsValid(capsule, "dlpack_exchange_api")) {
+    const DLPackExchangeAPI *api = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
+    if (api->header.version.major == DLPACK_MAJOR_VERSION) exchange = api;
   }
   return 0;
+}
+
+static bool read_tensor(const void *tensor, dop_tensor *found) {
+  int32_t layout = 0;
+  int32_t dtype = 0;
+  int32_t device_type = 0;
+  int64_t rank = 0;
+  if (reader.layout(tensor, &layout) || reader.dtype(tensor, &dtype) ||
+      reader.device_type(tensor, &device_type) || reader.rank(tensor, &rank)) {
+    return false;
+  }
+  if (layout != TORCH_STRIDED || (uint32_t)dtype >= MAX_TORCH_DTYPES || !dtypes[dtype])
+    return false;
+  *found =
+      (dop_tensor){.device = {DOP_DEVICE_CPU, 0}, .rank = (int32_t)rank, .dtype = dtypes[dtype]};
+  if (device_type != TORCH_CPU) {
+    if (device_type != TORCH_CUDA || reader.device_index(tensor, &found->device.id)) return false;
+    found->device.type = DOP_DEVICE_CUDA;
+  }
+  int64_t offset = 0;
+  if (reader.shape(tensor, &found->shape) || reader.strides(tensor, &found->strides) ||
+      reader.storage_offset(tensor, &offset) || reader.data(tensor, &found->data)) {
+    return false;
+  }
+  /* A view of a storage with no memory has its offset for an address. */
+  return offset == 0 || (uintptr_t)found->data != (uintptr_t)offset * dop_dtype_size(found->dtype);
 }
 
 static bool rule_out_dual_tensors(array_view *view) {
@@ -59,12 +98,10 @@ static bool rule_out_dual_tensors(array_view *view) {
   return view->dual_tensors_ruled_out;
 }
 
-/* Whether the memory is all there is to the tensor, which DLPack cannot tell. */
-static bool is_plain(PyObject *array, DLDataType dtype, array_view *view) {
-  const void *const *tensor = (const void *const *)(array + 1); /* an at::Tensor */
-  if (torch.is_neg(tensor) || (dtype.code == kDLComplex && torch.is_conj(tensor))) return false;
-  if (!rule_out_dual_tensors(view)) return false;
-  if (!torch.requires_grad(*tensor)) return true;
+/* Whether the memory is all there is to the tensor. */
+static bool is_plain(const void *const *tensor, array_view *view) {
+  if (reader.is_neg(tensor) || reader.is_conj(tensor) || !rule_out_dual_tensors(view)) return false;
+  if (!reader.requires_grad(*tensor)) return true;
   PyObject *is_enabled = PyObject_CallNoArgs(torch.is_grad_enabled);
   const bool is_off = is_enabled == Py_False;
   Py_XDECREF(is_enabled);
@@ -72,13 +109,8 @@ static bool is_plain(PyObject *array, DLDataType dtype, array_view *view) {
 }
 
 static int view_tensor(PyObject *array, bool Py_UNUSED(writable), array_view *view) {
-  DLTensor tensor;
-  if (!exchange) return 0;
-  if (exchange->dltensor_from_py_object_no_sync(array, &tensor) != 0) return leave_to_adapter();
-  memcpy(&view->tensor, &tensor, sizeof tensor);
-  view->tensor.device = plain_device(view->tensor.device);
-  if (view->tensor.device.type > DOP_DEVICE_CUDA || !dop_dtype_size(view->tensor.dtype)) return 0;
-  if (is_plain(array, tensor.dtype, view)) return 1;
+  const void *const *tensor = (const void *const *)(array + 1);
+  if (has_readers && is_plain(tensor, view) && read_tensor(tensor, &view->tensor)) return 1;
   return PyErr_Occurred() ? leave_to_adapter() : 0;
 }
 
@@ -89,9 +121,32 @@ static bool is_current_cuda_device(int32_t id) {
   return answer;
 }
 
-/* The exchange API can allocate too, but its tensors wrap their storage: they cannot be resized,
- * and record_stream does nothing for them. */
-static int empty(const dop_tensor *layout, PyObject *shape, PyObject **array) {
+/* The shape, strides and dtype. The last are kept, since outputs often come in runs of one shape.
+ */
+static PyObject *allocator_arguments(const dop_tensor *layout, PyObject *dtype) {
+  static PyObject *arguments;
+  static array_view last;
+  bool is_same =
+      arguments && last.tensor.dtype == layout->dtype && last.tensor.rank == layout->rank;
+  for (int32_t axis = 0; is_same && axis < layout->rank; axis++) {
+    is_same = last.shape[axis] == layout->shape[axis];
+  }
+  if (is_same) return Py_NewRef(arguments);
+  PyObject *shape = tuple_from_ints(layout->shape, layout->rank);
+  PyObject *strides = shape ? tuple_from_ints(layout->strides, layout->rank) : NULL;
+  PyObject *made = strides ? PyTuple_Pack(3, shape, strides, dtype) : NULL;
+  Py_XDECREF(shape);
+  Py_XDECREF(strides);
+  Py_XDECREF(arguments);
+  arguments = Py_XNewRef(made);
+  last.tensor = *layout;
+  for (int32_t axis = 0; axis < layout->rank; axis++) last.shape[axis] = layout->shape[axis];
+  return made;
+}
+
+/* DLPack's exchange API can allocate too, but its tensors only wrap their storage: they cannot be
+ * resized, and record_stream does nothing for them. */
+static int empty(const dop_tensor *layout, PyObject **array) {
   const bool on_cpu = layout->device.type == DOP_DEVICE_CPU;
   PyObject *allocate = on_cpu ? torch.empty_on_cpu : torch.empty_on_cuda;
   PyObject *dtype = lookup_dtype(torch.natives, layout->dtype);
@@ -99,10 +154,10 @@ static int empty(const dop_tensor *layout, PyObject *shape, PyObject **array) {
   if (!on_cpu && !is_current_cuda_device(layout->device.id)) {
     return PyErr_Occurred() ? leave_to_adapter() : 0;
   }
-  PyObject *strides = tuple_from_ints(layout->strides, layout->rank);
-  if (!strides) return -1;
-  *array = PyObject_CallFunctionObjArgs(allocate, shape, strides, dtype, NULL);
-  Py_DECREF(strides);
+  PyObject *arguments = allocator_arguments(layout, dtype);
+  if (!arguments) return -1;
+  *array = PyObject_Call(allocate, arguments, NULL);
+  Py_DECREF(arguments);
   return *array ? 1 : -1;
 }
 

@@ -172,12 +172,22 @@ class TestTorch:
         with pytest.raises(ValueError, match="meta"):
             declops.copy(x.to("meta"))
 
+    def test_views_of_a_storage_with_no_memory_are_refused(self, kind):
+        x = kind.array([1, 2]).clone()
+        with pytest.raises((ValueError, RuntimeError), match=r"no memory|data pointer"):
+            kind.torch.func.functionalize(declops.copy)(x[1:])
+        tail = x[1:]
+        x.untyped_storage().resize_(0)
+        with pytest.raises(ValueError, match="no memory"):
+            declops.copy(tail)
 
-def test_a_torch_without_the_c_exchange_api_or_private_allocators():
+
+def test_a_torch_without_any_of_the_shortcuts():
     pytest.importorskip("torch")
     run_python("""
 import declops, torch
 del torch.Tensor.__dlpack_c_exchange_api__, torch._C._dynamo.guards._empty_strided_cpu
+declops._torch_shortcuts._READERS += ("no_such_symbol",)
 for device in declops.devices():
     x = torch.arange(6, device=device).reshape(2, 3).T
     assert torch.equal(declops.pull_rows(x, [2, 0]), x[[2, 0]])

@@ -44,6 +44,11 @@ def test_each_op_has_a_documented_function(name):
         assert part.doc in words
 
 
+def test_help_covers_the_package():
+    text = pydoc.render_doc(declops, renderer=pydoc.plaintext)
+    assert all(f" {name}(" in text for name in ("gather", "synchronize", "BadIndexError"))
+
+
 def test_signatures():
     assert str(inspect.signature(declops.gather)) == (
         "(x, index, *, axis=0, index_mode='strict', fill=0, out=None, check=False)"
