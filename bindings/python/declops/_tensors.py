@@ -34,8 +34,6 @@ class Array(Protocol):
 
     def __dlpack__(self, *args: Any, **kwargs: Any) -> Any: ...
 
-    def __dlpack_device__(self) -> Any: ...
-
 
 class View(NamedTuple):
     """An array's memory. The extension reads the fields by position."""

@@ -100,8 +100,8 @@ PyObject *core_trim(PyObject *module, PyObject *unused);
 
 /* ---- function.c, attributes.c, call.c ------------------------------------------------------ */
 
-/* The most inputs, outputs or attributes that a schema declares. */
-enum { MAX_DECLARED = 32 };
+/* A schema has at most 32 inputs and 32 attributes. Then come `out` and `check`. */
+enum { MAX_PARAMETERS = 66 };
 
 /* One Python parameter stands for an input, an attribute, or either; the other is -1. */
 typedef struct parameter {
@@ -117,8 +117,8 @@ typedef struct op_function {
   PyObject *roles;           /* "gather: x" and so on for each input, then for `out` */
   dop_context *idle_context; /* NULL while a call has it */
   int positional_count;
-  int parameter_count; /* the last two are `out` and `check` */
-  parameter parameters[2 * MAX_DECLARED + 2];
+  int parameter_count;
+  parameter parameters[MAX_PARAMETERS];
 } op_function;
 
 PyObject *core_make_function(PyObject *module, PyObject *description);

@@ -1,8 +1,6 @@
 /* An op as a built-in function: sorts the arguments into inputs, attributes and `out`. */
 #include "core.h"
 
-enum { MAX_PARAMETERS = 2 * MAX_DECLARED + 2 };
-
 static int find_parameter(const op_function *function, PyObject *name) {
   for (int i = 0; i < function->parameter_count; i++) {
     if (function->parameters[i].name == name) return i;
@@ -31,7 +29,7 @@ static int refuse_keyword(const op_function *function, dop_context *context, PyO
   return -1;
 }
 
-/* Gives each parameter its argument, or NULL for none. */
+/* Gives each parameter its argument. `bound` starts as NULLs, and one stays NULL for None. */
 static int bind(const op_function *function, dop_context *context, PyObject *const *arguments,
                 Py_ssize_t positional_count, PyObject *keywords, PyObject **bound) {
   const char *op = function->schema->name;
@@ -40,9 +38,7 @@ static int bind(const op_function *function, dop_context *context, PyObject *con
                  function->positional_count, positional_count);
     return -1;
   }
-  for (int i = 0; i < function->parameter_count; i++) {
-    bound[i] = i < positional_count ? arguments[i] : NULL;
-  }
+  for (int i = 0; i < positional_count; i++) bound[i] = arguments[i];
   for (Py_ssize_t i = 0, count = keywords ? PyTuple_Size(keywords) : 0; i < count; i++) {
     PyObject *name = PyTuple_GetItem(keywords, i);
     const int place = find_parameter(function, name);
@@ -112,7 +108,7 @@ static PyObject *flat_inputs(const op_function *function, PyObject *const *bound
 static PyObject *call_in_context(const op_function *function, dop_context *context,
                                  PyObject *const *arguments, Py_ssize_t positional_count,
                                  PyObject *keywords) {
-  PyObject *bound[MAX_PARAMETERS];
+  PyObject *bound[MAX_PARAMETERS] = {NULL};
   if (bind(function, context, arguments, positional_count, keywords, bound) < 0) return NULL;
   PyObject *out = bound[function->parameter_count - 2];
   PyObject *check = bound[function->parameter_count - 1];
