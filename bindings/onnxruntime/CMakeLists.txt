@@ -10,6 +10,7 @@ add_library(declops_onnxruntime MODULE
   provider.c registry.c)
 declops_target_defaults(declops_onnxruntime)
 target_include_directories(declops_onnxruntime SYSTEM PRIVATE "${DECLOPS_ONNXRUNTIME_INCLUDE}")
+target_compile_options(declops_onnxruntime PRIVATE -fno-plt)
 target_link_libraries(declops_onnxruntime PRIVATE declops::declops Threads::Threads)
 set_target_properties(declops_onnxruntime PROPERTIES
   C_VISIBILITY_PRESET hidden INSTALL_RPATH "$ORIGIN")

@@ -23,14 +23,6 @@ OrtStatus *host_status(dop_status status, const dop_error *error) {
 
 OrtStatus *out_of_memory(void) { return ort->CreateStatus(ORT_FAIL, "declops: out of memory"); }
 
-OrtStatus *output_data(OrtValue *tensor, void **data) {
-  TRY(ort->GetTensorMutableData(tensor, data));
-  if (*data != NULL) return NULL;
-  size_t bytes = 0;
-  TRY(ort->GetTensorSizeInBytes(tensor, &bytes));
-  return bytes == 0 ? NULL : out_of_memory();
-}
-
 element_type element_type_of(ONNXTensorElementDataType type) {
   static const element_type types[] = {
       [ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL] = {DOP_BOOL, ELEMENT_ORDERED},

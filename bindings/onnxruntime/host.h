@@ -25,7 +25,13 @@ OrtStatus *host_status(dop_status status, const dop_error *error);
 OrtStatus *out_of_memory(void);
 
 /* Fails if the tensor's allocation did, which the host does not check for a plugin's allocator. */
-OrtStatus *output_data(OrtValue *tensor, void **data);
+static inline OrtStatus *output_data(OrtValue *tensor, void **data) {
+  TRY(ort->GetTensorMutableData(tensor, data));
+  if (*data != NULL) return NULL;
+  size_t bytes = 0;
+  TRY(ort->GetTensorSizeInBytes(tensor, &bytes));
+  return bytes == 0 ? NULL : out_of_memory();
+}
 
 /* What declops can do with an element type. Each kind can do all that those before it can. */
 typedef enum element_kind {

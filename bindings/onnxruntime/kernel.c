@@ -6,27 +6,32 @@
 #include "plans.h"
 #include "provider.h"
 
-/* A CPU workspace up to this size lies on the stack, and a larger one in the host's arena. */
+/* The stack is warm and needs no lock. Beyond these limits a run allocates. */
+#define STACK_OPERANDS 32
 #define STACK_WORKSPACE_BYTES 16384
 
-/* All that one run of a node changes. Runs that overlap in time take one each. */
+/* What a node keeps between runs. Runs that overlap in time take one each. */
 typedef struct runner {
   atomic_flag busy;
   _Atomic(struct runner *) next;
   OrtKernelContext *context;
   dop_queue *cpu_queue;
-  operand *operands;
-  const void **inputs;
-  void **outputs;
   plan_cache plans;
 } runner;
 
+/* The operands of one run. */
+typedef struct frame {
+  operand *operands;
+  const void **inputs;
+  void **outputs;
+} frame;
+
 typedef struct kernel {
   OrtKernelImpl base;
+  _Atomic(runner *) runners; /* a list that only grows, at its end */
   node_spec node;
   const provider *owner;
   OrtAllocator *allocator;
-  _Atomic(runner *) runners; /* a list that only grows, at its end */
 } kernel;
 
 /* ---- The host's threads -------------------------------------------------------------------- */
@@ -57,9 +62,6 @@ static void run_on_host_threads(void *user_data, int64_t count, void (*task)(voi
 static void runner_destroy(runner *run) {
   plan_cache_clear(&run->plans);
   dop_queue_destroy(run->cpu_queue);
-  free(run->operands);
-  free((void *)run->inputs);
-  free((void *)run->outputs);
   free(run);
 }
 
@@ -69,18 +71,14 @@ static runner *runner_create(const kernel *self) {
   runner *run = calloc(1, sizeof *run);
   if (run == NULL) return NULL;
   atomic_flag_test_and_set(&run->busy);
-  run->operands = calloc((size_t)node->input_count + 1, sizeof *run->operands);
-  run->inputs = (const void **)calloc((size_t)node->input_count, sizeof *run->inputs);
-  run->outputs = (void **)calloc((size_t)node->output_count, sizeof *run->outputs);
-  bool complete = run->operands != NULL && run->inputs != NULL && run->outputs != NULL;
-  if (complete && self->owner->gpu == NULL) {
-    complete = dop_queue_create(node->engine, node->device, NULL, &run->cpu_queue, NULL) == DOP_OK;
-    const dop_thread_pool pool = {run_on_host_threads, run};
-    if (complete) dop_queue_set_threads(run->cpu_queue, &pool, self->owner->threads);
+  if (self->owner->gpu != NULL) return run;
+  if (dop_queue_create(node->engine, node->device, NULL, &run->cpu_queue, NULL) != DOP_OK) {
+    free(run);
+    return NULL;
   }
-  if (complete) return run;
-  runner_destroy(run);
-  return NULL;
+  const dop_thread_pool pool = {run_on_host_threads, run};
+  dop_queue_set_threads(run->cpu_queue, &pool, self->owner->threads);
+  return run;
 }
 
 static runner *runner_take(kernel *self) {
@@ -112,86 +110,111 @@ static OrtStatus *read_sizes(OrtKernelContext *context, operand *sizes) {
   return NULL;
 }
 
-static OrtStatus *read_inputs(const node_spec *node, runner *run) {
+static OrtStatus *read_inputs(const node_spec *node, OrtKernelContext *context, const frame *data) {
   for (int32_t i = 0; i < node->input_count; i++) {
     const OrtValue *value = NULL;
-    operand *x = &run->operands[i];
-    TRY(ort->KernelContext_GetInput(run->context, (size_t)i, &value));
+    operand *x = &data->operands[i];
+    TRY(ort->KernelContext_GetInput(context, (size_t)i, &value));
     TRY(ort->GetTensorElementTypeAndShapeDataReference(value, &x->type, &x->shape, &x->rank));
-    TRY(ort->GetTensorData(value, &run->inputs[i]));
+    TRY(ort->GetTensorData(value, &data->inputs[i]));
   }
-  return node->has_sizes_input ? read_sizes(run->context, &run->operands[1]) : NULL;
+  return node->has_sizes_input ? read_sizes(context, &data->operands[1]) : NULL;
 }
 
-static OrtStatus *make_outputs(const node_spec *node, const node_plan *plan, runner *run) {
+static OrtStatus *make_outputs(const node_spec *node, const node_plan *plan,
+                               OrtKernelContext *context, const frame *data) {
   for (int32_t i = 0; i < node->output_count; i++) {
     OrtValue *value = NULL;
     const int64_t *shape = plan->output_shapes + (size_t)i * plan->output_rank;
-    TRY(ort->KernelContext_GetOutput(run->context, (size_t)i, shape, plan->output_rank, &value));
-    TRY(output_data(value, &run->outputs[i]));
+    TRY(ort->KernelContext_GetOutput(context, (size_t)i, shape, plan->output_rank, &value));
+    TRY(output_data(value, &data->outputs[i]));
   }
   return NULL;
 }
 
-static OrtStatus *launch(const kernel *self, const node_plan *plan, const runner *run,
-                         void *workspace) {
-  const node_spec *node = &self->node;
-  gpu *device = self->owner->gpu;
-  gpu_queue *borrowed = NULL;
-  if (device != NULL) {
-    TRY(gpu_require_default_stream(run->context));
-    TRY(gpu_borrow_queue(device, &borrowed));
-  }
-  dop_queue *queue = borrowed != NULL ? borrowed->queue : run->cpu_queue;
+static OrtStatus *launch(const node_spec *node, const node_plan *plan, dop_queue *queue,
+                         const frame *data, void *workspace) {
   dop_error error;
-  dop_status status = dop_plan_run(plan->plan, queue, run->inputs, node->input_count, run->outputs,
-                                   node->output_count, workspace, plan->workspace_bytes, &error);
-  if (borrowed != NULL) {
-    /* Waiting here ties a bad index to its node and its run, before any node reads the output. */
-    if (status == DOP_OK && operator_has_index(node->onnx)) status = dop_queue_sync(queue, &error);
-    gpu_return_queue(device, borrowed);
-  }
+  const dop_status status =
+      dop_plan_run(plan->plan, queue, data->inputs, node->input_count, data->outputs,
+                   node->output_count, workspace, plan->workspace_bytes, &error);
   return status == DOP_OK ? NULL : host_status(status, &error);
 }
 
-static OrtStatus *launch_with_workspace(const kernel *self, const node_plan *plan,
-                                        const runner *run) {
-  if (plan->workspace_bytes == 0) return launch(self, plan, run, NULL);
-  if (self->owner->gpu == NULL && plan->workspace_bytes <= STACK_WORKSPACE_BYTES) {
+static OrtStatus *launch_with_workspace(const kernel *self, const node_plan *plan, dop_queue *queue,
+                                        const frame *data) {
+  if (self->node.device.type == DOP_DEVICE_CPU && plan->workspace_bytes <= STACK_WORKSPACE_BYTES) {
     _Alignas(DOP_WORKSPACE_ALIGNMENT) char workspace[STACK_WORKSPACE_BYTES];
-    return launch(self, plan, run, workspace);
+    return launch(&self->node, plan, queue, data, workspace);
   }
+  if (plan->workspace_bytes == 0) return launch(&self->node, plan, queue, data, NULL);
   void *block = NULL;
   TRY(ort->AllocatorAlloc(self->allocator, plan->workspace_bytes + DOP_WORKSPACE_ALIGNMENT,
                           &block));
   if (block == NULL) return out_of_memory();
   const size_t padding = -(uintptr_t)block % DOP_WORKSPACE_ALIGNMENT;
-  OrtStatus *status = launch(self, plan, run, (char *)block + padding);
+  OrtStatus *status = launch(&self->node, plan, queue, data, (char *)block + padding);
   /* On a GPU the block's next user is queued behind this run. */
   self->allocator->Free(self->allocator, block);
   return status;
 }
 
-static OrtStatus *run_node(const kernel *self, runner *run) {
-  const node_plan *plan = NULL;
-  TRY(read_inputs(&self->node, run));
-  TRY(plan_cache_get(&run->plans, &self->node, run->operands, &plan));
-  TRY(make_outputs(&self->node, plan, run));
-  if (plan->swapped) {
-    const void *first = run->inputs[0];
-    run->inputs[0] = run->inputs[1];
-    run->inputs[1] = first;
+static OrtStatus *launch_on_gpu(const kernel *self, const node_plan *plan,
+                                const OrtKernelContext *context, const frame *data) {
+  gpu_queue *borrowed = NULL;
+  TRY(gpu_require_default_stream(context));
+  TRY(gpu_borrow_queue(self->owner->gpu, &borrowed));
+  OrtStatus *status = launch_with_workspace(self, plan, borrowed->queue, data);
+  /* Waiting here ties a bad index to its node and its run, before any node reads the output. */
+  if (operator_has_index(self->node.onnx)) {
+    dop_error error;
+    const dop_status outcome = dop_queue_sync(borrowed->queue, &error);
+    if (status == NULL) status = host_status(outcome, &error);
   }
-  return launch_with_workspace(self, plan, run);
+  gpu_return_queue(self->owner->gpu, borrowed);
+  return status;
+}
+
+static OrtStatus *run_node(const kernel *self, runner *run, const frame *data) {
+  const node_plan *plan = NULL;
+  TRY(read_inputs(&self->node, run->context, data));
+  TRY(plan_cache_get(&run->plans, &self->node, data->operands, &plan));
+  TRY(make_outputs(&self->node, plan, run->context, data));
+  if (plan->swapped) {
+    const void *first = data->inputs[0];
+    data->inputs[0] = data->inputs[1];
+    data->inputs[1] = first;
+  }
+  return run->cpu_queue != NULL ? launch_with_workspace(self, plan, run->cpu_queue, data)
+                                : launch_on_gpu(self, plan, run->context, data);
+}
+
+static OrtStatus *compute_in(kernel *self, OrtKernelContext *context, const frame *data) {
+  runner *run = runner_take(self);
+  if (run == NULL) return out_of_memory();
+  run->context = context;
+  OrtStatus *status = run_node(self, run, data);
+  atomic_flag_clear_explicit(&run->busy, memory_order_release);
+  return status;
 }
 
 static OrtStatus *compute(OrtKernelImpl *base, OrtKernelContext *context) {
   kernel *self = (kernel *)base;
-  runner *run = runner_take(self);
-  if (run == NULL) return out_of_memory();
-  run->context = context;
-  OrtStatus *status = run_node(self, run);
-  atomic_flag_clear_explicit(&run->busy, memory_order_release);
+  const size_t input_count = (size_t)self->node.input_count + self->node.has_sizes_input;
+  const size_t output_count = (size_t)self->node.output_count;
+  if (input_count <= STACK_OPERANDS && output_count <= STACK_OPERANDS) {
+    operand operands[STACK_OPERANDS];
+    const void *inputs[STACK_OPERANDS];
+    void *outputs[STACK_OPERANDS];
+    return compute_in(self, context, &(frame){operands, inputs, outputs});
+  }
+  const frame data = {malloc(input_count * sizeof(operand)), malloc(input_count * sizeof(void *)),
+                      malloc(output_count * sizeof(void *))};
+  const bool complete = data.operands != NULL && data.inputs != NULL && data.outputs != NULL;
+  OrtStatus *status = complete ? compute_in(self, context, &data) : out_of_memory();
+  free(data.operands);
+  free((void *)data.inputs);
+  free((void *)data.outputs);
   return status;
 }
 

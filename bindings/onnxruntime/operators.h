@@ -35,13 +35,13 @@ bool operator_has_index(const onnx_operator *onnx);
 
 /* What is fixed about one node of a session. */
 typedef struct node_spec {
-  const onnx_operator *onnx;
-  dop_engine *engine;
   dop_device device;
   int32_t input_count; /* the tensors that declops reads, so without Split's sizes */
   int32_t output_count;
   bool has_sizes_input;
   bool allows_short_last; /* a Split with num_outputs */
+  const onnx_operator *onnx;
+  dop_engine *engine;
   int64_t axis;
   int64_t batch_dims;
   char reduction[8];

@@ -78,8 +78,9 @@ static void destroy(node_plan *plan) {
   free(plan);
 }
 
-OrtStatus *plan_cache_get(plan_cache *cache, const node_spec *node, const operand *inputs,
-                          const node_plan **plan) {
+/* Apart from its caller, so that a repeated shape pays for none of this. */
+__attribute__((noinline)) static OrtStatus *move_to_front(plan_cache *cache, const node_spec *node,
+                                                          const operand *inputs) {
   node_plan **plans = cache->plans;
   node_plan *found = NULL;
   int place = 0;
@@ -95,7 +96,15 @@ OrtStatus *plan_cache_get(plan_cache *cache, const node_spec *node, const operan
   }
   for (; place > 0; place--) plans[place] = plans[place - 1];
   plans[0] = found;
-  *plan = found;
+  return NULL;
+}
+
+OrtStatus *plan_cache_get(plan_cache *cache, const node_spec *node, const operand *inputs,
+                          const node_plan **plan) {
+  if (cache->plans[0] == NULL || !matches(cache->plans[0], inputs, operand_count(node))) {
+    TRY(move_to_front(cache, node, inputs));
+  }
+  *plan = cache->plans[0];
   return NULL;
 }
 
