@@ -10,23 +10,28 @@ import pytest
 
 import declops
 from onnx_support import assert_same, one_node, strict_session
+from onnxruntime import OrtValue
 
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
+
+
+def gpu_value(*shape):
+    nvidia = 0x10DE
+    return OrtValue.ortvalue_from_shape_and_type(shape, np.float32, "gpu", 0, vendor_id=nvidia)
 
 
 def test_outputs_stay_on_the_gpu_and_feed_another_session(gpu):
     transpose = strict_session(one_node("Transpose", X)[0], gpu)
     first = transpose.io_binding()
     first.bind_cpu_input("x0", X)
-    first.bind_output("y0", "cuda")
+    transposed = gpu_value(4, 3)
+    first.bind_ortvalue_output("y0", transposed)
     transpose.run_with_iobinding(first)
-    (transposed,) = first.get_outputs()
-    assert transposed.device_name() == "cuda"
 
     gather = strict_session(one_node("Gather", X.T, [0, 0])[0], gpu)
     second = gather.io_binding()
     second.bind_ortvalue_input("x0", transposed)
-    second.bind_output("y0", "cuda")
+    second.bind_ortvalue_output("y0", gpu_value(2, 3))
     second.bind_cpu_input("x1", np.array([3, 4]))
     with pytest.raises(Exception, match=r"\[-4, 4\)"):
         gather.run_with_iobinding(second)

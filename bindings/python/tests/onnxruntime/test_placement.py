@@ -26,7 +26,6 @@ LEFT_TO_THE_HOST = {
     "no-scalar": one_node("Less", X, X[0]),
     "scalar-not-declared": one_node("Less", X, X[0, :1], any_shape=True),
     "rank-33": one_node("Transpose", X.reshape(3, 4, *[1] * 31)),
-    "empty-tuples": one_node("ScatterND", X, np.zeros((1, 0), np.int64), X[None]),
 }
 
 
@@ -38,10 +37,19 @@ def test_forms_left_to_the_host(name, device):
     np.testing.assert_equal(outputs, stock_session(model).run(None, feeds))
 
 
-def test_a_strict_session_refuses_such_a_node(device):
+@pytest.mark.parametrize(
+    "model",
+    [
+        LEFT_TO_THE_HOST["no-scalar"][0],
+        # Not run: ONNX Runtime 1.24 divides by the tuples' length.
+        one_node("ScatterND", X, np.zeros((1, 0), np.int64), X[None])[0],
+    ],
+    ids=["no-scalar", "empty-tuples"],
+)
+def test_a_strict_session_refuses_such_a_node(model, device):
     """The other tests' proof of placement rests on this."""
     with pytest.raises(Exception, match="fallback to CPU EP has been explicitly disabled"):
-        strict_session(LEFT_TO_THE_HOST["no-scalar"][0], device)
+        strict_session(model, device)
 
 
 def compute_nodes(model, feeds, device):
