@@ -28,6 +28,8 @@ typedef enum dop_index_mode {
 
 /* Every op has its index as this input, group_index aside. */
 #define DOP_INDEX_INPUT 1
+/* And a write, its values. */
+#define DOP_VALUES_INPUT 2
 
 /* The strides of a dop_indexing. POSITION counts elements of the index, row-major, for errors. */
 enum { DOP_TABLE, DOP_INDEX, DOP_VALUES, DOP_POSITION };

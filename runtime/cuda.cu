@@ -93,7 +93,8 @@ void dop_cuda_free_on_stream(void *stream, void *memory) {
   if (memory) dop_cuda_status(cudaFreeAsync(memory, as_stream(stream)), nullptr);
 }
 
-dop_status dop_cuda_copy(void *stream, void *to, const void *from, size_t bytes, dop_error *error) {
+dop_status dop_cuda_transfer(void *stream, void *to, const void *from, size_t bytes,
+                             dop_error *error) {
   return dop_cuda_status(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, as_stream(stream)),
                          error);
 }
@@ -117,7 +118,7 @@ dop_status dop_cuda_collect(void *stream, bool whole_device, void *record, dop_e
     return DOP_FAIL(error, DOP_ERROR_DEVICE, "cannot wait for a stream that is being captured");
   }
   dop_index_record found;
-  DOP_TRY(dop_cuda_copy(stream, &found, record, sizeof found, error));
+  DOP_TRY(dop_cuda_transfer(stream, &found, record, sizeof found, error));
   DOP_TRY_CUDA(cudaStreamSynchronize(as_stream(stream)), error);
   if (found.run == 0) return DOP_OK;
   DOP_TRY_CUDA(cudaMemsetAsync(record, 0, sizeof found, as_stream(stream)), error);

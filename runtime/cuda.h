@@ -25,7 +25,8 @@ void dop_cuda_free(int32_t device, void *memory);
 /* The rest act on the current device. */
 dop_status dop_cuda_allocate_on_stream(void *stream, size_t bytes, void **memory, dop_error *error);
 void dop_cuda_free_on_stream(void *stream, void *memory);
-dop_status dop_cuda_copy(void *stream, void *to, const void *from, size_t bytes, dop_error *error);
+dop_status dop_cuda_transfer(void *stream, void *to, const void *from, size_t bytes,
+                             dop_error *error);
 dop_status dop_cuda_is_capturing(void *stream, bool *capturing, dop_error *error);
 
 #define DOP_CUDA_RECORD_BYTES 256

@@ -40,7 +40,8 @@ dop_status dop_cuda_allocate_on_stream(void *stream, size_t bytes, void **memory
 
 void dop_cuda_free_on_stream(void *stream, void *memory) {}
 
-dop_status dop_cuda_copy(void *stream, void *to, const void *from, size_t bytes, dop_error *error) {
+dop_status dop_cuda_transfer(void *stream, void *to, const void *from, size_t bytes,
+                             dop_error *error) {
   return absent(error);
 }
 

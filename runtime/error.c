@@ -17,7 +17,7 @@ dop_status dop_error_set(dop_error *error, dop_status status, const char *format
   dop_error fresh = {.status = status};
   va_list arguments;
   va_start(arguments, format);
-  (void)vsnprintf(fresh.message, sizeof fresh.message, format ? format : "", arguments);
+  (void)vsnprintf(fresh.message, sizeof fresh.message, format, arguments);
   va_end(arguments);
   *error = fresh;
   return status;

@@ -110,7 +110,7 @@ dop_status dop_queue_copy(dop_queue *queue, void *to, const void *from, size_t b
   }
   int32_t previous = 0;
   DOP_TRY(dop_cuda_enter(queue->device.id, &previous, error));
-  const dop_status status = dop_cuda_copy(queue->stream, to, from, bytes, error);
+  const dop_status status = dop_cuda_transfer(queue->stream, to, from, bytes, error);
   dop_cuda_leave(queue->device.id, previous);
   return status;
 }

@@ -3,8 +3,6 @@
 #include "ops/declarable/common/pieces.h"
 #include "shape/scalar.h"
 
-#define SRC_INPUT 2
-
 const char *const dop_reduce_names[] = {
     [DOP_REDUCE_NONE] = "none", [DOP_REDUCE_ADD] = "add",   [DOP_REDUCE_SUB] = "sub",
     [DOP_REDUCE_MUL] = "mul",   [DOP_REDUCE_DIV] = "div",   [DOP_REDUCE_MIN] = "min",
@@ -37,9 +35,9 @@ dop_status dop_validate_write(const dop_node *node, dop_index_mapper *mapper, do
                               dop_error *error) {
   dop_index_map map;
   DOP_TRY(mapper(node, &map, error));
-  if (node->input_count <= SRC_INPUT) return read_value(node, &(dop_pattern){0}, error);
-  DOP_TRY(dop_check_same_dtype(node, SRC_INPUT, 0, error));
-  DOP_TRY(dop_check_shape(node, SRC_INPUT, map.values.rank, map.values.extent, error));
+  if (node->input_count <= DOP_VALUES_INPUT) return read_value(node, &(dop_pattern){0}, error);
+  DOP_TRY(dop_check_same_dtype(node, DOP_VALUES_INPUT, 0, error));
+  DOP_TRY(dop_check_shape(node, DOP_VALUES_INPUT, map.values.rank, map.values.extent, error));
   if ((reduce == DOP_REDUCE_SUB || reduce == DOP_REDUCE_DIV) &&
       !dop_int_attribute(node, "include_self")) {
     return DOP_FAIL(error, DOP_ERROR_VALUE, "reduce is %s, which needs include_self to be true",
@@ -51,7 +49,7 @@ dop_status dop_validate_write(const dop_node *node, dop_index_mapper *mapper, do
 dop_status dop_prepare_write(dop_node *node, dop_index_mapper *mapper, dop_reduce reduce,
                              dop_error *error) {
   const dop_tensor *out = &node->outputs[0];
-  const dop_tensor *src = node->input_count > SRC_INPUT ? &node->inputs[SRC_INPUT] : NULL;
+  const dop_tensor *src = node->input_count > DOP_VALUES_INPUT ? &node->inputs[DOP_VALUES_INPUT] : NULL;
   dop_scatter_args args = {.write = DOP_WRITE_ASSIGN,
                            .relaxed = dop_int_attribute(node, "relaxed")};
   if (!src) {

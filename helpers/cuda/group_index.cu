@@ -1,0 +1,36 @@
+#include "helpers/group_index.h"
+#include "loops/cuda/group.cuh"
+
+using namespace dop;
+
+namespace {
+
+struct group_index_state {
+  keying keyed;
+  grouping groups;
+  int width;
+  int64_t order_stride;
+  int64_t offsets_stride;
+};
+
+}  // namespace
+
+dop_status dop_cuda_group_index_prepare(dop_node *node, const dop_group_index_args *args,
+                                        dop_error *error) {
+  auto *state = make_state<group_index_state>(node, error);
+  if (!state) return DOP_ERROR_MEMORY;
+  state->width = args->indexing.rule.width;
+  state->order_stride = args->order_stride;
+  state->offsets_stride = args->offsets_stride;
+  gpu_limits limits;
+  DOP_TRY(read_limits(node, &limits, error));
+  DOP_TRY(state->keyed.plan(args->indexing, error));
+  return state->groups.plan(node, state->keyed, grouping::way::sorted, limits, error);
+}
+
+dop_status dop_cuda_group_index(const dop_launch *launch, dop_error *error) {
+  const auto &state = state_of<group_index_state>(launch);
+  DOP_TRY(state.groups.run(launch, state.keyed, error, 0));
+  return state.groups.write_groups(launch, state.keyed, state.width, state.order_stride,
+                                   state.offsets_stride, error);
+}

@@ -1,0 +1,418 @@
+#include "loops/cuda/buckets.cuh"
+#include "loops/cuda/fold.cuh"
+#include "loops/cuda/pack.cuh"
+
+namespace dop {
+namespace {
+
+constexpr int batch = 4;
+constexpr int most_threads = 1024;
+constexpr uint32_t no_key = 0xffff;
+constexpr int place_bits = 12;  // of an entry in its tile
+static_assert(most_threads * batch <= 1 << place_bits);
+
+struct lane_key_writer : no_sink {
+  key_rule rule;
+  divisor<uint64_t> bucket_keys;
+  uint16_t *keys;
+
+  template <class Count>
+  __device__ void take(const Count (&item)[scan_batch], const entry (&found)[scan_batch],
+                       int real) const {
+#pragma unroll
+    for (int i = 0; i < scan_batch; i++) {
+      if (i >= real) break;
+      uint64_t key = rule.of(found[i]);
+      keys[item[i]] = found[i].slot < 0 ? no_key : static_cast<uint16_t>(bucket_keys.split(key));
+    }
+  }
+};
+
+struct bucket_job {
+  bucket_shape shape;
+  const uint32_t *guard;
+  const uint16_t *lane_keys;  // within the bucket; null for a partition
+  key_array sorted_keys;
+  const char *values;
+  char *table;
+  space<wide, 1> values_of_entry;
+  space<wide, 1> table_of_key;
+};
+
+// Stands in for a fold where the last entry simply wins.
+template <class Element>
+struct assignment {
+  using stored = Element;
+  using total = unit<sizeof(Element) == 8 ? 8 : 4>;
+  static constexpr bool can_average = false;
+  static __device__ total term(const dop_reduction &, stored bits) { return bits; }
+  static __device__ stored finish(const dop_reduction &, total value, uint32_t) {
+    return static_cast<stored>(value);
+  }
+};
+
+// Entries come in tiles. In each round, those still waiting claim their keys, and for each key the
+// earliest folds its term in. What crowded keys leave after some rounds, a thread a key scans for.
+template <class Fold>
+struct bucket {
+  using stored = typename Fold::stored;
+  using total = typename Fold::total;
+  static constexpr bool assigning = std::is_same_v<Fold, assignment<stored>>;
+
+  struct tile {
+    uint32_t key[batch];
+    stored bits[batch];
+  };
+
+  const bucket_job &job;
+  uint64_t first_key;
+  uint32_t key_count;
+  const char *values;
+  char *table;
+  uint32_t round;  // the high bits of a claim, so that claims need no clearing
+  total *totals;
+  uint32_t *claims;  // 0 until a key is touched
+  uint32_t *counts;  // null unless averaging
+  total *left_terms;
+  uint16_t *left_keys;
+  uint16_t *crowded;
+
+  __device__ bucket(const bucket_job &all, uint32_t number, uint32_t row_element, void *shared)
+      : job(all), first_key(uint64_t{number} * all.shape.keys), round(0) {
+    const offsets<3> at = job.shape.row.locate(row_element);
+    const uint32_t tile_size = assigning ? 0 : blockDim.x * batch;
+    key_count =
+        static_cast<uint32_t>(min(uint64_t{job.shape.keys}, job.shape.key_count - first_key));
+    values = job.values + at.of[DOP_VALUES];
+    table = job.table + at.of[DOP_TABLE];
+    left_terms = static_cast<total *>(shared);
+    left_keys = reinterpret_cast<uint16_t *>(left_terms + tile_size);
+    crowded = left_keys + tile_size;
+    totals = reinterpret_cast<total *>(crowded + tile_size);
+    claims = reinterpret_cast<uint32_t *>(totals + job.shape.keys);
+    counts = Fold::can_average && job.shape.reduction.mean ? claims + job.shape.keys : nullptr;
+  }
+
+  // Calls visit(key, its element, place in the batch) for this thread's keys from `first`.
+  template <class Visit>
+  __device__ void for_keys(uint32_t first, Visit visit) const {
+    uint32_t key[batch];
+    uint64_t whole_key[batch];
+    int64_t at[batch];
+    const int real = take_items(first, key_count, key);
+#pragma unroll
+    for (int i = 0; i < batch; i++) whole_key[i] = first_key + key[i];
+    job.table_of_key.offset_each(whole_key, at);
+#pragma unroll
+    for (int i = 0; i < batch; i++) {
+      if (i < real) visit(key[i], reinterpret_cast<stored *>(table + at[i]), i);
+    }
+  }
+
+  __device__ void open() const {
+    const dop_reduction &reduction = job.shape.reduction;
+    for (uint32_t key = threadIdx.x; key < key_count; key += blockDim.x) {
+      claims[key] = 0;
+      if (counts) counts[key] = 0;
+    }
+    if constexpr (!assigning) {
+      for (uint32_t first = 0; first < key_count; first += blockDim.x * batch) {
+        stored own[batch];
+        if (reduction.include_self) {
+          for_keys(first, [&](uint32_t, const stored *element, int i) { own[i] = *element; });
+        }
+        for_keys(first, [&](uint32_t key, const stored *, int i) {
+          totals[key] =
+              reduction.include_self ? Fold::self(reduction, own[i]) : Fold::identity(reduction);
+        });
+      }
+    }
+  }
+
+  __device__ void close() const {
+    for (uint32_t first = 0; first < key_count; first += blockDim.x * batch) {
+      for_keys(first, [&](uint32_t key, stored *element, int) {
+        if (!claims[key]) return;
+        *element = Fold::finish(job.shape.reduction, totals[key], counts ? counts[key] : 0);
+      });
+    }
+  }
+
+  __device__ tile request(uint32_t first, uint32_t end) const {
+    tile next;
+    uint32_t item[batch];
+    int64_t at[batch];
+    take_items(first, end, item);
+    job.values_of_entry.offset_each(item, at);
+    if (job.lane_keys) {
+#pragma unroll
+      for (int i = 0; i < batch; i++) next.key[i] = __ldg(job.lane_keys + item[i]);
+    } else {
+#pragma unroll
+      for (int i = 0; i < batch; i++) {
+        next.key[i] = __ldg(static_cast<const uint32_t *>(job.sorted_keys.keys) + item[i]);
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < batch; i++)
+      next.bits[i] = __ldg(reinterpret_cast<const stored *>(values + at[i]));
+    return next;
+  }
+
+  static __device__ uint32_t place_of(int i) { return i * blockDim.x + threadIdx.x; }
+
+  __device__ uint32_t claim_of(int i) const {
+    return round << place_bits | (assigning ? place_of(i) : (1U << place_bits) - 1 - place_of(i));
+  }
+
+  // Returns those of the waiting entries that won their keys.
+  __device__ unsigned claim(const tile &now, unsigned waiting) {
+    round++;
+#pragma unroll
+    for (int i = 0; i < batch; i++) {
+      if (waiting >> i & 1) atomicMax(&claims[now.key[i]], claim_of(i));
+    }
+    __syncthreads();
+    unsigned won = 0;
+#pragma unroll
+    for (int i = 0; i < batch; i++) {
+      if (waiting >> i & 1) won |= (claims[now.key[i]] == claim_of(i)) << i;
+    }
+    return won;
+  }
+
+  __device__ void scan_for_the_rest(const tile &now, unsigned waiting, uint32_t entries) {
+    __shared__ uint32_t crowded_count;
+    const dop_reduction &reduction = job.shape.reduction;
+    if (threadIdx.x == 0) crowded_count = 0;
+    const unsigned won = claim(now, waiting);
+#pragma unroll
+    for (int i = 0; i < batch; i++) {
+      left_keys[place_of(i)] = waiting >> i & 1 ? now.key[i] : no_key;
+      left_terms[place_of(i)] = Fold::term(reduction, now.bits[i]);
+      if (won >> i & 1) crowded[atomicAdd(&crowded_count, 1)] = now.key[i];
+    }
+    __syncthreads();
+    const total nothing = Fold::identity(reduction);
+    for (uint32_t c = threadIdx.x; c < crowded_count; c += blockDim.x) {
+      const uint32_t key = crowded[c];
+      total sum = totals[key];
+#pragma unroll 2
+      for (uint32_t first = 0; first < entries; first += 8) {
+        const auto keys = pack<uint16_t, 8>::load(left_keys + first);
+#pragma unroll
+        for (int v = 0; v < 8; v += per_vector<total>) {
+          const auto terms = pack<total, per_vector<total>>::load(left_terms + first + v);
+#pragma unroll
+          for (int i = 0; i < per_vector<total>; i++) {
+            sum = Fold::apply(sum, keys.get(v + i) == key ? terms.get(i) : nothing);
+          }
+        }
+      }
+      totals[key] = sum;
+    }
+    __syncthreads();
+  }
+
+  __device__ void take(tile now, uint32_t entries) {
+    const dop_reduction &reduction = job.shape.reduction;
+    unsigned waiting = 0;
+#pragma unroll
+    for (int i = 0; i < batch; i++) {
+      // A skipped entry's key is past the bucket's last, in either case.
+      if (!job.lane_keys) now.key[i] -= static_cast<uint32_t>(first_key);
+      waiting |= (place_of(i) < entries && now.key[i] < key_count) << i;
+      if (counts && waiting >> i & 1) atomicAdd(&counts[now.key[i]], 1);
+    }
+    for (uint32_t rounds = 0; rounds < job.shape.most_rounds; rounds++) {
+      const unsigned won = claim(now, waiting);
+#pragma unroll
+      for (int i = 0; i < batch; i++) {
+        if (!(won >> i & 1)) continue;
+        const total term = Fold::term(reduction, now.bits[i]);
+        if constexpr (assigning) {
+          totals[now.key[i]] = term;
+        } else {
+          totals[now.key[i]] = Fold::apply(totals[now.key[i]], term);
+        }
+      }
+      waiting = assigning ? 0 : waiting & ~won;
+      if (!__syncthreads_or(waiting)) return;
+    }
+    if constexpr (!assigning) scan_for_the_rest(now, waiting, entries);
+  }
+
+  __device__ void restart_rounds() {
+    for (uint32_t key = threadIdx.x; key < key_count; key += blockDim.x)
+      claims[key] = claims[key] != 0;
+    round = 0;
+    __syncthreads();
+  }
+};
+
+template <class Fold>
+__global__ void __launch_bounds__(most_threads)
+    fold_buckets(const __grid_constant__ bucket_job job) {
+  // Far below what the bits of a claim allow, so that ordinary inputs exercise the restart.
+  constexpr uint32_t rounds_before_restart = 256;
+  extern __shared__ uint4 shared[];
+  __shared__ uint32_t bounds[2];
+  if (*job.guard) return;
+  uint32_t row_element = blockIdx.x;
+  const uint32_t number = job.shape.buckets.split(row_element);
+  bucket<Fold> own(job, number, row_element, shared);
+  uint32_t begin = number * job.shape.entries;
+  uint32_t end = begin + min(job.shape.entries, job.shape.entry_count - begin);
+  if (!job.lane_keys) {
+    if (threadIdx.x < 2) {
+      bounds[threadIdx.x] =
+          job.sorted_keys.first_at_least(own.first_key + threadIdx.x * job.shape.keys);
+    }
+    __syncthreads();
+    begin = bounds[0];
+    end = bounds[1];
+    if (begin == end) return;
+  }
+  const uint32_t tile_size = blockDim.x * batch;
+  typename bucket<Fold>::tile next = own.request(begin, end);
+  own.open();
+  __syncthreads();
+  for (uint32_t first = begin; first < end; first += tile_size) {
+    const typename bucket<Fold>::tile now = next;
+    if (first + tile_size < end) next = own.request(first + tile_size, end);
+    own.take(now, min(tile_size, end - first));
+    if (own.round > rounds_before_restart) own.restart_rounds();
+  }
+  own.close();
+}
+
+auto kernel_for(const bucket_fold &plan) {
+  if (plan.assigning) {
+    return with_unit<8>(plan.width, [](auto element) {
+      return fold_buckets<assignment<typename decltype(element)::type>>;
+    });
+  }
+  return with_fold(plan.shape.reduction,
+                   [](auto chosen) { return fold_buckets<decltype(chosen)>; });
+}
+
+bool dense_enough(const keying &keyed) {
+  return keyed.key_count <= DOP_CUDA_BUCKET_SPARSITY * keyed.entry_count;
+}
+
+}  // namespace
+
+void bucket_fold::start_plan(const dop_indexing &indexing, const keying &keyed,
+                             const dop_reduction *reduction) {
+  width = dop_width(indexing.dtype);
+  assigning = !reduction;
+  shape = {};
+  if (reduction) shape.reduction = *reduction;
+  shape.key_count = keyed.key_count;
+  shape.entry_count = static_cast<uint32_t>(keyed.entry_count);
+}
+
+size_t bucket_fold::shared_bytes(int64_t keys, int threads) const {
+  const size_t total_bytes = width == 8 ? 8 : 4;
+  const size_t leftovers = assigning ? 0 : threads * batch * (total_bytes + 2 * sizeof(uint16_t));
+  return leftovers + keys * (total_bytes + sizeof(uint32_t) * (1 + shape.reduction.mean));
+}
+
+dop_status bucket_fold::finish_plan(const dop_indexing &indexing, int64_t keys,
+                                    int64_t keys_in_play, const gpu_limits &limits,
+                                    dop_error *error) {
+  constexpr uint32_t most_rounds = 24;
+  const int64_t buckets = dop_ceil_div(static_cast<int64_t>(shape.key_count), keys);
+  shape.keys = static_cast<uint32_t>(keys);
+  shape.buckets = divisor<uint32_t>::of(buckets);
+  shape.row = space<narrow, 3>::of(indexing.row);
+  size = {buckets * indexing.row.count, block_threads, 0};
+  // A larger tile needs more keys to spread over, and is of use only where blocks are few.
+  const int64_t resident = dop_min(limits.shared_bytes / shared_bytes(keys, block_threads),
+                                   dop_ceil_div(size.blocks, limits.multiprocessors));
+  while (2 * size.threads * resident <= most_threads && 2 * size.threads * batch <= keys_in_play) {
+    size.threads *= 2;
+  }
+  size.threads = knob("K_BUCKETT", size.threads);
+  size.shared_bytes = shared_bytes(keys, size.threads);
+  shape.most_rounds = assigning || keys_in_play * 16 > size.threads * batch ? most_rounds : 0;
+  return allow_shared_memory(kernel_for(*this), limits, error);
+}
+
+dop_status bucket_fold::plan_lanes(dop_node *node, const dop_indexing &indexing,
+                                   const keying &keyed, const dop_reduction *reduction,
+                                   const gpu_limits &limits, bool *planned, dop_error *error) {
+  constexpr int64_t wanted_entries = 2048;
+  constexpr int64_t wanted_keys = 4096;
+  start_plan(indexing, keyed, reduction);
+  const int64_t slots = indexing.slots.count;
+  const int64_t steps = indexing.walk.count;
+  // A row whose elements are farther apart than the slots is as good as more lanes.
+  const bool row_suits =
+      indexing.row.count == 1 || (fits_narrow(indexing.row) && keyed.entry_count >= block_threads &&
+                                  dop_abs(innermost(indexing.row).stride[DOP_TABLE]) >
+                                      dop_abs(innermost(indexing.slots).stride[DOP_TABLE]));
+  *planned = keyed.lane_by_lane && row_suits && dense_enough(keyed) && width <= 8 &&
+             dop_alignment(indexing.dtype) == width && slots < no_key &&
+             shared_bytes(slots, most_threads) <= static_cast<size_t>(limits.shared_bytes) &&
+             (indexing.lanes.count * indexing.row.count >= DOP_CUDA_BUCKET_MIN_LANES ||
+              steps <= DOP_CUDA_BUCKET_SHORT_WALK);
+  if (!*planned) return DOP_OK;
+  const int64_t lanes = dop_max(
+      1, dop_min(dop_min(wanted_entries / steps, wanted_keys / slots), indexing.lanes.count));
+  shape.entries = static_cast<uint32_t>(lanes * steps);
+  head.reserve(node, 1);
+  lane_keys.reserve(node, keyed.entry_count);
+  return finish_plan(indexing, lanes * slots, lanes * slots, limits, error);
+}
+
+dop_status bucket_fold::plan_partition(dop_node *node, const dop_indexing &indexing,
+                                       const keying &keyed, const dop_reduction &reduction,
+                                       const gpu_limits &limits, bool *planned, dop_error *error) {
+  constexpr int bits_per_pass = 8;
+  constexpr int usual_low_bits = 11;
+  start_plan(indexing, keyed, &reduction);
+  *planned = indexing.row.count == 1 && dense_enough(keyed) && keyed.key_limit <= INT32_MAX &&
+             keyed.entry_count > DOP_CUDA_BLOCK_GROUP_ENTRIES;
+  if (!*planned) return DOP_OK;
+  // One pass of the sort, if the buckets that it leaves fit.
+  int low_bits = static_cast<int>(dop_max(bits_for(keyed.key_limit) - bits_per_pass, 0));
+  if (shared_bytes(int64_t{1} << low_bits, most_threads) >
+          static_cast<size_t>(limits.shared_bytes) ||
+      low_bits > 15) {
+    low_bits = usual_low_bits;
+  }
+  DOP_TRY(partition.plan(node, keyed, grouping::way::partitioned, limits, error, low_bits, width));
+  head = partition.head;
+  return finish_plan(indexing, int64_t{1} << low_bits, int64_t{1} << low_bits, limits, error);
+}
+
+dop_status bucket_fold::run(const dop_launch *launch, const keying &keyed, dop_error *error) const {
+  uint32_t *guard = &head.in(launch)->guard;
+  bucket_job job{shape,
+                 guard,
+                 nullptr,
+                 {},
+                 input_of(launch, DOP_VALUES_INPUT),
+                 output_of(launch),
+                 keyed.values_of_entry,
+                 keyed.table_of_key};
+  if (shape.entries > 0) {
+    note(launch, DOP_CUDA_lane_buckets);
+    const lane_key_writer sink{
+        {}, keyed.keys, divisor<uint64_t>::of(shape.keys), lane_keys.in(launch)};
+    DOP_TRY(clear(launch, guard, sizeof *guard, error));
+    DOP_TRY(scan(launch, keyed.entries, guard, sink, error));
+    job.lane_keys = sink.keys;
+  } else {
+    note(launch, DOP_CUDA_partition_buckets);
+    DOP_TRY(partition.run(launch, keyed, error));
+    job.sorted_keys = partition.grouped_keys(launch);
+    job.values = partition.sorted_payloads.in(launch);
+    job.values_of_entry.inner_rank = 0;
+    job.values_of_entry.outer_stride[0] = partition.sort.payload_bytes;
+  }
+  return start(launch, error, kernel_for(*this), size, job);
+}
+
+}  // namespace dop

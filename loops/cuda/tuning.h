@@ -1,0 +1,42 @@
+/* Where one CUDA path gives way to another. None of these changes a result. Plain C. */
+#ifndef DOP_LOOPS_CUDA_TUNING_H
+#define DOP_LOOPS_CUDA_TUNING_H
+
+/* 32-bit coordinates serve up to this merged rank, below 2^31 items and strides of 2^31 bytes. */
+#define DOP_CUDA_NARROW_RANK 4
+
+/* A read walks strips of columns when all of them would take more of the L2 cache than this. */
+#define DOP_CUDA_STRIP_BYTES (4 << 20)
+
+/* A read stages a lane in shared memory if it is this long, and there are this many. */
+#define DOP_CUDA_STAGED_LANE_MIN_BYTES 2048
+#define DOP_CUDA_STAGED_LANE_MAX_BYTES (100 << 10)
+#define DOP_CUDA_STAGED_MIN_LANES 128
+
+/* A table of all destinations is used up to this many of them for each entry. */
+#define DOP_CUDA_CLAIM_TABLE_SPARSITY 4
+#define DOP_CUDA_BUCKET_SPARSITY 16
+
+/* Lanes go to shared memory if there are this many, or if none is longer than this. */
+#define DOP_CUDA_BUCKET_MIN_LANES 64
+#define DOP_CUDA_BUCKET_SHORT_WALK 4096
+
+/* Up to this many entries are grouped in shared memory, with no global sort. */
+#define DOP_CUDA_BLOCK_GROUP_ENTRIES 24576
+
+/* Runs of one destination: longer than the first start early, longer than the second get a block,
+ * and from the third up, if they are a large share of the work, more blocks. */
+#define DOP_CUDA_SHORT_RUN 32
+#define DOP_CUDA_MEDIUM_RUN 256
+#define DOP_CUDA_HOT_RUN 2048
+
+/* Atomics, where they are allowed, take rows below this size, or any up to this many elements;
+ * but not this many entries or more for each destination, which would queue up. */
+#define DOP_CUDA_ATOMIC_ROW_BYTES 64
+#define DOP_CUDA_ATOMIC_ELEMENTS (4 << 20)
+#define DOP_CUDA_ATOMIC_CROWD 16384
+
+/* A transpose goes through shared memory if its two axes span this much. */
+#define DOP_CUDA_TRANSPOSE_MIN_BYTES 2048
+
+#endif
