@@ -62,8 +62,8 @@ static void destroy_memory_capsule(PyObject *capsule) {
   release(PyCapsule_GetPointer(capsule, MEMORY));
 }
 
-/* `contents` is NULL, or holds every element. */
-static int fill_memory(array_view *view, PyObject *shape, const char *contents) {
+/* `contents` is None, or the bytes of every element. */
+static int fill_memory(array_view *view, PyObject *shape, PyObject *contents) {
   dop_tensor *tensor = &view->tensor;
   tensor->shape = view->shape;
   tensor->strides = view->strides;
@@ -76,13 +76,19 @@ static int fill_memory(array_view *view, PyObject *shape, const char *contents) 
     stride *= view->shape[axis] ? (uint64_t)view->shape[axis] : 1;
     if (__builtin_mul_overflow(bytes, view->shape[axis], &bytes)) bytes = SIZE_MAX;
   }
+  if (contents != Py_None &&
+      (!PyBytes_Check(contents) || (size_t)PyBytes_Size(contents) != bytes)) {
+    PyErr_SetString(PyExc_ValueError, "the contents do not fit the shape");
+    return -1;
+  }
   dop_error error;
   /* Consumers want an address even for an empty array. */
   if (dop_device_allocate(engine, tensor->device, bytes ? bytes : 1, &tensor->data, &error) !=
       DOP_OK) {
     return raise_error(&error);
   }
-  return contents ? upload(tensor->device, tensor->data, contents, bytes) : 0;
+  if (contents == Py_None) return 0;
+  return upload(tensor->device, tensor->data, PyBytes_AsString(contents), bytes);
 }
 
 PyObject *core_allocate(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -93,13 +99,11 @@ PyObject *core_allocate(PyObject *Py_UNUSED(module), PyObject *arguments) {
                         &tensor.device.id, &contents)) {
     return NULL;
   }
-  const char *bytes = contents == Py_None ? NULL : PyBytes_AsString(contents);
-  if (PyErr_Occurred()) return NULL;
   owned_memory *memory = malloc(sizeof *memory);
   if (!memory) return PyErr_NoMemory();
   atomic_init(&memory->references, 1);
   memory->view.tensor = tensor;
-  PyObject *capsule = fill_memory(&memory->view, shape, bytes) < 0
+  PyObject *capsule = fill_memory(&memory->view, shape, contents) < 0
                           ? NULL
                           : PyCapsule_New(memory, MEMORY, destroy_memory_capsule);
   if (!capsule) release(memory);
