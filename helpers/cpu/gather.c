@@ -1,11 +1,12 @@
 #include "helpers/gather.h"
 
-#include "loops/cpu/lanes.h"
+#include "loops/cpu/staged.h"
+#include "loops/cpu/walk.h"
 
 typedef struct gather_state {
   bool has_values; /* else there are at most indices to check */
   bool has_table;
-  int size_class;
+  dop_staging staging;
   dop_lane_walk walk;
   dop_index_check check;
   dop_indexing indexing;
@@ -19,9 +20,10 @@ dop_status dop_cpu_gather_prepare(dop_node *node, const dop_gather_args *args, d
   state->has_values = indexing->lanes.count && indexing->walk.count && indexing->row.count;
   state->has_table = indexing->slots.count > 0;
   if (state->has_values) {
-    dop_lane_walk_prepare(&state->walk, indexing, DOP_WALK_READ);
+    dop_lane_walk_prepare(&state->walk, indexing, DOP_WALK_READ, NULL);
     state->walk.access.fill = args->fill;
-    state->size_class = dop_size_class(state->walk.access.run_bytes);
+    dop_staging_prepare(&state->staging, &state->walk, indexing);
+    node->workspace_bytes = state->staging.scratch_bytes;
   } else {
     dop_index_check_prepare(&state->check, indexing);
   }
@@ -35,11 +37,9 @@ DOP_INLINE bool gather(const gather_state *state, const dop_launch *launch) {
   char *values = launch->outputs[0];
   /* An empty table is never read, but its address may be null, which takes no offsets. */
   char *table = state->has_table ? (char *)launch->inputs[0] : values;
-  dop_queue_note_kernel(queue, state->size_class == DOP_ROW_SIZE ? DOP_CPU_KERNEL_read_rows
-                                                                 : DOP_CPU_KERNEL_read_elements);
-  dop_block_loop *loop =
-      dop_loops_for(queue)->read[state->size_class][dop_walk_is_wide(&state->walk)];
-  return dop_lane_walk_run(&state->walk, queue, loop, table, index, values);
+  if (state->staging.walk)
+    return dop_walk_staged(&state->staging, queue, launch->workspace, table, index, values);
+  return dop_walk(&state->walk, queue, table, index, values);
 }
 
 dop_status dop_cpu_gather(const dop_launch *launch, dop_error *error) {

@@ -1,8 +1,8 @@
 #include "helpers/group_index.h"
 
-#include "loops/cpu/element.h"
 #include "loops/cpu/group.h"
 #include "loops/cpu/scratch.h"
+#include "loops/cpu/total.h"
 
 typedef struct group_index_state {
   dop_grouping grouping;

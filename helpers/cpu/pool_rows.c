@@ -23,10 +23,9 @@ dop_status dop_cpu_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *a
   state->terms = (dop_terms){.lookup = &state->lookup,
                              .reduction = &state->args.reduction,
                              .index_step = args->index_stride,
-                             .ahead = dop_rows_ahead(state->row.run_bytes),
                              .weight_dtype = args->weight_dtype,
-                             .weight_step = args->weight_stride,
-                             .zero_if_empty = true};
+                             .weight_step = args->weight_stride};
+  dop_pace_terms(&state->terms, &state->row);
   return DOP_OK;
 }
 

@@ -38,6 +38,8 @@ bool dop_visit_tile(const dop_visit *visit, int64_t first_row, int64_t rows, int
     return visit->loop(visit->data, &block);
   }
   for (int32_t d = last; d >= 0; d--) {
+    position[d] = 0;
+    if (first_row == 0) continue;
     position[d] = first_row % visit->dim[d].extent;
     first_row /= visit->dim[d].extent;
     advance(&block, &visit->dim[d], position[d]);

@@ -59,9 +59,10 @@ bool dop_visit_in_parallel(const dop_queue *queue, const dop_visit *visit, int64
 /* All `count` positions, on the calling thread. */
 DOP_INLINE bool dop_visit_whole(const dop_visit *visit, int64_t count) {
   if (count == 0) return true;
-  if (visit->rank > 2) return dop_visit_range(visit, 0, count);
+
   const dop_dim *rows = dop_inner_dim(visit->dim, visit->rank, 1);
   const dop_dim *columns = dop_inner_dim(visit->dim, visit->rank, 0);
+  if (visit->rank > 2) return dop_visit_tile(visit, 0, count / columns->extent, 0, columns->extent);
   const dop_block block = {{0}, rows->extent, columns->extent, rows->stride, columns->stride};
   return visit->loop(visit->data, &block);
 }

@@ -120,6 +120,7 @@ static bool copy_bands(const void *data, int64_t task) {
                  dop_part_begin(items, copier->bands, band + 1));
     }
   }
+  dop_end_streaming();
   return true;
 }
 
@@ -144,6 +145,7 @@ static bool copy_share(const void *data, int64_t task) {
   for (; j < copier->job_count && copier->jobs[j].bytes_before < end; j++) {
     copy_items(copier, tasks->launch, j, item_at(copier, j, begin), item_at(copier, j, end));
   }
+  dop_end_streaming();
   return true;
 }
 
@@ -159,4 +161,14 @@ void dop_copier_run(const dop_copier *copier, const dop_launch *launch) {
                       dop_task_count(launch->queue, copier->copying->bytes, DOP_CPU_TASK_BYTES)};
   if (copier->bands) tasks.count = dop_min(tasks.count, copier->bands);
   dop_run_tasks(launch->queue, tasks.count, copier->bands ? copy_bands : copy_share, &tasks);
+}
+
+static void copy_byte_range(void *data, int64_t begin, int64_t end) {
+  const dop_move *move = data;
+  memcpy(move->to + begin, move->from + begin, end - begin);
+}
+
+void dop_copy_bytes(const dop_queue *queue, void *to, const void *from, int64_t bytes) {
+  dop_move move = {to, from, bytes, false};
+  dop_parallel_for(queue, bytes, DOP_CPU_STREAM_BYTES / 8, copy_byte_range, &move);
 }

@@ -29,4 +29,7 @@ dop_status dop_copier_prepare(dop_copier *copier, const dop_copying *copying, do
                               dop_error *error);
 void dop_copier_run(const dop_copier *copier, const dop_launch *launch);
 
+/* Contiguous bytes, on the queue's threads. */
+void dop_copy_bytes(const dop_queue *queue, void *to, const void *from, int64_t bytes);
+
 #endif

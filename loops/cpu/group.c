@@ -1,5 +1,7 @@
 #include "loops/cpu/group.h"
 
+#define TOGETHER 8
+
 static int32_t bit_length(int64_t value) {
   return value > 0 ? 64 - __builtin_clzll((uint64_t)value) : 0;
 }
@@ -58,50 +60,89 @@ typedef struct dealing {
   dop_record *records; /* NULL while counting */
 } dealing;
 
+/* Gives each of up to DOP_CPU_BATCH digits the next place of its kind, in place, or only counts.
+ * Digits are loaded several at a time: a CPU that does not guess at aliasing holds each load until
+ * earlier stores have their addresses. */
+DOP_INLINE void take_places(int64_t *next, int64_t *digits, int64_t count, bool counting) {
+  int64_t i = 0;
+  for (; i + TOGETHER <= count; i += TOGETHER) {
+    int64_t digit[TOGETHER];
+#pragma GCC unroll 8
+    for (int k = 0; k < TOGETHER; k++) digit[k] = digits[i + k];
+#pragma GCC unroll 8
+    for (int k = 0; k < TOGETHER; k++) {
+      const int64_t place = next[digit[k]]++;
+      if (!counting) digits[i + k] = place;
+    }
+  }
+  for (; i < count; i++) digits[i] = next[digits[i]]++;
+}
+
+static void put_records(dop_record *to, const dop_record *from, const int64_t *places,
+                        int64_t count) {
+  int64_t i = 0;
+  for (; i + TOGETHER <= count; i += TOGETHER) {
+    int64_t place[TOGETHER];
+#pragma GCC unroll 8
+    for (int k = 0; k < TOGETHER; k++) place[k] = places[i + k];
+#pragma GCC unroll 8
+    for (int k = 0; k < TOGETHER; k++) {
+      to[place[k]] = from[i + k];
+      dop_prefetch((const char *)to, place[k] * sizeof *to + DOP_CPU_LINE_BYTES);
+    }
+  }
+  for (; i < count; i++) to[places[i]] = from[i];
+}
+
+static void find_buckets(const dop_grouping *grouping, const int64_t *keys, int64_t count,
+                         int64_t *buckets) {
+  const int32_t shift = grouping->shift;
+  const uint64_t skipped = grouping->buckets;
+  for (int64_t i = 0; i < count; i++) {
+    const uint64_t bucket = (uint64_t)(keys[i] >> shift);
+    buckets[i] = (int64_t)(bucket < skipped ? bucket : skipped);
+  }
+}
+
 static bool count_batch(const void *data, const dop_block *batch, const int64_t *keys) {
   const dealing *deal = data;
-  const int32_t shift = deal->grouping->shift;
-  const int64_t skipped = deal->grouping->buckets;
-  int64_t *counts = deal->counts;
-  for (int64_t i = 0, count = batch->rows * batch->columns; i < count; i++) {
-    counts[keys[i] < 0 ? skipped : keys[i] >> shift]++;
-  }
+  int64_t buckets[DOP_CPU_BATCH];
+  find_buckets(deal->grouping, keys, batch->rows * batch->columns, buckets);
+  take_places(deal->counts, buckets, batch->rows * batch->columns, true);
   return true;
 }
 
-DOP_INLINE void place_records(const dealing *deal, const dop_block *batch, const int64_t *keys,
-                              int64_t carried_bytes) {
-  const dop_grouping *grouping = deal->grouping;
-  const int32_t shift = grouping->shift;
-  const int64_t bias = grouping->values_bias;
+DOP_INLINE void make_records(dop_record *record, const dealing *deal, const dop_block *batch,
+                             const int64_t *keys, int64_t carried_bytes) {
+  const int64_t bias = deal->grouping->values_bias;
   const int64_t columns = batch->columns;
   const int64_t step = batch->column_step[DOP_VALUES];
   const char *values = deal->values;
-  int64_t *next = deal->counts;
-  dop_record *records = deal->records;
-  for (int64_t r = 0; r < batch->rows; r++, keys += columns) {
+  for (int64_t r = 0; r < batch->rows; r++) {
     const int64_t row = batch->at[DOP_VALUES] + r * batch->row_step[DOP_VALUES];
     for (int64_t c = 0; c < columns; c++) {
-      dop_record record = {keys[c], carried_bytes ? 0 : row + c * step + bias};
-      if (carried_bytes) memcpy(&record.payload, values + row + c * step, carried_bytes);
-      int64_t bucket = record.key >> shift;
-      if (DOP_UNLIKELY(record.key < 0)) {
-        record.key = grouping->keys;
-        bucket = grouping->buckets;
-      }
-      records[next[bucket]++] = record;
+      int64_t payload = carried_bytes ? 0 : row + c * step + bias;
+      if (carried_bytes) memcpy(&payload, values + row + c * step, carried_bytes);
+      *record++ = (dop_record){*keys++, payload};
     }
   }
 }
 
 static bool place_batch(const void *data, const dop_block *batch, const int64_t *keys) {
   const dealing *deal = data;
+  const int64_t count = batch->rows * batch->columns;
+  dop_record records[DOP_CPU_BATCH];
   switch (deal->carried_bytes) {
-    case 0: place_records(deal, batch, keys, 0); break;
-    case 4: place_records(deal, batch, keys, 4); break;
-    case 8: place_records(deal, batch, keys, 8); break;
-    default: place_records(deal, batch, keys, deal->carried_bytes);
+    case 0: make_records(records, deal, batch, keys, 0); break;
+    case 1: make_records(records, deal, batch, keys, 1); break;
+    case 2: make_records(records, deal, batch, keys, 2); break;
+    case 4: make_records(records, deal, batch, keys, 4); break;
+    default: make_records(records, deal, batch, keys, 8);
   }
+  int64_t places[DOP_CPU_BATCH];
+  find_buckets(deal->grouping, keys, count, places);
+  take_places(deal->counts, places, count, false);
+  put_records(deal->records, records, places, count);
   return true;
 }
 
@@ -185,17 +226,29 @@ static void sort_by_insertion(dop_record *records, int64_t count) {
   }
 }
 
-static void sort_by_digit(dop_record *to, const dop_record *from, int64_t count, int32_t shift,
-                          int32_t bits) {
+/* Counts the records' digits or, given `to`, moves each record to its digit's next place. */
+DOP_INLINE void pass_over(dop_record *to, const dop_record *from, int64_t count, int64_t *next,
+                          int32_t shift, int64_t mask) {
+  int64_t places[DOP_CPU_BATCH];
+  for (int64_t first = 0; first < count; first += DOP_CPU_BATCH) {
+    const int64_t batch = dop_min(count - first, DOP_CPU_BATCH);
+    for (int64_t i = 0; i < batch; i++) places[i] = from[first + i].key >> shift & mask;
+    take_places(next, places, batch, !to);
+    if (to) put_records(to, from + first, places, batch);
+  }
+}
+
+static __attribute__((nonnull)) void sort_by_digit(dop_record *to, const dop_record *from,
+                                                   int64_t count, int32_t shift, int32_t bits) {
   int64_t next[1 << DOP_CPU_DIGIT_BITS];
   const int64_t mask = ((int64_t)1 << bits) - 1;
   memset(next, 0, sizeof next[0] << bits);
-  for (int64_t i = 0; i < count; i++) next[from[i].key >> shift & mask]++;
+  pass_over(NULL, from, count, next, shift, mask);
   for (int64_t digit = 0, total = 0; digit <= mask; digit++) {
     total += next[digit];
     next[digit] = total - next[digit];
   }
-  for (int64_t i = 0; i < count; i++) to[next[from[i].key >> shift & mask]++] = from[i];
+  pass_over(to, from, count, next, shift, mask);
 }
 
 void dop_sort_bucket(const dop_groups *groups, int32_t bucket) {

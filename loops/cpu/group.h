@@ -22,7 +22,7 @@ typedef struct dop_grouping {
   int64_t table_bias;
   int64_t values_bias;
   int32_t shift;   /* a key's bucket is key >> shift */
-  int32_t buckets; /* skipped entries go to one more, after these, with the key `keys` */
+  int32_t buckets; /* skipped entries go to one more, after these, with a negative key */
   int64_t most_chunks;
   size_t counts_at, records_at, spare_at; /* in the scratch */
   size_t scratch_bytes;
@@ -41,8 +41,8 @@ typedef struct dop_groups {
   int64_t begin[DOP_MAX_BUCKETS + 1]; /* of each bucket */
 } dop_groups;
 
-/* Deals the entries into buckets, each in the entries' order. With `carried_bytes`, at most 8, the
- * payload is that much of `values`. False on a bad index. */
+/* Deals the entries into buckets, each in the entries' order. With `carried_bytes`, 1, 2, 4 or 8,
+ * the payload is that much of `values`. False on a bad index. */
 bool dop_deal_entries(dop_groups *groups, const dop_grouping *grouping, const dop_queue *queue,
                       char *scratch, const char *index, const char *values, int64_t carried_bytes);
 

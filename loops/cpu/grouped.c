@@ -88,13 +88,11 @@ static void sort_bucket(const void *data, const dop_groups *groups, int32_t buck
   dop_sort_bucket(groups, bucket);
 }
 
-bool dop_write_groups(const dop_grouped *grouped, dop_queue *queue, char *scratch,
-                      const dop_entries *entries, const dop_reduction *reduction) {
+bool dop_reduce_groups(const dop_grouped *grouped, dop_queue *queue, char *scratch,
+                       const dop_entries *entries, const dop_reduction *reduction) {
   const dop_grouping *grouping = &grouped->grouping;
   const dop_bag_row *row = &grouped->row;
-  const dop_cpu_loops *loops = dop_loops_for(queue);
-  dop_queue_note_kernel(queue,
-                        reduction ? DOP_CPU_KERNEL_grouped_fold : DOP_CPU_KERNEL_grouped_write);
+  dop_queue_note_kernel(queue, DOP_CPU_KERNEL_grouped);
   dop_groups groups;
   if (!dop_deal_entries(&groups, grouping, queue, scratch, entries->index, NULL, 0)) return false;
   dop_for_buckets(&groups, queue, sort_bucket, NULL);
@@ -105,24 +103,21 @@ bool dop_write_groups(const dop_grouped *grouped, dop_queue *queue, char *scratc
   const int64_t wanted =
       dop_task_count(queue, count * pieces, dop_grain(row->bytes + DOP_CPU_ENTRY_BYTES));
   const int64_t shares = dop_min(wanted, count);
-  const group_tasks tasks = {
-      .grouped = grouped,
-      .records = groups.records,
-      .count = count,
-      .shares = shares,
-      .wide_parts = dop_ceil_div(wanted, shares),
-      .threads = wanted > 1 ? dop_parallel_threads(queue) : 1,
-      .table = entries->table - grouping->table_bias,
-      .values = entries->values - grouping->values_bias,
-      .loop = reduction ? loops->fold_bag[dop_fold_number(reduction)] : loops->assign_bag,
-      .terms = {.lookup = &dop_offset_lookup,
-                .reduction = reduction,
-                .index = (const char *)&groups.records->payload,
-                .index_step = sizeof(dop_record),
-                .limit = count,
-                .ahead = dop_rows_ahead(row->run_bytes),
-                .stream = row->run_bytes >= DOP_CPU_STREAM_RUN_BYTES &&
-                          dop_min(count, grouping->keys) * row->bytes >= DOP_CPU_STREAM_BYTES}};
+  group_tasks tasks = {.grouped = grouped,
+                       .records = groups.records,
+                       .count = count,
+                       .shares = shares,
+                       .wide_parts = dop_ceil_div(wanted, shares),
+                       .threads = wanted > 1 ? dop_parallel_threads(queue) : 1,
+                       .table = entries->table - grouping->table_bias,
+                       .values = entries->values - grouping->values_bias,
+                       .loop = dop_loops_for(queue)->fold_bag[dop_fold_number(reduction)],
+                       .terms = {.lookup = &dop_offset_lookup,
+                                 .reduction = reduction,
+                                 .index = (const char *)&groups.records->payload,
+                                 .index_step = sizeof(dop_record),
+                                 .limit = count}};
+  dop_pace_terms(&tasks.terms, row);
   return dop_run_tasks(queue, shares * tasks.wide_parts, take_share, &tasks);
 }
 

@@ -13,10 +13,9 @@ typedef struct dop_grouped {
 
 void dop_grouped_prepare(dop_grouped *grouped, const dop_indexing *indexing);
 
-/* Sorts the entries, and gives each destination its own to reduce, or, with no reduction, to
- * assign the last of. */
-bool dop_write_groups(const dop_grouped *grouped, dop_queue *queue, char *scratch,
-                      const dop_entries *entries, const dop_reduction *reduction);
+/* Sorts the entries, and gives each destination its own to reduce. */
+bool dop_reduce_groups(const dop_grouped *grouped, dop_queue *queue, char *scratch,
+                       const dop_entries *entries, const dop_reduction *reduction);
 
 /* For rows of at most 8 bytes, which travel with their keys. Only deals the entries into buckets,
  * and takes each with `loop`, which is for an i64 index. `first_loop`, if any, goes before it, and

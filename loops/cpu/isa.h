@@ -16,6 +16,18 @@ static inline int dop_size_class(int64_t bytes) {
   return element ? __builtin_ctzll((uint64_t)bytes) : DOP_ROW_SIZE;
 }
 
+#define DOP_NARROW_WIDTHS(X) X(1) X(2) X(4) X(8)
+#define DOP_WIDTHS(X) DOP_NARROW_WIDTHS(X) X(16)
+
+/* The folds whose running total the element itself can hold, */
+#define DOP_DIRECT_FOLDS(X)                                                              \
+  DOP_INTEGER_FOLDS_OF(X, U8)                                                            \
+  DOP_INTEGER_FOLDS_OF(X, U16) DOP_INTEGER_FOLDS_OF(X, U32) DOP_INTEGER_FOLDS_OF(X, U64) \
+      X(F16, MAX) X(BF16, MAX) DOP_FLOAT_FOLDS_OF(X, F32) DOP_FLOAT_FOLDS_OF(X, F64)
+/* and those that need a wider one, or for a mean a count. */
+#define DOP_FLOAT_SUMS(X) X(F16, ADD) X(BF16, ADD) X(F32, ADD) X(F64, ADD)
+#define DOP_TALLIED_FOLDS(X) DOP_FLOAT_SUMS(X) X(F16, MUL) X(F16, DIV) X(BF16, MUL) X(BF16, DIV)
+
 #define DOP_FOLD_CONSTANT(type, fold) DOP_FOLD_##type##_##fold,
 enum { DOP_FOLDS(DOP_FOLD_CONSTANT) DOP_FOLD_COUNT };
 #undef DOP_FOLD_CONSTANT
@@ -43,7 +55,9 @@ typedef struct dop_lookup {
 typedef struct dop_access {
   int64_t run_bytes; /* contiguous in the table and in the values */
   int64_t ahead;     /* how many entries ahead to prefetch, or 0 */
-  bool stream;       /* reads only */
+  int64_t next_lane; /* instead, the table is prefetched in order from this offset on, */
+  int64_t sweep;     /* by this many bytes for each entry */
+  bool stream;
   dop_pattern fill;
   dop_reduction reduction;
 } dop_access;
@@ -57,11 +71,14 @@ typedef struct dop_entries {
   char *values;
 } dop_entries;
 
-/* The accumulator of one element of the table. */
-typedef struct dop_cell {
-  uint64_t total;
-  int64_t terms;
-} dop_cell;
+/* A row's offsets in the table and in the values. A skipped entry has a negative one in the table.
+ */
+typedef struct dop_row_pair {
+  int64_t table;
+  int64_t values;
+} dop_row_pair;
+
+typedef void dop_row_loop(const dop_entries *entries, const dop_row_pair *pairs, int64_t count);
 
 /* Indices that are good if (index - low) <= span, unsigned. */
 typedef struct dop_bounds {
@@ -78,13 +95,13 @@ typedef struct dop_terms {
   int64_t index_step;
   int64_t limit; /* indices before this one may be read, to prefetch */
   int64_t ahead;
+  int64_t batch;          /* at most DOP_CPU_BATCH_TERMS */
   dop_dtype weight_dtype; /* 0 for none */
   int64_t weight_step;
-  bool stream;        /* assignment only */
-  bool zero_if_empty; /* else a row with no terms keeps its bits */
 } dop_terms;
 
-/* One contiguous run of a row, and the terms [first, last) that are reduced into it. */
+/* At most DOP_CPU_BAG_BYTES of a row, contiguous, and the terms [first, last) that are reduced into
+ * it. With no term it becomes 0. */
 typedef struct dop_bag {
   char *out;
   const char *rows;
@@ -143,16 +160,13 @@ static inline bool dop_choice_is_dense(const int64_t *step, int32_t width) {
          (step[DOP_IF_FALSE] == 0 || step[DOP_IF_FALSE] == width);
 }
 
-/* Arrays of loops go by size class or fold number, and then by whether the index is i64. */
+/* Arrays of loops go by size class, by fold number, or by whether the index is i64. */
 typedef struct dop_cpu_loops {
   dop_block_loop *check[2];
-  dop_block_loop *read[DOP_SIZES][2];
-  dop_block_loop *write[DOP_SIZES][2];
-  dop_block_loop *fill_rows;
-  dop_block_loop *fold_elements[DOP_FOLD_COUNT][2];
-  dop_block_loop *fold_rows[DOP_FOLD_COUNT];
-  dop_block_loop *tally[DOP_FOLD_COUNT]; /* floats only; the table is of dop_cell */
-  dop_bag_loop *assign_bag;              /* takes the last term, which must be good */
+  dop_row_loop *read_rows;
+  dop_row_loop *write_rows;
+  dop_row_loop *fill_rows;
+  dop_row_loop *fold_rows[DOP_FOLD_COUNT]; /* for DOP_DIRECT_FOLDS */
   dop_bag_loop *fold_bag[DOP_FOLD_COUNT];
   dop_bag_loop *weigh_bag[DOP_FOLD_COUNT]; /* float sums only */
   dop_block_loop *copy[DOP_SIZES];
@@ -175,6 +189,13 @@ static inline const dop_cpu_loops *dop_loops_for(const dop_queue *queue) {
   (void)queue;
 #endif
   return &dop_baseline_loops;
+}
+
+/* Orders the calling thread's streamed writes before whatever follows. */
+static inline void dop_end_streaming(void) {
+#ifdef __x86_64__
+  __builtin_ia32_sfence();
+#endif
 }
 
 /* How many rows of this size to prefetch ahead. */

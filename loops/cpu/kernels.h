@@ -7,7 +7,7 @@
 /* docs/cpu.md says which layouts take which. */
 #define DOP_CPU_KERNELS(X) \
   X(check_indices)         \
-  X(flatten_entries)       \
+  X(listed_elements)       \
   X(read_elements)         \
   X(read_rows)             \
   X(write_elements)        \
@@ -16,10 +16,12 @@
   X(fold_elements)         \
   X(fold_rows)             \
   X(lane_tiles)            \
+  X(packed_tiles)          \
+  X(backup)                \
   X(tally)                 \
   X(partitioned)           \
-  X(grouped_write)         \
-  X(grouped_fold)          \
+  X(owners)                \
+  X(grouped)               \
   X(group_index)           \
   X(pool)                  \
   X(pool_weighted)         \

@@ -37,6 +37,7 @@ static int64_t narrowest_tile(const dop_lane_walk *walk) {
 static void choose_tile(dop_lane_walk *walk, int64_t slots) {
   const int64_t run = walk->access.run_bytes;
   if (walk->across == 1 || run >= DOP_CPU_LINE_BYTES || slots == 0) return;
+  if (slots <= DOP_CPU_CACHE_BYTES / run / walk->across) return;
   const dop_dim *across = dop_columns_of(&walk->dims);
   const bool whole_rows =
       across->stride[DOP_INDEX] == 0 && dop_abs(across->stride[DOP_TABLE]) < DOP_CPU_LINE_BYTES;
@@ -50,16 +51,73 @@ static void drop_values(dop_dims *dims) {
   for (int32_t d = 0; d < dims->rank; d++) dims->dim[d].stride[DOP_VALUES] = 0;
 }
 
-void dop_lane_walk_prepare(dop_lane_walk *walk, const dop_indexing *indexing, dop_walk_kind kind) {
+static void choose_loops(dop_lane_walk *walk, const dop_indexing *indexing) {
   const dop_index_rule *rule = &indexing->rule;
+  const int64_t run = walk->access.run_bytes;
+  const int size_class = dop_size_class(run);
+  const bool rows =
+      walk->kind == DOP_WALK_FOLD ? run > dop_width(indexing->dtype) : size_class == DOP_ROW_SIZE;
+  walk->listed = rows || rule->depth > 1 || indexing->slots.rank > 1;
+  walk->lookup = (dop_lookup){rule->mode, rule->width, rule->extent[0],
+                              dop_columns_of(&indexing->slots)->stride[DOP_TABLE]};
+  dop_block_loop *const(*loops)[2] = dop_element_loops.write;
+  int number = size_class;
+  if (walk->kind == DOP_WALK_READ) {
+    walk->kernel = rows ? DOP_CPU_KERNEL_read_rows : DOP_CPU_KERNEL_read_elements;
+    loops = dop_element_loops.read;
+  } else if (walk->kind == DOP_WALK_FOLD || walk->kind == DOP_WALK_TALLY) {
+    walk->kernel = rows ? DOP_CPU_KERNEL_fold_rows : DOP_CPU_KERNEL_fold_elements;
+    loops = walk->kind == DOP_WALK_FOLD ? dop_element_loops.fold : dop_element_loops.tally;
+    number = dop_fold_number(&walk->access.reduction);
+  } else if (rows) {
+    walk->kernel =
+        walk->kind == DOP_WALK_FILL ? DOP_CPU_KERNEL_fill_rows : DOP_CPU_KERNEL_write_rows;
+  } else {
+    walk->kernel = DOP_CPU_KERNEL_write_elements;
+  }
+  if (rows) return;
+  walk->element_loop = loops[number][rule->width == 8];
+  walk->offset_loop = loops[number][1];
+}
+
+static void choose_prefetch(dop_lane_walk *walk) {
+  dop_access *access = &walk->access;
+  const int64_t run = access->run_bytes;
+  const int64_t table_span = walk->lane_span + dop_offset_span(&walk->dims, DOP_TABLE);
+  const int64_t moved = walk->dims.count * run;
+  if (!walk->element_loop) {
+    if (table_span + moved > DOP_CPU_CACHE_BYTES) access->ahead = dop_rows_ahead(run);
+    access->stream = run >= DOP_CPU_STREAM_RUN_BYTES && moved >= DOP_CPU_STREAM_BYTES &&
+                     (walk->kind == DOP_WALK_READ ||
+                      (walk->kind == DOP_WALK_WRITE && table_span >= DOP_CPU_STREAM_BYTES));
+    return;
+  }
+  if (table_span < DOP_CPU_FAR_BYTES) return;
+  const dop_dim *columns = dop_columns_of(&walk->dims);
+  const int64_t next_lane = dop_inner_dim(walk->dims.dim, walk->dims.rank, 1)->stride[DOP_TABLE];
+  if (!walk->listed && columns->stride[DOP_TABLE] == 0 && next_lane != 0 &&
+      walk->lookup.slot_stride > 0 && walk->lane_span <= DOP_CPU_CACHE_BYTES &&
+      walk->lane_span <= DOP_CPU_SWEEP_BYTES * columns->extent) {
+    access->next_lane = next_lane;
+    access->sweep = dop_ceil_div(walk->lane_span, columns->extent);
+  } else {
+    access->ahead = dop_rows_ahead(run);
+  }
+}
+
+void dop_lane_walk_prepare(dop_lane_walk *walk, const dop_indexing *indexing, dop_walk_kind kind,
+                           const dop_reduction *reduction) {
   dop_dims row = indexing->row;
   int64_t run = dop_width(indexing->dtype);
-  if (kind != DOP_WALK_ELEMENTS) {
+  if (kind != DOP_WALK_TALLY) {
     run = dop_dims_take_run(&row, DOP_TABLE, kind == DOP_WALK_FILL ? DOP_TABLE : DOP_VALUES, run);
   }
+  walk->kind = kind;
   walk->access.run_bytes = run;
-  walk->run_parts = dop_max(run / DOP_CPU_TASK_BYTES, 1);
+  if (reduction) walk->access.reduction = *reduction;
+  walk->run_parts = dop_max(run / DOP_CPU_RUN_PART_BYTES, 1);
   walk->grain = dop_grain(run + DOP_CPU_ENTRY_BYTES);
+  walk->lane_span = dop_offset_span(&indexing->slots, DOP_TABLE);
 
   dop_dims lanes = indexing->lanes;
   dop_dims steps = indexing->walk;
@@ -80,22 +138,16 @@ void dop_lane_walk_prepare(dop_lane_walk *walk, const dop_indexing *indexing, do
 
   const int64_t bias =
       -dop_lowest_offset(&lanes, DOP_TABLE) - dop_lowest_offset(&indexing->slots, DOP_TABLE);
-  walk->resolver = (dop_resolver){rule, &indexing->slots, bias};
-  walk->flatten = rule->depth > 1 || indexing->slots.rank > 1;
-  walk->lookup = walk->flatten ? dop_offset_lookup
-                               : (dop_lookup){rule->mode, rule->width, rule->extent[0],
-                                              dop_columns_of(&indexing->slots)->stride[DOP_TABLE]};
-  const bool cached = dop_offset_span(&indexing->slots, DOP_TABLE) <= DOP_CPU_CACHE_BYTES;
-  walk->access.ahead = cached ? 0 : dop_rows_ahead(run);
-  walk->access.stream = kind == DOP_WALK_READ && run >= DOP_CPU_STREAM_RUN_BYTES &&
-                        walk->dims.count * run >= DOP_CPU_STREAM_BYTES;
+  walk->resolver = (dop_resolver){&indexing->rule, &indexing->slots, bias};
+  choose_loops(walk, indexing);
+  choose_prefetch(walk);
 }
 
-int64_t dop_tile_width(const dop_lane_walk *walk, int64_t threads) {
-  if (walk->lanes >= threads) return walk->tile;
+int64_t dop_tile_width(const dop_lane_walk *walk, int64_t widest, int64_t threads) {
+  if (walk->lanes >= threads) return widest;
   const int64_t narrowest = narrowest_tile(walk);
   const int64_t share = dop_ceil_div(walk->across, dop_ceil_div(threads, walk->lanes));
-  return dop_min(walk->tile, dop_ceil_div(share, narrowest) * narrowest);
+  return dop_min(widest, dop_ceil_div(share, narrowest) * narrowest);
 }
 
 dop_lane_tile dop_tile_at(const dop_lane_walk *walk, int64_t width, int64_t number) {
@@ -111,88 +163,4 @@ bool dop_visit_lane_tile(const dop_lane_walk *walk, dop_lane_tile tile, dop_bloc
   const int64_t first = tile.lane * walk->steps;
   if (walk->across == 1) return dop_visit_range(&visit, first, first + walk->steps);
   return dop_visit_tile(&visit, first, walk->steps, tile.first, tile.count);
-}
-
-/* An entry loop that is given its entries as offsets. */
-typedef struct flat_loop {
-  const dop_resolver *resolver;
-  dop_block_loop *loop;
-  const dop_entries *entries;
-} flat_loop;
-
-static bool take_flat_batch(const void *data, const dop_block *batch, const int64_t *offsets) {
-  const flat_loop *flat = data;
-  dop_entries entries = *flat->entries;
-  entries.table -= flat->resolver->bias;
-  entries.index = (const char *)offsets;
-  const int64_t row_step[DOP_DIM_STRIDES] = {
-      [DOP_INDEX] = batch->columns * 8, [DOP_VALUES] = batch->row_step[DOP_VALUES]};
-  const int64_t column_step[DOP_DIM_STRIDES] = {
-      [DOP_INDEX] = 8, [DOP_VALUES] = batch->column_step[DOP_VALUES]};
-  const dop_block block = {
-      {[DOP_VALUES] = batch->at[DOP_VALUES]}, batch->rows, batch->columns, row_step, column_step};
-  return flat->loop(&entries, &block);
-}
-
-static bool take_flat_block(const void *data, const dop_block *block) {
-  const flat_loop *flat = data;
-  return dop_resolve_block(flat->resolver, flat->entries->index, block, take_flat_batch, flat);
-}
-
-typedef struct walk_tasks {
-  const dop_lane_walk *walk;
-  dop_block_loop *loop;
-  const dop_entries *entries;
-  int64_t width;      /* of a tile */
-  int64_t items;      /* tiles, or entries if the walk is not by lane */
-  int64_t shares;     /* of the items */
-  int64_t part_bytes; /* of a run */
-} walk_tasks;
-
-static bool walk_share(const void *data, int64_t task) {
-  const walk_tasks *tasks = data;
-  const dop_lane_walk *walk = tasks->walk;
-  const int64_t at = task / tasks->shares * tasks->part_bytes;
-  dop_access access = walk->access;
-  access.run_bytes = dop_min(tasks->part_bytes, access.run_bytes - at);
-  dop_entries entries = *tasks->entries;
-  entries.access = &access;
-  entries.table += at;
-  if (entries.values != (const char *)&walk->access.fill) entries.values += at;
-  const flat_loop flat = {&walk->resolver, tasks->loop, &entries};
-  dop_visit visit = {walk->dims.dim, walk->dims.rank, tasks->loop, &entries};
-  if (walk->flatten) {
-    visit.loop = take_flat_block;
-    visit.data = &flat;
-  }
-  const int64_t begin = dop_part_begin(tasks->items, tasks->shares, task % tasks->shares);
-  const int64_t end = dop_part_begin(tasks->items, tasks->shares, task % tasks->shares + 1);
-  if (tasks->width == walk->across) {
-    const int64_t item = walk->by_lane ? walk->steps * walk->across : 1;
-    return dop_visit_range(&visit, begin * item, end * item);
-  }
-  for (int64_t t = begin; t < end; t++) {
-    const dop_lane_tile tile = dop_tile_at(walk, tasks->width, t);
-    if (!dop_visit_lane_tile(walk, tile, visit.loop, visit.data)) return false;
-  }
-  return true;
-}
-
-bool dop_lane_walk_general(const dop_lane_walk *walk, dop_queue *queue, dop_block_loop *loop,
-                           const dop_entries *entries) {
-  const int64_t run = walk->access.run_bytes;
-  const int64_t wanted = dop_task_count(queue, walk->dims.count * walk->run_parts, walk->grain);
-  walk_tasks tasks = {walk, loop, entries, walk->across, walk->dims.count, 1, run};
-  if (walk->by_lane) {
-    tasks.width = dop_tile_width(walk, dop_min(wanted, dop_parallel_threads(queue)));
-    tasks.items = dop_tile_count(walk, tasks.width);
-  }
-  tasks.shares = dop_min(wanted, tasks.items);
-  const int64_t parts = dop_min(walk->run_parts, dop_ceil_div(wanted, tasks.shares));
-  if (parts > 1) tasks.part_bytes = dop_round_up(dop_ceil_div(run, parts), DOP_CPU_LINE_BYTES);
-  if (walk->flatten) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_flatten_entries);
-  if (walk->access.stream) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_stream);
-  if (tasks.width < walk->across) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_lane_tiles);
-  return dop_run_tasks(queue, tasks.shares * dop_ceil_div(run, tasks.part_bytes), walk_share,
-                       &tasks);
 }

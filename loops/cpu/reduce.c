@@ -11,6 +11,12 @@ void dop_bag_row_prepare(dop_bag_row *row, const dop_dims *dims, int32_t width, 
   }
 }
 
+void dop_pace_terms(dop_terms *terms, const dop_bag_row *row) {
+  const int64_t bytes = dop_min(row->run_bytes, DOP_CPU_BAG_BYTES);
+  terms->batch = dop_min(dop_max(DOP_CPU_BATCH_BYTES / bytes, 4), DOP_CPU_BATCH_TERMS);
+  terms->ahead = terms->batch;
+}
+
 static int64_t part_begin(const dop_bag_row *row, int64_t part, int64_t parts) {
   const int64_t lines = dop_ceil_div(row->bytes, DOP_CPU_LINE_BYTES);
   return dop_min(dop_part_begin(lines, parts, part) * DOP_CPU_LINE_BYTES, row->bytes);
@@ -21,14 +27,19 @@ bool dop_fold_row_part(const dop_bag_row *row, dop_bag_loop *loop, const dop_ter
   int64_t begin = parts > 1 ? part_begin(row, part, parts) : 0;
   const int64_t end = parts > 1 ? part_begin(row, part + 1, parts) : row->bytes;
   int64_t run = begin / row->run_bytes;
-  for (int64_t at = begin % row->run_bytes; begin < end; run++, at = 0) {
+  for (int64_t at = begin % row->run_bytes; begin < end;) {
     dop_bag piece = *bag;
     piece.out += dop_dims_offset(&row->runs, row->out, run) + at;
     piece.rows += dop_dims_offset(&row->runs, row->rows, run) + at;
     if (piece.weights) piece.weights += dop_dims_offset(&row->runs, row->weights, run);
-    piece.bytes = dop_min(row->run_bytes - at, end - begin);
+    piece.bytes = dop_min(dop_min(row->run_bytes - at, end - begin), DOP_CPU_BAG_BYTES);
     if (!loop(terms, &piece)) return false;
     begin += piece.bytes;
+    at += piece.bytes;
+    if (at == row->run_bytes) {
+      run++;
+      at = 0;
+    }
   }
   return true;
 }

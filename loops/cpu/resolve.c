@@ -29,21 +29,44 @@ DOP_INLINE bool resolve_slots(const dop_index_rule *rule, const char *index, int
   return good;
 }
 
+/* In one pass, for single indices that are all plain slots with one stride. Else false. */
+DOP_INLINE bool resolve_plain(const char *index, int64_t step, int64_t count, uint64_t extent,
+                              int64_t lane, int64_t lane_step, int64_t stride, int64_t *offsets,
+                              int32_t width) {
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; i++) {
+    const int64_t slot = dop_load_index(index + i * step, width);
+    if (DOP_UNLIKELY((uint64_t)slot >= extent)) return false;
+    offsets[i] = lane + i * lane_step + slot * stride;
+  }
+  return true;
+}
+
 static bool resolve_row(const dop_resolver *resolver, const char *index, const dop_block *batch,
                         int64_t row, int64_t *offsets) {
   const int64_t count = batch->columns;
   const int64_t step = batch->column_step[DOP_INDEX];
   index += batch->at[DOP_INDEX] + row * batch->row_step[DOP_INDEX];
-  if (!(resolver->rule->width == 8
-            ? resolve_slots(resolver->rule, index, step, count, offsets, 8)
-            : resolve_slots(resolver->rule, index, step, count, offsets, 4))) {
-    return false;
-  }
+  const dop_index_rule *rule = resolver->rule;
   const int64_t lane = resolver->bias + batch->at[DOP_TABLE] + row * batch->row_step[DOP_TABLE];
   const int64_t lane_step = batch->column_step[DOP_TABLE];
   const int64_t stride = dop_columns_of(resolver->slots)->stride[DOP_TABLE];
   const bool scattered = resolver->slots->rank > 1;
-  if (lane == 0 && lane_step == 0 && stride == 1 && !scattered) return true;
+  const bool wide = rule->width == 8;
+  /* The next batch, most likely. */
+  for (int64_t i = 0; count == DOP_CPU_BATCH && i < count; i += 8)
+    dop_prefetch(index, (count + i) * step);
+  if (rule->depth == 1 && !scattered &&
+      (wide
+           ? resolve_plain(index, step, count, rule->extent[0], lane, lane_step, stride, offsets, 8)
+           : resolve_plain(index, step, count, rule->extent[0], lane, lane_step, stride, offsets,
+                           4))) {
+    return true;
+  }
+  if (!(wide ? resolve_slots(rule, index, step, count, offsets, 8)
+             : resolve_slots(rule, index, step, count, offsets, 4))) {
+    return false;
+  }
   for (int64_t i = 0; i < count; i++) {
     if (DOP_UNLIKELY(offsets[i] < 0)) continue;
     offsets[i] =

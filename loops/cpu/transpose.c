@@ -4,8 +4,8 @@
 enum { FROM_LINE = 2, TO_LINE };
 
 /* A tile at an edge takes in a remainder that is too narrow for a square. */
-#define MOST_LINES (DOP_CPU_TILE_SIDE_BYTES + 16)
-#define BUFFER_BYTES (2 * DOP_CPU_TILE_BYTES)
+#define MOST_LINES (DOP_CPU_TILE_LINE_BYTES + 16)
+#define MOST_TO_LINES (DOP_CPU_TILE_LINES + 16)
 
 /* Takes out the dimension along which `operand` is contiguous: the lines of the other side. */
 static bool take_side(dop_matrix_side *side, dop_dims *dims, int operand, int64_t width) {
@@ -79,8 +79,8 @@ dop_status dop_transposition_prepare(const dop_transposition **transposition,
   if (splitting || can_weave(&t.from, &t.to, width)) {
     DOP_TRY(prepare_weave(&t, splitting, node, error));
   } else if (dop_min(t.from.lines, t.to.lines) >= least_lines(&t)) {
-    t.from.tile = DOP_CPU_TILE_SIDE_BYTES / width;
-    t.to.tile = DOP_CPU_TILE_BYTES / DOP_CPU_TILE_SIDE_BYTES;
+    t.from.tile = DOP_CPU_TILE_LINE_BYTES / width;
+    t.to.tile = DOP_CPU_TILE_LINES;
   } else {
     return DOP_OK;
   }
@@ -122,44 +122,54 @@ static void find_lines(tile_lines *lines, const tile_walk *walk, const int64_t *
   lines->count = lines_from(t, side, first);
   const int64_t listed = t->weave.ways && t->weave.splitting == from ? 1 : lines->count;
   for (int64_t i = 0; i < listed; i++) {
+    if (i > 0 && !side->are_pieces) {
+      lines->line[i] = lines->line[0] + i * side->stride;
+      continue;
+    }
     const int32_t piece = side->are_pieces ? (int32_t)(first + i) : walk->piece;
     char *base = from ? (char *)dop_piece_from(t->copying, walk->launch, piece)
                       : dop_piece_to(t->copying, walk->launch, piece);
-    lines->line[i] = base + offset + (first + i) * side->stride;
+    lines->line[i] = base + offset + first * side->stride;
   }
 }
 
-static void turn_tile(const tile_walk *walk, const tile_lines *to, const tile_lines *from) {
+static void turn_tile(const tile_walk *walk, char *const *to, int64_t to_count,
+                      const tile_lines *from) {
   const dop_transposition *t = walk->t;
   if (!t->weave.ways) {
-    walk->loops->transpose[dop_size_class(t->width)](to->line, (const char *const *)from->line,
-                                                     from->count, to->count);
+    walk->loops->transpose[dop_size_class(t->width)](to, (const char *const *)from->line,
+                                                     from->count, to_count);
   } else if (t->weave.splitting) {
-    walk->loops->weave(&t->weave, to->line, from->line[0], from->count);
+    walk->loops->weave(&t->weave, to, from->line[0], from->count);
   } else {
-    walk->loops->weave(&t->weave, from->line, to->line[0], to->count);
+    walk->loops->weave(&t->weave, from->line, to[0], to_count);
   }
+}
+
+/* Through a buffer, so that whole cache lines are streamed. */
+static __attribute__((noinline)) void stream_tile(const tile_walk *walk, const tile_lines *to,
+                                                  const tile_lines *from) {
+  const dop_transposition *t = walk->t;
+  _Alignas(DOP_CPU_LINE_BYTES) char buffer[MOST_LINES * MOST_TO_LINES];
+  char *staged[MOST_TO_LINES];
+  const int64_t bytes = from->count * t->width;
+  for (int64_t i = 0; i < dop_min(to->count, MOST_TO_LINES); i++) staged[i] = buffer + i * bytes;
+  turn_tile(walk, staged, to->count, from);
+  const bool packed = !t->to.are_pieces && t->to.stride == bytes;
+  walk->loops->stream_lines(to->line, buffer, packed ? 1 : to->count,
+                            packed ? to->count * bytes : bytes);
 }
 
 static void copy_tile(const tile_walk *walk, const int64_t *at) {
-  const dop_transposition *t = walk->t;
   tile_lines from;
   tile_lines to;
   find_lines(&from, walk, at, DOP_FROM);
   find_lines(&to, walk, at, DOP_TO);
-  if (!t->stream) {
-    turn_tile(walk, &to, &from);
-    return;
+  if (walk->t->stream) {
+    stream_tile(walk, &to, &from);
+  } else {
+    turn_tile(walk, to.line, to.count, &from);
   }
-  _Alignas(DOP_CPU_LINE_BYTES) char buffer[BUFFER_BYTES];
-  const int64_t bytes = from.count * t->width;
-  const bool packed = !t->to.are_pieces && t->to.stride == bytes;
-  tile_lines staged;
-  staged.count = to.count;
-  for (int64_t i = 0; i < dop_min(to.count, MOST_LINES); i++) staged.line[i] = buffer + i * bytes;
-  turn_tile(walk, &staged, &from);
-  walk->loops->stream_lines(to.line, buffer, packed ? 1 : to.count,
-                            packed ? to.count * bytes : bytes);
 }
 
 static bool copy_tiles(const void *data, const dop_block *block) {

@@ -30,6 +30,15 @@
 #define DOP_CPU_AHEAD_BYTES 4096
 #define DOP_CPU_AHEAD_ROWS 32
 #define DOP_CPU_PREFETCH_BYTES 512
+/* Memory that is read in order is prefetched this far ahead, as the hardware stops at each page. */
+#define DOP_CPU_AHEAD_STREAM_BYTES 2048
+/* An index and its values, which are read in order, are prefetched this many entries ahead. */
+#define DOP_CPU_AHEAD_ENTRIES 128
+/* Elements are prefetched one by one from a table of this size, which no cache is likely to hold.
+ */
+#define DOP_CPU_FAR_BYTES (2 * 1024 * 1024)
+/* A lane with an entry for every this many bytes is prefetched whole, during the lane before. */
+#define DOP_CPU_SWEEP_BYTES 16
 
 /* ---- Indexing ---- */
 
@@ -39,16 +48,25 @@
 #define DOP_CPU_SHORT_WALK 4
 /* The narrowest tile of adjacent lanes. */
 #define DOP_CPU_LANE_TILE_BYTES 256
-/* With too few lanes for the threads, rows of this size are grouped by destination, */
-#define DOP_CPU_GROUP_ROW_BYTES 128
-/* and narrower ones from this many threads on. */
-#define DOP_CPU_PARTITION_THREADS 4
-/* The least that is worth grouping for the threads' sake, in bytes moved. */
-#define DOP_CPU_GROUP_BYTES (512 * 1024)
+/* With too few lanes for the threads, each takes its own share of the table and picks out its
+ * entries, if a row has this size, and a row for each of them that size. */
+#define DOP_CPU_OWNED_ROW_BYTES 32
+#define DOP_CPU_OWNERS_BYTES 512
+/* Rows of this size are grouped to be reduced into a far table, which is then visited once. */
+#define DOP_CPU_GROUPED_ROW_BYTES 512
+/* A thread takes at least this much of a row, when rows are cut. */
+#define DOP_CPU_RUN_PART_BYTES 8192
+/* Elements are dealt into buckets if there are this many, and this many threads for each lane. */
+#define DOP_CPU_PARTITION_ENTRIES 32768
+#define DOP_CPU_PARTITION_THREADS 6
 /* Sums that need accumulators are tallied in a table if their rows have fewer elements. */
 #define DOP_CPU_TALLY_ROW 8
-/* The cells that a tally may have beyond two for each index. */
-#define DOP_CPU_SPARE_CELLS (192 * 1024)
+/* What the stand-ins for a table may take beyond 32 bytes for each index. */
+#define DOP_CPU_SPARE_BYTES (3 * 1024 * 1024)
+/* An index of this size, and this many times the table's, is not checked first: the table is
+ * saved instead, and put back after a bad index. */
+#define DOP_CPU_BACKUP_INDEX_BYTES (256 * 1024)
+#define DOP_CPU_BACKUP_RATIO 4
 
 /* ---- Grouping ---- */
 
@@ -60,8 +78,11 @@
 #define DOP_CPU_INSERTION_RECORDS 16
 /* Threads share a long bag by cutting its row into parts of at least this size. */
 #define DOP_CPU_ROW_PART_BYTES 128
-/* The accumulators that a fold holds at a time. */
-#define DOP_CPU_TOTAL_BYTES 8192
+/* The most of a row that is reduced at a time. */
+#define DOP_CPU_BAG_BYTES 8192
+/* Its terms go in batches of about this size. */
+#define DOP_CPU_BATCH_BYTES 8192
+#define DOP_CPU_BATCH_TERMS 32
 
 /* ---- Copies ---- */
 
@@ -69,9 +90,10 @@
 #define DOP_CPU_BAND_RUN_BYTES 1024
 #define DOP_CPU_BAND_BYTES (64 * 1024)
 #define DOP_CPU_BAND_RUNS 8
-/* A transpose passes through a buffer of this size. */
-#define DOP_CPU_TILE_BYTES 16384
-#define DOP_CPU_TILE_SIDE_BYTES 256
+/* A tile of a transpose is this many of the destination's lines, and this much of each. */
+#define DOP_CPU_TILE_LINES 64
+#define DOP_CPU_TILE_LINE_BYTES 512
+/* A tile of a weave. */
 #define DOP_CPU_WEAVE_BYTES 4096
 /* Fewer elements than this are not worth a tile. */
 #define DOP_CPU_TRANSPOSE_ELEMENTS 64

@@ -1,11 +1,11 @@
-/* The ordered reduce: many rows into one, through totals that stay in the nearest cache. */
+/* The ordered reduce: many rows into one. Terms go in batches, and a batch is folded into a few
+ * vectors of totals at a time, which stay in registers. */
 #ifndef DOP_LOOPS_CPU_ISA_BAGS_H
 #define DOP_LOOPS_CPU_ISA_BAGS_H
 
 #include "loops/cpu/isa/totals.h"
 
-/* Rows folded in one pass over the totals. */
-#define PASS_ROWS 4
+#define BLOCK_VECTORS 4
 
 typedef struct bag_form {
   dop_dtype type;
@@ -13,159 +13,151 @@ typedef struct bag_form {
   bool weighted;
 } bag_form;
 
-/* Prefetches a later term, and resolves this one. */
-DOP_INLINE int64_t term_slot(const dop_terms *terms, const dop_lookup *lookup, const char *rows,
-                             int64_t bytes, int64_t i) {
-  const char *index = terms->index + i * terms->index_step;
-  if (i + terms->ahead < terms->limit) {
-    const uint64_t later = dop_load_index(index + terms->ahead * terms->index_step, lookup->width);
-    dop_prefetch_run(rows, later * lookup->slot_stride, bytes);
-  }
-  return dop_resolve_index(dop_load_index(index, lookup->width), lookup->extent, lookup->mode);
-}
+typedef struct term_batch {
+  int count;
+  bool opens;    /* the totals start here */
+  bool closes;   /* and end here */
+  int64_t terms; /* in this batch and those before it */
+  const char *row[DOP_CPU_BATCH_TERMS];
+  uint64_t later[DOP_CPU_BATCH_TERMS]; /* the offset of a row to prefetch alongside */
+  uint64_t weight[DOP_CPU_BATCH_TERMS];
+} term_batch;
 
-static bool assign_bag(const dop_terms *terms, const dop_bag *bag) {
-  const int64_t slot = term_slot(terms, terms->lookup, bag->rows, bag->bytes, bag->last - 1);
-  const char *row = bag->rows + slot * terms->lookup->slot_stride;
-  if (terms->stream) {
-    stream_run(bag->out, row, bag->bytes);
-    end_streaming();
-  } else {
-    move_run(bag->out, row, bag->bytes);
-  }
-  return true;
-}
-
-/* What a term is combined with before it is folded: its weight, or else the term mask. */
-DOP_INLINE uint64_t term_factor(const dop_terms *terms, const dop_bag *bag, int64_t i,
-                                bag_form form) {
-  if (!form.weighted) return dop_widen(terms->reduction->term_mask, form.type);
+DOP_INLINE uint64_t weight_at(const dop_terms *terms, const dop_bag *bag, int64_t i,
+                              bag_form form) {
   const char *weight = bag->weights + i * terms->weight_step;
   if (dop_is_half(form.type) && terms->weight_dtype == DOP_F32) return dop_load_bits(weight, 4);
   return dop_widen(dop_load_bits(weight, dop_width(form.type)), form.type);
 }
 
-DOP_INLINE void close_empty_bag(const dop_terms *terms, char *out, int64_t bytes) {
-  if (terms->zero_if_empty) memset(out, 0, bytes);
-}
-
-/* For runs too short for a vector. */
-DOP_INLINE bool fold_column(const dop_terms *terms, const dop_bag *bag, int64_t at, bag_form form) {
+/* Lists terms from *next on. False on a bad index. */
+DOP_INLINE bool list_terms(term_batch *batch, const dop_terms *terms, const dop_bag *bag,
+                           int64_t *next, int32_t index_width, bag_form form) {
   const dop_lookup lookup = *terms->lookup;
-  const int32_t width = dop_width(form.type);
-  uint64_t total = dop_open_total(terms->reduction, bag->out + at, form.type);
-  int64_t count = 0;
-  for (int64_t i = bag->first; i < bag->last; i++) {
-    const int64_t slot = term_slot(terms, &lookup, bag->rows + at, 1, i);
-    if (DOP_UNLIKELY(slot == DOP_SLOT_BAD)) return false;
-    if (DOP_UNLIKELY(slot == DOP_SLOT_SKIPPED)) continue;
-    const uint64_t factor = term_factor(terms, bag, i, form);
-    uint64_t term = dop_load_bits(bag->rows + at + slot * lookup.slot_stride, width);
-    term = dop_widen(term, form.type);
-    term = form.weighted ? dop_fold_total(term, factor, form.type, DOP_FOLD_MUL) : term ^ factor;
-    total = dop_fold_total(total, term, form.type, form.fold);
+  const char *index = terms->index;
+  const int64_t step = terms->index_step;
+  const int64_t ahead = terms->ahead;
+  const int64_t last_readable = terms->limit - 1;
+  const int64_t end = dop_min(*next + terms->batch, bag->last);
+  int count = 0;
+  for (int64_t i = *next; i < end; i++) {
+    int64_t slot = dop_load_index(index + i * step, index_width);
+    if (DOP_UNLIKELY((uint64_t)slot >= (uint64_t)lookup.extent)) {
+      slot = dop_resolve_index(slot, lookup.extent, lookup.mode);
+      if (slot == DOP_SLOT_BAD) return false;
+      if (slot == DOP_SLOT_SKIPPED) continue;
+    }
+    const uint64_t later =
+        dop_load_index(index + dop_min(i + ahead, last_readable) * step, index_width);
+    batch->row[count] = bag->rows + slot * lookup.slot_stride;
+    batch->later[count] = later * lookup.slot_stride;
+    if (form.weighted) batch->weight[count] = weight_at(terms, bag, i, form);
     count++;
   }
-  if (count > 0) {
-    dop_store_total(terms->reduction, bag->out + at, total, count, form.type);
-  } else {
-    close_empty_bag(terms, bag->out + at, width);
-  }
+  batch->count = count;
+  batch->terms += count;
+  batch->closes = end == bag->last;
+  *next = end;
   return true;
 }
 
-DOP_INLINE vector fold_terms(vector total, const char *const *rows, const vector *factors,
-                             int count, int64_t at, bag_form form) {
-  for (int k = 0; k < count; k++) {
-    const vector term = load_totals(rows[k] + at, form.type);
-    total = fold_totals(
-        total,
-        form.weighted ? fold_totals(term, factors[k], form.type, DOP_FOLD_MUL) : term ^ factors[k],
-        form.type, form.fold);
-  }
-  return total;
+/* `vectors` whole vectors, or with 0 a run of `bytes` that is shorter than one. */
+typedef struct block_shape {
+  int vectors;
+  int64_t bytes;
+} block_shape;
+
+DOP_INLINE vector load_part(const char *from, int v, block_shape shape) {
+  return shape.vectors ? load_vector(from + v * VECTOR_BYTES) : load_short(from, shape.bytes);
 }
 
-/* The last vector of totals is for the bytes from `last` on, and may overlap the one before. */
-DOP_INLINE void fold_pass(vector *total, int64_t last, const char *const *rows,
-                          const vector *factors, int count, bag_form form) {
-  for (int64_t b = 0; b < last; b += step_bytes(form.type), total++) {
-    *total = fold_terms(*total, rows, factors, count, b, form);
+/* Folds the batch into the block of totals for the bytes from `at` on. `self` holds the
+ * destination's own values, and `kept` the totals between batches. */
+DOP_INLINE void fold_block(const term_batch *batch, const dop_reduction *reduction,
+                           const dop_bag *bag, int64_t at, const char *self, totals *kept,
+                           block_shape shape, bag_form form) {
+  const int32_t width = dop_width(form.type);
+  const int vectors = shape.vectors ? shape.vectors : 1;
+  const vector dest_mask = splat(reduction->dest_mask, width);
+  const vector term_mask = splat(reduction->term_mask, width);
+  const char *rows = bag->rows;
+  totals total[BLOCK_VECTORS];
+#pragma GCC unroll 4
+  for (int v = 0; v < vectors; v++) {
+    total[v] = !batch->opens ? kept[v]
+                             : widen(reduction->include_self ? load_part(self, v, shape) ^ dest_mask
+                                                             : splat(reduction->identity, width),
+                                     form.type);
   }
-  *total = fold_terms(*total, rows, factors, count, last, form);
-}
-
-DOP_INLINE void open_totals(vector *totals, int64_t vectors, const char *dest, int64_t last,
-                            const dop_reduction *reduction, dop_dtype type) {
-  const bool include_self = reduction->include_self;
-  const vector start = splat_total(include_self ? reduction->dest_mask : reduction->identity, type);
-  for (int64_t v = 0; v < vectors; v++) {
-    const int64_t at = dop_min(v * step_bytes(type), last);
-    totals[v] = include_self ? load_totals(dest + at, type) ^ start : start;
-  }
-}
-
-DOP_INLINE void close_totals(vector *totals, int64_t vectors, char *dest, int64_t last,
-                             int64_t count, const dop_reduction *reduction, bag_form form) {
-  if (dop_is_float(form.type) && form.fold == DOP_FOLD_ADD && reduction->mean) {
-    const int32_t width = dop_width(dop_total_type(form.type));
-    const int64_t terms = count + reduction->include_self;
-    for (int64_t i = 0; i < vectors * (VECTOR_BYTES / width); i++) {
-      char *total = (char *)totals + i * width;
-      dop_store_bits(total, dop_mean_of(dop_load_bits(total, width), terms, form.type), width);
+  for (int k = 0; k < batch->count; k++) {
+    for (int b = 0; b < vectors * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES) {
+      dop_prefetch(rows, batch->later[k] + at + b + (shape.vectors == 1 ? VECTOR_BYTES - 1 : 0));
+    }
+#pragma GCC unroll 4
+    for (int v = 0; v < vectors; v++) {
+      const vector elements = load_part(batch->row[k] + at, v, shape);
+      totals term = widen(form.weighted ? elements : elements ^ term_mask, form.type);
+      if (form.weighted) {
+        const vector weight = splat(batch->weight[k], dop_width(dop_total_type(form.type)));
+        term = fold_totals(term, (totals){{weight, weight}}, form.type, DOP_FOLD_MUL);
+      }
+      total[v] = fold_totals(total[v], term, form.type, form.fold);
     }
   }
-  const vector dest_mask = splat_total(reduction->dest_mask, form.type);
-  const bool to_bool = reduction->to_bool;
-  for (int64_t v = 0; v < vectors; v++) {
-    store_totals(dest + dop_min(v * step_bytes(form.type), last), totals[v] ^ dest_mask, to_bool,
-                 form.type);
-  }
-}
-
-DOP_INLINE bool fold_stretch(const dop_terms *terms, const dop_bag *bag, int64_t at, int64_t bytes,
-                             bag_form form) {
-  vector totals[DOP_CPU_TOTAL_BYTES / VECTOR_BYTES + 1];
-  const dop_lookup lookup = *terms->lookup;
-  const int64_t last = bytes - step_bytes(form.type);
-  const int64_t vectors = dop_ceil_div(bytes, step_bytes(form.type));
-  const char *rows[PASS_ROWS];
-  vector factors[PASS_ROWS];
-  int64_t count = 0;
-  open_totals(totals, vectors, bag->out + at, last, terms->reduction, form.type);
-  for (int64_t i = bag->first; i < bag->last; i++) {
-    const int64_t slot = term_slot(terms, &lookup, bag->rows + at, bytes, i);
-    if (DOP_UNLIKELY(slot == DOP_SLOT_BAD)) return false;
-    if (DOP_UNLIKELY(slot == DOP_SLOT_SKIPPED)) continue;
-    const int k = (int)(count++ & (PASS_ROWS - 1));
-    rows[k] = bag->rows + at + slot * lookup.slot_stride;
-    factors[k] = splat(term_factor(terms, bag, i, form), dop_width(dop_total_type(form.type)));
-    if (k == PASS_ROWS - 1) fold_pass(totals, last, rows, factors, PASS_ROWS, form);
-  }
-  for (int k = 0; k < (count & (PASS_ROWS - 1)); k++) {
-    fold_pass(totals, last, rows + k, factors + k, 1, form);
-  }
-  if (count > 0) {
-    close_totals(totals, vectors, bag->out + at, last, count, terms->reduction, form);
-  } else {
-    close_empty_bag(terms, bag->out + at, bytes);
-  }
-  return true;
-}
-
-DOP_INLINE bool fold_bag(const dop_terms *terms, const dop_bag *bag, bag_form form) {
-  const int64_t step = step_bytes(form.type);
-  if (bag->bytes < step) {
-    for (int64_t at = 0; at < bag->bytes; at += dop_width(form.type)) {
-      if (!fold_column(terms, bag, at, form)) return false;
+  const bool mean = dop_is_float(form.type) && form.fold == DOP_FOLD_ADD && reduction->mean;
+#pragma GCC unroll 4
+  for (int v = 0; v < vectors; v++) {
+    if (!batch->closes) {
+      kept[v].part[0] = total[v].part[0];
+      if (dop_is_half(form.type)) kept[v].part[1] = total[v].part[1];
+      continue;
     }
-    return true;
+    if (mean) total[v] = mean_of(total[v], batch->terms + reduction->include_self, form.type);
+    const vector result = narrow(total[v], dest_mask, reduction->to_bool, form.type);
+    if (shape.vectors) store_vector(bag->out + at + v * VECTOR_BYTES, result);
+    if (!shape.vectors) store_short(bag->out + at, shape.bytes, result);
   }
-  const int64_t most = DOP_CPU_TOTAL_BYTES / VECTOR_BYTES * step;
-  for (int64_t at = 0, bytes = 0; at < bag->bytes; at += bytes) {
-    bytes = bag->bytes - at < most + step ? bag->bytes - at : most;
-    if (!fold_stretch(terms, bag, at, bytes, form)) return false;
+}
+
+DOP_INLINE void fold_batch(const term_batch *batch, const dop_reduction *reduction,
+                           const dop_bag *bag, totals *kept, bag_form form) {
+  const int64_t bytes = bag->bytes;
+  if (bytes < VECTOR_BYTES) {
+    fold_block(batch, reduction, bag, 0, bag->out, kept, (block_shape){0, bytes}, form);
+    return;
   }
+  /* The last vector may overlap the one before, so it is read before that is written. */
+  const int64_t last = bytes - VECTOR_BYTES;
+  const vector tail = reduction->include_self ? load_vector(bag->out + last) : (vector){0};
+  int64_t at = 0;
+  for (; at + BLOCK_VECTORS * VECTOR_BYTES <= bytes; at += BLOCK_VECTORS * VECTOR_BYTES) {
+    fold_block(batch, reduction, bag, at, bag->out + at, kept + at / VECTOR_BYTES,
+               (block_shape){BLOCK_VECTORS, 0}, form);
+  }
+  for (; at < bytes; at += VECTOR_BYTES) {
+    fold_block(batch, reduction, bag, dop_min(at, last),
+               at < last ? bag->out + at : (const char *)&tail, kept + at / VECTOR_BYTES,
+               (block_shape){1, 0}, form);
+  }
+}
+
+DOP_INLINE bool fold_bag(const dop_terms *terms, const dop_bag *shared_bag, bag_form form) {
+  totals kept[DOP_CPU_BAG_BYTES / VECTOR_BYTES];
+  const dop_bag bag = *shared_bag;
+  const dop_reduction reduction = *terms->reduction;
+  term_batch batch;
+  batch.opens = true;
+  batch.terms = 0;
+  for (int64_t next = bag.first; next < bag.last;) {
+    if (!(terms->lookup->width == 8 ? list_terms(&batch, terms, &bag, &next, 8, form)
+                                    : list_terms(&batch, terms, &bag, &next, 4, form))) {
+      return false;
+    }
+    if (batch.terms == 0) continue;
+    fold_batch(&batch, &reduction, &bag, kept, form);
+    batch.opens = false;
+  }
+  if (batch.terms == 0) memset(bag.out, 0, bag.bytes);
   return true;
 }
 

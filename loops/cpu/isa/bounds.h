@@ -17,8 +17,9 @@ DOP_INLINE bool check_bounds(const dop_bounds *bounds, const dop_block *block, i
     const char *index = bounds->index + block->at[DOP_INDEX] + r * block->row_step[DOP_INDEX];
     int64_t c = 0;
     for (; step == width && c + VECTOR_BYTES / width <= columns; c += VECTOR_BYTES / width) {
+      dop_prefetch(index, c * width + DOP_CPU_AHEAD_STREAM_BYTES);
       const vector moved =
-          fold_totals(load_vector(index + c * width), minus_low, type, DOP_FOLD_ADD);
+          fold_vectors(load_vector(index + c * width), minus_low, type, DOP_FOLD_ADD);
       outside |= greater(moved, span, type);
     }
     for (; c < columns; c++) {

@@ -1,9 +1,8 @@
-/* The loops of scalar_bool and where. The compiler vectorises those with constant steps. */
+/* The loops of scalar_bool and where.  */
 #ifndef DOP_LOOPS_CPU_ISA_ELEMENTWISE_H
 #define DOP_LOOPS_CPU_ISA_ELEMENTWISE_H
 
 #include "loops/cpu/isa/moves.h"
-#include "loops/cpu/isa/totals.h"
 
 /* dop_range_test in the element's own width, which decides how many fit a vector. */
 #define IN_RANGE(type, signed_type)                                                   \
@@ -29,6 +28,66 @@ DOP_INLINE void test_run(char *restrict results, int64_t result_step, const char
     const uint64_t bits = dop_load_bits(tested + i * tested_step, width);
     results[i * result_step] =
         (char)(in_range(bits, keep, flip, range.low, range.span, width) ^ range.invert);
+  }
+}
+
+/* All ones in each element that is out of the range, whose ends are moved by half the elements'
+ * range so that a signed comparison serves. */
+DOP_INLINE vector out_of_range(vector bits, vector keep, vector flip, vector low, vector span,
+                               bool is_float, int32_t width) {
+#define OUT_OF_RANGE(type)                                                              \
+  {                                                                                     \
+    typedef u##type unsigned_lanes __attribute__((vector_size(VECTOR_BYTES)));          \
+    typedef type lanes __attribute__((vector_size(VECTOR_BYTES)));                      \
+    if (is_float) bits = (bits & keep) ^ ((vector)((lanes)(bits & keep) < 0) & flip);   \
+    return (vector)((lanes)((unsigned_lanes)bits - (unsigned_lanes)low) > (lanes)span); \
+  }
+  switch (width) {
+    case 1: OUT_OF_RANGE(int8_t)
+    case 2: OUT_OF_RANGE(int16_t)
+    case 4: OUT_OF_RANGE(int32_t)
+    default: OUT_OF_RANGE(int64_t)
+  }
+}
+
+/* Halves the elements of two masks. */
+DOP_INLINE vector pack_masks(vector a, vector b) {
+#if DOP_AVX2
+  return (vector)_mm256_permute4x64_epi64(_mm256_packs_epi16((__m256i)a, (__m256i)b), 0xd8);
+#elif defined(__x86_64__)
+  return (vector)_mm_packs_epi16((__m128i)a, (__m128i)b);
+#else
+  vector packed = {0};
+  for (int i = 0; i < VECTOR_BYTES; i++)
+    packed[i] = i < VECTOR_BYTES / 2 ? a[2 * i] : b[2 * i - VECTOR_BYTES];
+  return packed;
+#endif
+}
+
+/* For at least a vector of results. The last one overlaps the one before. */
+DOP_INLINE void test_vectors(char *results, const char *tested, int64_t count,
+                             const dop_comparison *comparison, dop_range range, bool is_float,
+                             int32_t width) {
+  const vector keep = splat(comparison->keep, width);
+  const vector flip = splat(comparison->flip, width);
+  const vector low = splat(range.low ^ comparison->sign, width);
+  const vector span = splat(range.span ^ comparison->sign, width);
+  const vector if_inside = splat(!range.invert, 1);
+  for (int64_t next = 0; next < count; next += VECTOR_BYTES) {
+    const int64_t i = dop_min(next, count - VECTOR_BYTES);
+    vector masks[15]; /* a tree: the elements' masks, then each pair's packed */
+    dop_prefetch(results, i + DOP_CPU_AHEAD_STREAM_BYTES / width);
+#pragma GCC unroll 8
+    for (int v = 0; v < width; v++) {
+      const int64_t at = i * width + v * VECTOR_BYTES;
+      if (v * VECTOR_BYTES % DOP_CPU_LINE_BYTES == 0)
+        dop_prefetch(tested, at + DOP_CPU_AHEAD_STREAM_BYTES);
+      masks[v] = out_of_range(load_vector(tested + at), keep, flip, low, span, is_float, width);
+    }
+#pragma GCC unroll 8
+    for (int v = 1; v < width; v++)
+      masks[width + v - 1] = pack_masks(masks[2 * v - 2], masks[2 * v - 1]);
+    store_vector(results + i, (masks[2 * width - 2] & 1) ^ if_inside);
   }
 }
 
@@ -103,8 +162,12 @@ DOP_INLINE bool test_block(const dop_tests *tests, const dop_block *block, int32
     }
     char *results = tests->results + block->at[DOP_RESULT] + r * down[DOP_RESULT];
     const char *tested = tests->tested + block->at[DOP_TESTED] + r * down[DOP_TESTED];
-    if (step[DOP_RESULT] == 1 && step[DOP_TESTED] == width) {
-      test_run(results, 1, tested, width, block->columns, &testing->comparison, range, width);
+    const bool dense =
+        step[DOP_RESULT] == 1 && step[DOP_TESTED] == width && block->columns >= VECTOR_BYTES;
+    if (dense && width > 1 && testing->comparison.kind == DOP_KIND_FLOAT) {
+      test_vectors(results, tested, block->columns, &testing->comparison, range, true, width);
+    } else if (dense) {
+      test_vectors(results, tested, block->columns, &testing->comparison, range, false, width);
     } else {
       test_run(results, step[DOP_RESULT], tested, step[DOP_TESTED], block->columns,
                &testing->comparison, range, width);
@@ -133,12 +196,6 @@ DOP_INLINE vector load_or_splat(const char *from, int64_t step, int64_t i, vecto
   return step ? load_vector(from + i * step) : repeated;
 }
 
-DOP_INLINE vector splat_element(const char *from, int32_t width) {
-  uint64_t bits = 0;
-  memcpy(&bits, from, width);
-  return splat(bits, width);
-}
-
 /* Each element is read before it is written, since the output may be either choice. */
 DOP_INLINE bool choose_block(const dop_choices *choices, const dop_block *block, int32_t width) {
   const int64_t *down = block->row_step;
@@ -155,10 +212,13 @@ DOP_INLINE bool choose_block(const dop_choices *choices, const dop_block *block,
     char *chosen = choices->chosen + block->at[DOP_CHOSEN] + r * down[DOP_CHOSEN];
     int64_t c = 0;
     if (width <= 8 && dense) {
-      const vector all_true = splat_element(if_true, width);
-      const vector all_false = splat_element(if_false, width);
+      const vector all_true = splat(load_word(if_true, width), width);
+      const vector all_false = splat(load_word(if_false, width), width);
       const vector all_masks = splat(*condition ? 0 : 0xff, 1);
       for (; c + VECTOR_BYTES / width <= columns; c += VECTOR_BYTES / width) {
+        dop_prefetch(if_true, (c + DOP_CPU_AHEAD_STREAM_BYTES / width) * true_step);
+        dop_prefetch(if_false, (c + DOP_CPU_AHEAD_STREAM_BYTES / width) * false_step);
+        dop_prefetch(chosen, c * width + DOP_CPU_AHEAD_STREAM_BYTES);
         const vector mask = condition_step ? false_elements(condition + c, width) : all_masks;
         store_vector(chosen + c * width,
                      select_bits(mask, load_or_splat(if_false, false_step, c, all_false),

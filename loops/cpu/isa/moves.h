@@ -25,34 +25,11 @@ DOP_INLINE bool copy_runs(const dop_move *move, const dop_block *block, int32_t 
       }
     }
   }
-  if (stream) end_streaming();
   return true;
 }
 
 static void stream_lines(char *const *to, const char *packed, int64_t lines, int64_t line_bytes) {
   for (int64_t i = 0; i < lines; i++) stream_run(to[i], packed + i * line_bytes, line_bytes);
-  end_streaming();
-}
-
-/* Shuffles work within 16-byte lanes, so a vector holds this many separate problems. */
-#define LANES (VECTOR_BYTES / 16)
-
-DOP_INLINE vector load_lanes(const char *low, const char *high) {
-#if DOP_AVX2
-  return (vector)_mm256_loadu2_m128i((const __m128i_u *)high, (const __m128i_u *)low);
-#else
-  (void)high;
-  return load_vector(low);
-#endif
-}
-
-DOP_INLINE void store_lanes(char *low, char *high, vector value) {
-#if DOP_AVX2
-  _mm256_storeu2_m128i((__m128i_u *)high, (__m128i_u *)low, (__m256i)value);
-#else
-  (void)high;
-  store_vector(low, value);
-#endif
 }
 
 #if DOP_AVX2
@@ -123,6 +100,10 @@ DOP_INLINE void transpose(char *const *to, const char *const *from, int64_t rows
     const int64_t row = dop_min(r, rows - side);
     const int64_t second = dop_min(r + (LANES - 1) * side, rows - side);
     for (int64_t c = 0; c < columns; c += side) {
+      for (int64_t i = 0; c * width % DOP_CPU_LINE_BYTES == 0 && i < side; i++) {
+        dop_prefetch(from[row + i], (c + columns) * width);
+        if (LANES > 1) dop_prefetch(from[second + i], (c + columns) * width);
+      }
       transpose_squares(to, from, row, second, dop_min(c, columns - side), width);
     }
   }
@@ -150,6 +131,8 @@ DOP_INLINE void weave_vectors(const dop_weave *weave, char *const *planes, char 
     char *high = low + (LANES - 1) * 16 * ways;
     vector sources[DOP_MAX_WAYS];
     for (int j = 0; j < ways; j++) {
+      dop_prefetch(splitting ? low + j * VECTOR_BYTES : planes[j] + at,
+                   splitting ? DOP_CPU_AHEAD_STREAM_BYTES : DOP_CPU_AHEAD_STREAM_BYTES / 2);
       sources[j] =
           splitting ? load_lanes(low + 16 * j, high + 16 * j) : load_vector(planes[j] + at);
     }

@@ -5,43 +5,22 @@
 #include "loops/cpu/isa/bags.h"
 #include "loops/cpu/isa/bounds.h"
 #include "loops/cpu/isa/elementwise.h"
-#include "loops/cpu/isa/entries.h"
 #include "loops/cpu/isa/moves.h"
-
-#define NARROW_WIDTHS(X) X(1) X(2) X(4) X(8)
-#define WIDTHS(X) NARROW_WIDTHS(X) X(16)
-#define SIZES(X) WIDTHS(X) X(0)
-#define FLOAT_SUMS(X) X(F16, ADD) X(BF16, ADD) X(F32, ADD) X(F64, ADD)
-/* Those whose total fits in the element. */
-#define DIRECT_FOLDS(X)                                                                  \
-  DOP_INTEGER_FOLDS_OF(X, U8)                                                            \
-  DOP_INTEGER_FOLDS_OF(X, U16) DOP_INTEGER_FOLDS_OF(X, U32) DOP_INTEGER_FOLDS_OF(X, U64) \
-      X(F16, MAX) X(BF16, MAX) DOP_FLOAT_FOLDS_OF(X, F32) DOP_FLOAT_FOLDS_OF(X, F64)
-/* Those that need a total apart from it, or a count. */
-#define TALLIED_FOLDS(X) FLOAT_SUMS(X) X(F16, MUL) X(F16, DIV) X(BF16, MUL) X(BF16, DIV)
+#include "loops/cpu/isa/rows.h"
 
 #define BLOCK_LOOP(name, body, constant) \
   static bool name(const void *data, const dop_block *block) { return body(data, block, constant); }
-#define ENTRY_LOOP(name, ...) BLOCK_LOOP(name, walk_entries, ((entry_form){__VA_ARGS__}))
+#define ROW_LOOP(name, ...)                                                                \
+  static void name(const dop_entries *entries, const dop_row_pair *pairs, int64_t count) { \
+    take_rows(entries, pairs, count, (row_form){__VA_ARGS__});                             \
+  }
 #define BAG_LOOP(name, ...)                                      \
   static bool name(const dop_terms *terms, const dop_bag *bag) { \
     return fold_bag(terms, bag, (bag_form){__VA_ARGS__});        \
   }
 
-#define DEFINE_MOVES(size)                             \
-  ENTRY_LOOP(read_##size##_i32, READ, size, 4, 0, 0)   \
-  ENTRY_LOOP(read_##size##_i64, READ, size, 8, 0, 0)   \
-  ENTRY_LOOP(write_##size##_i32, WRITE, size, 4, 0, 0) \
-  ENTRY_LOOP(write_##size##_i64, WRITE, size, 8, 0, 0) \
-  BLOCK_LOOP(copy_##size, copy_runs, size)
-#define DEFINE_FOLDS(type, fold)                                                     \
-  ENTRY_LOOP(fold_##type##_##fold##_i32, FOLD, dop_width(DOP_##type), 4, DOP_##type, \
-             DOP_FOLD_##fold)                                                        \
-  ENTRY_LOOP(fold_##type##_##fold##_i64, FOLD, dop_width(DOP_##type), 8, DOP_##type, \
-             DOP_FOLD_##fold)                                                        \
-  ENTRY_LOOP(fold_##type##_##fold##_rows, FOLD, 0, 0, DOP_##type, DOP_FOLD_##fold)
-#define DEFINE_TALLY(type, fold) \
-  ENTRY_LOOP(tally_##type##_##fold, TALLY, dop_width(DOP_##type), 0, DOP_##type, DOP_FOLD_##fold)
+#define DEFINE_COPY(size) BLOCK_LOOP(copy_##size, copy_runs, size)
+#define DEFINE_ROWS(type, fold) ROW_LOOP(rows_##type##_##fold, FOLD, DOP_##type, DOP_FOLD_##fold)
 #define DEFINE_BAG(type, fold) BAG_LOOP(bag_##type##_##fold, DOP_##type, DOP_FOLD_##fold, false)
 #define DEFINE_WEIGH(type, fold) BAG_LOOP(weigh_##type, DOP_##type, DOP_FOLD_##fold, true)
 #define DEFINE_TEST(width) BLOCK_LOOP(test_##width, test_block, width)
@@ -54,23 +33,20 @@
 
 BLOCK_LOOP(check_i32, check_bounds, 4)
 BLOCK_LOOP(check_i64, check_bounds, 8)
-ENTRY_LOOP(fill_rows, FILL, 0, 0, 0, 0)
-SIZES(DEFINE_MOVES)
-DIRECT_FOLDS(DEFINE_FOLDS)
-TALLIED_FOLDS(DEFINE_TALLY)
+BLOCK_LOOP(copy_any, copy_runs, 0)
+ROW_LOOP(read_rows, READ, DOP_U8, 0)
+ROW_LOOP(write_rows, WRITE, DOP_U8, 0)
+ROW_LOOP(fill_rows, FILL, DOP_U8, 0)
+DOP_WIDTHS(DEFINE_COPY)
+DOP_DIRECT_FOLDS(DEFINE_ROWS)
 DOP_FOLDS(DEFINE_BAG)
-FLOAT_SUMS(DEFINE_WEIGH)
-NARROW_WIDTHS(DEFINE_TRANSPOSE)
-NARROW_WIDTHS(DEFINE_TEST)
-WIDTHS(DEFINE_CHOOSE)
+DOP_FLOAT_SUMS(DEFINE_WEIGH)
+DOP_NARROW_WIDTHS(DEFINE_TRANSPOSE)
+DOP_NARROW_WIDTHS(DEFINE_TEST)
+DOP_WIDTHS(DEFINE_CHOOSE)
 
-#define LIST_READ(size) {read_##size##_i32, read_##size##_i64},
-#define LIST_WRITE(size) {write_##size##_i32, write_##size##_i64},
 #define LIST_COPY(size) copy_##size,
-#define LIST_ELEMENTS(type, fold) \
-  [DOP_FOLD_##type##_##fold] = {fold_##type##_##fold##_i32, fold_##type##_##fold##_i64},
-#define LIST_ROWS(type, fold) [DOP_FOLD_##type##_##fold] = fold_##type##_##fold##_rows,
-#define LIST_TALLY(type, fold) [DOP_FOLD_##type##_##fold] = tally_##type##_##fold,
+#define LIST_ROWS(type, fold) [DOP_FOLD_##type##_##fold] = rows_##type##_##fold,
 #define LIST_BAG(type, fold) bag_##type##_##fold,
 #define LIST_WEIGH(type, fold) [DOP_FOLD_##type##_##fold] = weigh_##type,
 #define LIST_TRANSPOSE(width) transpose_##width,
@@ -79,21 +55,18 @@ WIDTHS(DEFINE_CHOOSE)
 
 const dop_cpu_loops DOP_LOOPS = {
     .check = {check_i32, check_i64},
-    .read = {SIZES(LIST_READ)},
-    .write = {SIZES(LIST_WRITE)},
+    .read_rows = read_rows,
+    .write_rows = write_rows,
     .fill_rows = fill_rows,
-    .fold_elements = {DIRECT_FOLDS(LIST_ELEMENTS)},
-    .fold_rows = {DIRECT_FOLDS(LIST_ROWS)},
-    .tally = {TALLIED_FOLDS(LIST_TALLY)},
-    .assign_bag = assign_bag,
+    .fold_rows = {DOP_DIRECT_FOLDS(LIST_ROWS)},
     .fold_bag = {DOP_FOLDS(LIST_BAG)},
-    .weigh_bag = {FLOAT_SUMS(LIST_WEIGH)},
-    .copy = {SIZES(LIST_COPY)},
-    .transpose = {NARROW_WIDTHS(LIST_TRANSPOSE)},
+    .weigh_bag = {DOP_FLOAT_SUMS(LIST_WEIGH)},
+    .copy = {DOP_WIDTHS(LIST_COPY) copy_any},
+    .transpose = {DOP_NARROW_WIDTHS(LIST_TRANSPOSE)},
     .stream_lines = stream_lines,
     .weave = weave_planes,
-    .test = {NARROW_WIDTHS(LIST_TEST)},
-    .choose = {WIDTHS(LIST_CHOOSE)},
+    .test = {DOP_NARROW_WIDTHS(LIST_TEST)},
+    .choose = {DOP_WIDTHS(LIST_CHOOSE)},
 };
 
 #endif

@@ -1,41 +1,13 @@
-/* The steps of a reduction, as in element.h, on a vector of totals. */
+/* The steps of a reduction, as in total.h, on a vector of elements. */
 #ifndef DOP_LOOPS_CPU_ISA_TOTALS_H
 #define DOP_LOOPS_CPU_ISA_TOTALS_H
 
 #include "loops/cpu/isa/vector.h"
 
-typedef uint16_t vector_of_halves __attribute__((vector_size(VECTOR_BYTES / 2)));
-
-/* The bytes of elements whose totals fill a vector. */
-DOP_INLINE int64_t step_bytes(dop_dtype type) {
-  return dop_is_half(type) ? VECTOR_BYTES / 2 : VECTOR_BYTES;
-}
-
-/* One element's bits, as a total in every place. */
-DOP_INLINE vector splat_total(uint64_t bits, dop_dtype type) {
-  return splat(dop_widen(bits, type), dop_width(dop_total_type(type)));
-}
-
-DOP_INLINE vector load_totals(const char *from, dop_dtype type) {
-  if (!dop_is_half(type)) return load_vector(from);
-  vector_of_halves halves;
-  memcpy(&halves, from, sizeof halves);
-#if DOP_AVX2
-  if (type == DOP_F16) return (vector)_mm256_cvtph_ps((__m128i)halves);
-  return (vector)_mm256_slli_epi32(_mm256_cvtepu16_epi32((__m128i)halves), 16);
-#elif defined(__aarch64__)
-  if (type == DOP_F16) return (vector)vcvt_f32_f16((float16x4_t)halves);
-  return (vector)vshll_n_u16((uint16x4_t)halves, 16);
-#else
-  vector_u32 totals = {0};
-  for (int i = 0; i < VECTOR_BYTES / 4; i++) totals[i] = (uint32_t)dop_widen(halves[i], type);
-  return (vector)totals;
-#endif
-}
-
-DOP_INLINE vector select_bits(vector mask, vector if_set, vector if_clear) {
-  return (mask & if_set) | (~mask & if_clear);
-}
+/* The totals of a half type fill both parts, in whichever order is quickest to convert. */
+typedef struct totals {
+  vector part[2];
+} totals;
 
 /* All ones where either is a NaN. */
 DOP_INLINE vector unordered(vector a, vector b, dop_dtype type) {
@@ -66,7 +38,7 @@ DOP_INLINE vector greater(vector a, vector b, dop_dtype type) {
            : (fold) == DOP_FOLD_MUL ? (lanes)(a) * (lanes)(b) \
                                     : (lanes)(a) / (lanes)(b))
 
-DOP_INLINE vector fold_totals(vector a, vector b, dop_dtype type, dop_fold fold) {
+DOP_INLINE vector fold_vectors(vector a, vector b, dop_dtype type, dop_fold fold) {
   if (fold == DOP_FOLD_MAX) {
     if (!dop_is_float(type)) return select_bits(greater(a, b, type), a, b);
     return ((a | greater(b, a, type)) & (b | greater(a, b, type))) | unordered(a, b, type);
@@ -81,38 +53,87 @@ DOP_INLINE vector fold_totals(vector a, vector b, dop_dtype type, dop_fold fold)
   }
 }
 
-/* For totals whose NaNs are plain already. */
-DOP_INLINE vector_of_halves narrow_totals(vector totals, dop_dtype type) {
-  const vector_u32 bits = (vector_u32)totals;
-  const vector_u32 bf16 = (bits + 0x7fffU + (bits >> 16 & 1U)) >> 16;
-#if DOP_AVX2
-  if (type == DOP_F16) {
-    return (vector_of_halves)_mm256_cvtps_ph((__m256)totals, _MM_FROUND_TO_NEAREST_INT);
-  }
-  return (vector_of_halves)_mm_packus_epi32(_mm256_castsi256_si128((__m256i)bf16),
-                                            _mm256_extracti128_si256((__m256i)bf16, 1));
-#else
-  vector_of_halves halves = __builtin_convertvector(bf16, vector_of_halves);
-  for (int i = 0; type == DOP_F16 && i < VECTOR_BYTES / 4; i++) {
-    halves[i] = dop_f32_to_f16(dop_f32_from_bits(bits[i]));
-  }
-  return halves;
-#endif
+DOP_INLINE totals fold_totals(totals a, totals b, dop_dtype type, dop_fold fold) {
+  a.part[0] = fold_vectors(a.part[0], b.part[0], type, fold);
+  if (dop_is_half(type)) a.part[1] = fold_vectors(a.part[1], b.part[1], type, fold);
+  return a;
 }
 
-/* For totals that have had dest_mask undone. */
-DOP_INLINE void store_totals(char *to, vector totals, bool to_bool, dop_dtype type) {
-  if (type == DOP_U8 && to_bool) totals = (vector)(totals != 0) & 1;
-  if (dop_is_float(type)) {
-    const vector nan = type == DOP_F64 ? splat(DOP_F64_NAN, 8) : splat(DOP_F32_NAN, 4);
-    totals = select_bits(unordered(totals, totals, type), nan, totals);
+#if DOP_AVX2
+DOP_INLINE totals widen_f16(vector elements) {
+  return (totals){{(vector)_mm256_cvtph_ps(_mm256_castsi256_si128((__m256i)elements)),
+                   (vector)_mm256_cvtph_ps(_mm256_extracti128_si256((__m256i)elements, 1))}};
+}
+
+DOP_INLINE vector narrow_f16(totals wide) {
+  return (vector)_mm256_set_m128i(_mm256_cvtps_ph((__m256)wide.part[1], _MM_FROUND_TO_NEAREST_INT),
+                                  _mm256_cvtps_ph((__m256)wide.part[0], _MM_FROUND_TO_NEAREST_INT));
+}
+#elif defined(__aarch64__)
+DOP_INLINE totals widen_f16(vector elements) {
+  return (totals){{(vector)vcvt_f32_f16(vget_low_f16((float16x8_t)elements)),
+                   (vector)vcvt_high_f32_f16((float16x8_t)elements)}};
+}
+
+DOP_INLINE vector narrow_f16(totals wide) {
+  return (vector)vcvt_high_f16_f32(vcvt_f16_f32((float32x4_t)wide.part[0]),
+                                   (float32x4_t)wide.part[1]);
+}
+#else
+static __attribute__((noinline)) totals widen_f16(vector elements) {
+  float wide[VECTOR_BYTES / 2];
+  for (int i = 0; i < VECTOR_BYTES / 2; i++) wide[i] = dop_f16_to_f32(((vector_u16)elements)[i]);
+  return (totals){{load_vector(wide), load_vector(wide + VECTOR_BYTES / 4)}};
+}
+
+static __attribute__((noinline)) vector narrow_f16(totals wide) {
+  vector_u16 elements = {0};
+  for (int i = 0; i < VECTOR_BYTES / 2; i++) {
+    elements[i] = dop_f32_to_f16(((vector_f32)wide.part[i / 4])[i % 4]);
   }
-  if (dop_is_half(type)) {
-    const vector_of_halves halves = narrow_totals(totals, type);
-    memcpy(to, &halves, sizeof halves);
-  } else {
-    store_vector(to, totals);
+  return (vector)elements;
+}
+#endif
+
+DOP_INLINE totals widen(vector elements, dop_dtype type) {
+  if (type == DOP_F16) return widen_f16(elements);
+  if (type != DOP_BF16) return (totals){{elements, elements}};
+  return (totals){
+      {(vector)((vector_u32)elements << 16), (vector)((vector_u32)elements & ~0xffffU)}};
+}
+
+/* Rounds to a bf16 in the upper half of each number. */
+DOP_INLINE vector_u32 round_to_bf16(vector wide) {
+  return (vector_u32)wide + 0x7fffU + ((vector_u32)wide >> 16 & 1U);
+}
+
+DOP_INLINE vector plain_nans(vector wide, dop_dtype type) {
+  const vector nan = type == DOP_F64 ? splat(DOP_F64_NAN, 8) : splat(DOP_F32_NAN, 4);
+  return select_bits(unordered(wide, wide, type), nan, wide);
+}
+
+/* The elements to store. `dest_mask` is in every element of its vector. */
+DOP_INLINE vector narrow(totals wide, vector dest_mask, bool to_bool, dop_dtype type) {
+  if (!dop_is_half(type)) {
+    const vector elements = wide.part[0] ^ dest_mask;
+    if (type == DOP_U8 && to_bool) return (vector)(elements != 0) & 1;
+    return dop_is_float(type) ? plain_nans(elements, type) : elements;
   }
+  const vector sign = (vector)((vector_u32)dest_mask << 16);
+  wide = (totals){{plain_nans(wide.part[0] ^ sign, type), plain_nans(wide.part[1] ^ sign, type)}};
+  if (type == DOP_F16) return narrow_f16(wide);
+  return (vector)(round_to_bf16(wide.part[0]) >> 16 | (round_to_bf16(wide.part[1]) & ~0xffffU));
+}
+
+DOP_INLINE totals mean_of(totals sums, int64_t terms, dop_dtype type) {
+  typedef double doubles __attribute__((vector_size(2 * VECTOR_BYTES)));
+  for (int p = 0; p < 1 + dop_is_half(type); p++) {
+    const doubles means =
+        __builtin_convertvector((vector_f32)sums.part[p], doubles) / (double)terms;
+    sums.part[p] = type == DOP_F64 ? (vector)((vector_f64)sums.part[p] / (double)terms)
+                                   : (vector) __builtin_convertvector(means, vector_f32);
+  }
+  return sums;
 }
 
 #endif

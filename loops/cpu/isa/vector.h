@@ -2,8 +2,8 @@
 #ifndef DOP_LOOPS_CPU_ISA_VECTOR_H
 #define DOP_LOOPS_CPU_ISA_VECTOR_H
 
-#include "loops/cpu/element.h"
 #include "loops/cpu/isa.h"
+#include "loops/cpu/total.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -37,7 +37,69 @@ DOP_INLINE vector splat(uint64_t bits, int32_t width) {
   }
 }
 
-/* Writes an aligned vector past the caches. end_streaming must follow, on the same thread. */
+DOP_INLINE vector select_bits(vector mask, vector if_set, vector if_clear) {
+  return (mask & if_set) | (~mask & if_clear);
+}
+
+/* Shuffles work within 16-byte lanes, so a vector holds this many separate problems. */
+#define LANES (VECTOR_BYTES / 16)
+
+DOP_INLINE vector load_lanes(const char *low, const char *high) {
+#if DOP_AVX2
+  return (vector)_mm256_loadu2_m128i((const __m128i_u *)high, (const __m128i_u *)low);
+#else
+  (void)high;
+  return load_vector(low);
+#endif
+}
+
+DOP_INLINE void store_lanes(char *low, char *high, vector value) {
+#if DOP_AVX2
+  _mm256_storeu2_m128i((__m128i_u *)high, (__m128i_u *)low, (__m256i)value);
+#else
+  (void)high;
+  store_vector(low, value);
+#endif
+}
+
+DOP_INLINE uint64_t load_word(const char *from, int64_t size) {
+  uint64_t word = 0;
+  memcpy(&word, from, size);
+  return word;
+}
+
+/* A run that is shorter than a vector is held as its two ends, which may overlap. */
+DOP_INLINE vector load_short(const char *from, int64_t bytes) {
+  const char *end = from + bytes;
+  if (LANES > 1 && bytes >= 16) return load_lanes(from, end - 16);
+  if (bytes >= 8) return (vector)(vector_u64){load_word(from, 8), load_word(end - 8, 8)};
+  if (bytes >= 4) return (vector)(vector_u64){load_word(from, 4), load_word(end - 4, 4)};
+  if (bytes >= 2) return (vector)(vector_u64){load_word(from, 2), load_word(end - 2, 2)};
+  return (vector)(vector_u64){load_word(from, 1)};
+}
+
+DOP_INLINE void store_ends(char *to, int64_t bytes, vector value, int64_t size) {
+  const uint64_t first = ((vector_u64)value)[0];
+  const uint64_t last = ((vector_u64)value)[1];
+  memcpy(to + bytes - size, &last, size);
+  memcpy(to, &first, size);
+}
+
+DOP_INLINE void store_short(char *to, int64_t bytes, vector value) {
+  if (LANES > 1 && bytes >= 16) {
+    store_lanes(to, to + bytes - 16, value);
+  } else if (bytes >= 8) {
+    store_ends(to, bytes, value, 8);
+  } else if (bytes >= 4) {
+    store_ends(to, bytes, value, 4);
+  } else if (bytes >= 2) {
+    store_ends(to, bytes, value, 2);
+  } else {
+    *to = (char)value[0];
+  }
+}
+
+/* Writes an aligned vector past the caches. dop_end_streaming must follow, on the same thread. */
 DOP_INLINE void stream_vector(char *to, vector value) {
 #if DOP_AVX2
   _mm256_stream_si256((__m256i *)to, (__m256i)value);
@@ -45,12 +107,6 @@ DOP_INLINE void stream_vector(char *to, vector value) {
   _mm_stream_si128((__m128i *)to, (__m128i)value);
 #else
   store_vector(to, value);
-#endif
-}
-
-DOP_INLINE void end_streaming(void) {
-#ifdef __x86_64__
-  _mm_sfence();
 #endif
 }
 
@@ -91,6 +147,7 @@ DOP_INLINE void stream_run(char *to, const char *from, int64_t bytes) {
   int64_t b = dop_min((int64_t)(-(uintptr_t)to % DOP_CPU_LINE_BYTES), bytes);
   move_run(to, from, b);
   for (; b + DOP_CPU_LINE_BYTES <= bytes; b += DOP_CPU_LINE_BYTES) {
+    dop_prefetch(from, b + DOP_CPU_PREFETCH_BYTES);
     for (int v = 0; v < DOP_CPU_LINE_BYTES; v += VECTOR_BYTES) {
       stream_vector(to + b + v, load_vector(from + b + v));
     }
