@@ -24,30 +24,48 @@ dop_status dop_cpu_group_index_prepare(dop_node *node, const dop_group_index_arg
   return DOP_OK;
 }
 
-/* Writes the bucket's part of the order, and the offsets of the keys in [key, end). */
-static void write_outputs(const dop_launch *launch, const dop_groups *groups, int32_t bucket,
-                          int64_t key, int64_t end) {
-  const dop_group_index_args *args = &((const group_index_state *)launch->node->state)->args;
-  const int32_t width = args->indexing.rule.width;
+/* Writes the bucket's part of the order, and the offsets of its `keys` keys. The offsets take three
+ * passes, since a branch at the end of each group would be guessed wrong. */
+DOP_INLINE void write_outputs(const dop_launch *launch, const dop_group_index_args *args,
+                              const dop_groups *groups, int32_t bucket, int64_t first_key,
+                              int64_t keys, int32_t width) {
   const int64_t order_stride = args->order_stride;
-  const int64_t offsets_stride = args->offsets_stride;
+  const int64_t stride = args->offsets_stride;
   char *order = launch->outputs[0];
-  char *offsets = launch->outputs[1];
+  char *offsets = (char *)launch->outputs[1] + first_key * stride;
   const dop_record *records = groups->records;
-  const int64_t last = groups->begin[bucket + 1];
-  for (int64_t i = groups->begin[bucket]; i < last; i++) {
+  const int64_t begin = groups->begin[bucket];
+  int64_t end = groups->begin[bucket + 1];
+  for (int64_t i = begin; i < end; i++)
     dop_store_bits(order + i * order_stride, records[i].payload, width);
-    for (; key <= records[i].key; key++) dop_store_bits(offsets + key * offsets_stride, i, width);
+  if (bucket == groups->grouping->buckets || groups->grouping->shift == 0) {
+    if (keys > 0) dop_store_bits(offsets, begin, width);
+    return;
   }
-  for (; key < end; key++) dop_store_bits(offsets + key * offsets_stride, last, width);
+  for (int64_t k = 0; k < keys; k++) dop_store_bits(offsets + k * stride, end, width);
+  for (int64_t i = end - 1; i >= begin; i--) {
+    dop_store_bits(offsets + (records[i].key - first_key) * stride, i, width);
+  }
+  for (int64_t k = keys - 1; k >= 0; k--) {
+    end = dop_min(end, dop_load_index(offsets + k * stride, width));
+    dop_store_bits(offsets + k * stride, end, width);
+  }
 }
 
+/* The bucket of the skipped entries gives the last offset. */
 static void finish_bucket(const void *data, const dop_groups *groups, int32_t bucket) {
+  const dop_launch *launch = data;
+  const dop_group_index_args *args = &((const group_index_state *)launch->node->state)->args;
   const dop_grouping *grouping = groups->grouping;
-  const int64_t first = (int64_t)bucket << grouping->shift;
-  dop_sort_bucket(groups, bucket);
-  write_outputs(data, groups, bucket, first,
-                first + dop_min((int64_t)1 << grouping->shift, grouping->keys - first));
+  const bool skipped = bucket == grouping->buckets;
+  const int64_t first = skipped ? grouping->keys : (int64_t)bucket << grouping->shift;
+  const int64_t keys = skipped ? 1 : dop_min((int64_t)1 << grouping->shift, grouping->keys - first);
+  if (!skipped) dop_sort_bucket(groups, bucket);
+  if (args->indexing.rule.width == 8) {
+    write_outputs(launch, args, groups, bucket, first, keys, 8);
+  } else {
+    write_outputs(launch, args, groups, bucket, first, keys, 4);
+  }
 }
 
 dop_status dop_cpu_group_index(const dop_launch *launch, dop_error *error) {
@@ -61,6 +79,6 @@ dop_status dop_cpu_group_index(const dop_launch *launch, dop_error *error) {
     return dop_report_bad_index(&state->args.indexing, launch, 0, error);
   }
   dop_for_buckets(&groups, launch->queue, finish_bucket, launch);
-  write_outputs(launch, &groups, grouping->buckets, grouping->keys, grouping->keys + 1);
+  finish_bucket(launch, &groups, grouping->buckets);
   return DOP_OK;
 }
