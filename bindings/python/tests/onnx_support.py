@@ -98,14 +98,19 @@ def run(session, feeds):
     return [_as_array(value) for value in session.run_with_ort_values(None, values)]
 
 
-def run_profiled(model, feeds, device):
-    """The outputs, and the (operator, provider) of each node that ran."""
+def profile(model, feeds, device, **settings):
+    """The outputs, and the host's record of each node that ran."""
     with tempfile.TemporaryDirectory() as folder:
-        options = make_options(enable_profiling=True, profile_file_prefix=f"{folder}/profile")
+        options = make_options(enable_profiling=True, profile_file_prefix=f"{folder}/", **settings)
         session = declops.onnxruntime.session(model, device, options)
         outputs = run(session, feeds)
         events = json.loads(Path(session.end_profiling()).read_text())
-    nodes = [event["args"] for event in events if event["name"].endswith("_kernel_time")]
+    return outputs, [event["args"] for event in events if event["name"].endswith("_kernel_time")]
+
+
+def run_profiled(model, feeds, device):
+    """The outputs, and the (operator, provider) of each node that ran."""
+    outputs, nodes = profile(model, feeds, device)
     return outputs, [(node["op_name"], node["provider"]) for node in nodes]
 
 

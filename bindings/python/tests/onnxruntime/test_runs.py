@@ -13,6 +13,7 @@ from onnx_support import (
     assert_same,
     make_model,
     one_node,
+    profile,
     provider_of,
     stock_session,
     strict_session,
@@ -115,6 +116,14 @@ def test_ever_new_shapes_hold_memory_flat(device):
     before = heap_bytes()
     run_shapes(range(50, 0, -1))
     assert heap_bytes() - before < 5000 * 50  # a plan takes several hundred bytes
+
+
+@pytest.mark.parametrize(("side", "is_shared"), [(4, False), (1000, True)])
+def test_only_large_work_goes_to_the_hosts_pool(side, is_shared):
+    model, feeds = one_node("Transpose", np.ones((side, side), np.float32))
+    _, (node,) = profile(model, feeds, "cpu", intra_op_num_threads=3)
+    assert node["provider"] == provider_of("cpu")
+    assert bool(node["thread_scheduling_stats"]["main_thread"]["block_size"]) == is_shared
 
 
 @pytest.mark.parametrize("mode", ["ORT_SEQUENTIAL", "ORT_PARALLEL"])
