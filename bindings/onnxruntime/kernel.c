@@ -181,6 +181,7 @@ static OrtStatus *run_node(const kernel *self, runner *run, const frame *data) {
   TRY(plan_cache_get(&run->plans, &self->node, data->operands, &plan));
   TRY(make_outputs(&self->node, plan, run->context, data));
   if (plan->swapped) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): only two inputs are swapped. */
     const void *first = data->inputs[0];
     data->inputs[0] = data->inputs[1];
     data->inputs[1] = first;
