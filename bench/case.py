@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -10,6 +10,7 @@ from torch import Tensor
 # A form is one spelling of the call: form(out, *operands), in any library's arrays.
 Form = Callable[..., Any]
 Forms = Mapping[str, Form]
+Reduce = Literal["none", "add", "max"]
 
 # check(result, ordered) raises WrongResultError. An ordered result has to have the right bits.
 Check = Callable[[Any, bool], None]

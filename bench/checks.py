@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.dlpack import from_dlpack
 
 from .case import Check
 
@@ -27,7 +28,7 @@ def as_tensor(result: Any, like: Tensor) -> Tensor:
     if not isinstance(result, Tensor):
         if result.dtype.name == "bfloat16":
             result = result.view("int16")
-        result = torch.from_dlpack(result)
+        result = from_dlpack(result)
     if result.element_size() != like.element_size() or result.numel() != like.numel():
         raise WrongResultError(f"got {result.dtype} {list(result.shape)}")
     tensor: Tensor = result.view(like.dtype).reshape(like.shape)
@@ -104,7 +105,9 @@ def _float_sum(dest: Tensor, keys: Tensor, src: Tensor) -> Check:
         rounding = torch.finfo(dest.dtype).eps
         per_term = 8 * (torch.finfo(wide).eps if ordered else rounding)
         chunk = max(CHUNK_ELEMENTS // width, 1)
-        for ours, near, count in zip(*(t.split(chunk) for t in (got, roughly, terms)), strict=True):
+        for ours, near, count in zip(
+            *(torch.split(t, chunk) for t in (got, roughly, terms)), strict=True
+        ):
             slack = near.abs().mul_(rounding).add_(count * per_term)
             if not bool(((ours - near).abs_() <= slack).all()):
                 raise WrongResultError("a sum is off by more than rounding")

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .case import Case, as_given
+from .case import Case, Reduce, as_given
 from .cases import dense, reads, writes
 from .inputs import Inputs, K, M
 
@@ -120,7 +120,7 @@ def gather_expanded(dtype: torch.dtype, shape: Shape, n: int) -> Recipe:
     return _recipe(build, "{} {}, index {} expanded, axis 1", dtype, shape, (shape[0], n))
 
 
-def scatter(dtype: torch.dtype, shape: Shape, axis: int, n: int | None, reduce: str) -> Recipe:
+def scatter(dtype: torch.dtype, shape: Shape, axis: int, n: int | None, reduce: Reduce) -> Recipe:
     def build(make: Inputs) -> Case:
         index = _lane_index(make, shape, axis, n)
         src = make.values(dtype, *index.shape)
@@ -142,7 +142,7 @@ def push(
     dtype: torch.dtype,
     shape: Shape,
     rows: int,
-    reduce: str,
+    reduce: Reduce,
     ids: Ids = UNIFORM,
     *,
     expanded: bool = False,
@@ -156,7 +156,7 @@ def push(
     return _recipe(build, "{} {} into {} rows{}{}", dtype, shape, rows, ids, note)
 
 
-def nd(dtype: torch.dtype, shape: Shape, n: int, reduce: str | None = None) -> Recipe:
+def nd(dtype: torch.dtype, shape: Shape, n: int, reduce: Reduce | None = None) -> Recipe:
     """gather_nd by pairs of ids, or with a reduction scatter_nd."""
 
     def build(make: Inputs) -> Case:

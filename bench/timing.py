@@ -67,6 +67,6 @@ def kernel_times(call: Call) -> list[tuple[str, float, float]]:
         torch.cuda.synchronize()
     spans: dict[str, list[float]] = {}
     for event in sorted(profile.events() or [], key=lambda event: event.time_range.start):
-        if event.device_type == torch.autograd.DeviceType.CUDA:
+        if event.device_type.name == "CUDA":
             spans.setdefault(event.name, []).append(event.time_range.elapsed_us())
     return [(name, len(times) / calls, sum(times) / calls) for name, times in spans.items()]

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any
 
-import declops
 import torch
 from torch import Tensor
+
+import declops
 
 from ..case import Case, Forms, along, as_given, size_of
 from ..checks import equals

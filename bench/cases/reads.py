@@ -2,10 +2,11 @@
 
 from typing import Any
 
-import declops
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+import declops
 
 from ..case import Case, Forms, count_distinct, flat_keys, size_of
 from ..checks import equals, equals_loop

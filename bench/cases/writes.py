@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import declops
 import torch
 from torch import Tensor
 
-from ..case import Case, Form, Forms, along, count_distinct, flat_keys, size_of
+import declops
+
+from ..case import Case, Form, Forms, Reduce, along, count_distinct, flat_keys, size_of
 from ..checks import equals, equals_loop
 from .reads import TRUSTED
 
@@ -20,7 +21,7 @@ def _in_place(
     src: Tensor,
     *,
     keys: Tensor,
-    reduce: str,
+    reduce: Reduce,
     ours: Callable[[bool], Form],
     eager: Forms,
     arrays: Callable[[Any], Forms],
@@ -46,7 +47,7 @@ def _in_place(
     )
 
 
-def _torch_scatter(dest: Tensor, axis: int, index: Tensor, src: Tensor, reduce: str) -> Tensor:
+def _torch_scatter(dest: Tensor, axis: int, index: Tensor, src: Tensor, reduce: Reduce) -> Tensor:
     if reduce == "none":
         return dest.scatter_(axis, index, src)
     if reduce == "add":
@@ -54,7 +55,7 @@ def _torch_scatter(dest: Tensor, axis: int, index: Tensor, src: Tensor, reduce: 
     return dest.scatter_reduce_(axis, index, src, "amax")
 
 
-def _array_update(xp: Any, dest: Any, where: Any, src: Any, reduce: str) -> Any:
+def _array_update(xp: Any, dest: Any, where: Any, src: Any, reduce: Reduce) -> Any:
     if reduce == "none":
         dest[where] = src
     else:
@@ -62,12 +63,14 @@ def _array_update(xp: Any, dest: Any, where: Any, src: Any, reduce: str) -> Any:
     return dest
 
 
-def _jax_update(dest: Any, where: Any, src: Any, reduce: str, unique: bool = False) -> Any:
+def _jax_update(dest: Any, where: Any, src: Any, reduce: Reduce, unique: bool = False) -> Any:
     update = getattr(dest.at[where], "set" if reduce == "none" else reduce)
     return update(src, unique_indices=unique, **TRUSTED)
 
 
-def scatter(dest: Tensor, index: Tensor, src: Tensor, axis: int = 0, reduce: str = "none") -> Case:
+def scatter(
+    dest: Tensor, index: Tensor, src: Tensor, axis: int = 0, reduce: Reduce = "none"
+) -> Case:
     """On a vector, or on a matrix with a lane of the index for each of its own."""
     keys = flat_keys(index, dest.shape, axis)
     unique = count_distinct(keys, dest.numel()) == len(keys)
@@ -105,7 +108,7 @@ def scatter(dest: Tensor, index: Tensor, src: Tensor, axis: int = 0, reduce: str
     )
 
 
-def _row_forms(reduce: str) -> Forms:
+def _row_forms(reduce: Reduce) -> Forms:
     def indexed(d: Tensor, i: Tensor, s: Tensor) -> Tensor:
         return d.index_copy_(0, i, s) if reduce == "none" else d.index_add_(0, i, s)
 
@@ -117,7 +120,7 @@ def _row_forms(reduce: str) -> Forms:
     return {"index_copy_" if reduce == "none" else "index_add_": indexed, "scatter_": expanded}
 
 
-def push_rows(dest: Tensor, index: Tensor, src: Tensor, reduce: str = "none") -> Case:
+def push_rows(dest: Tensor, index: Tensor, src: Tensor, reduce: Reduce = "none") -> Case:
     unique = count_distinct(index, len(dest)) == len(index)
     return _in_place(
         dest,
@@ -134,7 +137,7 @@ def push_rows(dest: Tensor, index: Tensor, src: Tensor, reduce: str = "none") ->
     )
 
 
-def scatter_expanded(dest: Tensor, index: Tensor, src: Tensor, reduce: str) -> Case:
+def scatter_expanded(dest: Tensor, index: Tensor, src: Tensor, reduce: Reduce) -> Case:
     """A push of rows, asked for as a scatter whose index has a stride of 0."""
     expanded = index[:, None].expand_as(src)
 
@@ -146,7 +149,7 @@ def scatter_expanded(dest: Tensor, index: Tensor, src: Tensor, reduce: str) -> C
     return replace(push_rows(dest, index, src, reduce), ours=ours(False), relaxed=ours(True))
 
 
-def scatter_nd(dest: Tensor, pairs: Tensor, src: Tensor, reduce: str) -> Case:
+def scatter_nd(dest: Tensor, pairs: Tensor, src: Tensor, reduce: Reduce) -> Case:
     def keys(i: Any) -> Any:
         return i[:, 0] * dest.shape[1] + i[:, 1]
 
