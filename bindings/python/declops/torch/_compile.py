@@ -1,0 +1,158 @@
+"""The `declops` backend: swaps the indexing nodes of the forward and backward graphs."""
+
+import logging
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, fx
+
+import declops
+
+from . import _replacements as replace
+
+_log = logging.getLogger("declops.torch")
+
+_MAX_RANK = 32
+_FLOATS = {torch.float16, torch.bfloat16, torch.float32, torch.float64}
+_REAL = _FLOATS | {torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
+_MOVABLE = _REAL | {
+    *(torch.uint16, torch.uint32, torch.uint64),
+    *(torch.complex64, torch.complex128, torch.float8_e4m3fn, torch.float8_e5m2),
+}
+
+# ATen's overloads, by name: (the replacement, the reduction that the name implies).
+_RULES: dict[str, tuple[Callable[..., Tensor], str | None]] = {
+    "aten.gather.default": (replace.gather, None),
+    "aten.index_select.default": (replace.index_select, None),
+    "aten.take.default": (replace.take, None),
+    "aten.put.default": (replace.put, None),
+    "aten.embedding.default": (replace.embedding, None),
+    "aten.embedding_dense_backward.default": (replace.embedding_backward, "add"),
+    "aten.scatter.src": (replace.scatter, None),
+    "aten.scatter.value": (replace.scatter, None),
+    "aten.scatter.reduce": (replace.scatter, None),
+    "aten.scatter.value_reduce": (replace.scatter, None),
+    "aten.scatter_reduce.two": (replace.scatter, None),
+    "aten.scatter_add.default": (replace.scatter_add, "add"),
+    "aten.index_add.default": (replace.index_add, "add"),
+    "aten.index_copy.default": (replace.index_reduce, None),
+    "aten.index_reduce.default": (replace.index_reduce, None),
+    "aten.index_fill.int_Scalar": (replace.index_fill, None),
+    "aten.index_fill.int_Tensor": (replace.index_fill, None),
+    "aten.index.Tensor": (replace.index, None),
+    "aten._unsafe_index.Tensor": (replace.index, None),
+    "aten.index_put.default": (replace.index_put, None),
+    "aten._unsafe_index_put.default": (replace.index_put, None),
+    "aten._index_put_impl.default": (replace.index_put, None),
+}
+
+
+def _arguments(node: fx.Node) -> dict[str, Any]:
+    """Every argument by name, in the schema's order, with the defaults filled in."""
+    target: Any = node.target
+    return {
+        formal.name: node.args[position]
+        if position < len(node.args)
+        else node.kwargs.get(formal.name, formal.default_value)
+        for position, formal in enumerate(target._schema.arguments)
+    }
+
+
+def _is_empty(fake: Tensor) -> bool:
+    # The compiler treats an extent of 0 as a constant, so a symbolic one need not be asked.
+    return any(type(extent) is int and extent == 0 for extent in fake.shape)
+
+
+def _obstacle(given: Mapping[str, Any], result: Tensor, implied: str | None) -> str | None:
+    """Why declops cannot stand in for a call with these (fake) arguments, if it cannot."""
+    indices = given.get("index", given.get("indices"))
+    indices = [indices] if isinstance(indices, Tensor) else indices or ()
+    indices = [index for index in indices if index is not None]
+    data = [
+        value
+        for name, value in given.items()
+        if isinstance(value, Tensor) and name not in ("index", "indices")
+    ]
+    tensors = [*data, *indices, result]
+    reduce = "add" if given.get("accumulate") else implied or given.get("reduce")
+    if not indices or any(index.dtype not in (torch.int32, torch.int64) for index in indices):
+        return "it is not indexed by integers"
+    if any(t.device != result.device or t.layout != torch.strided for t in tensors):
+        return "its tensors are sparse or on different devices"
+    if result.device.type != "cpu" and str(result.device) not in declops.devices():
+        warnings.warn(f"declops cannot run on {result.device}; PyTorch will", stacklevel=1)
+        return f"declops cannot run on {result.device}"
+    dtypes = _MOVABLE if reduce is None else _FLOATS if reduce == "mean" else _REAL
+    if result.dtype not in dtypes or any(t.dtype != result.dtype for t in data):
+        return f"declops has no such op on {', '.join(str(t.dtype) for t in data)}"
+    if reduce is not None and reduce not in replace.REDUCTIONS:
+        return f"declops has no reduction {reduce!r}"
+    # PyTorch waives its rules on ranks and extents for scalars and for empty tensors.
+    if data[0].ndim == 0 or any(map(_is_empty, tensors)):
+        return "it indexes a scalar or an empty tensor"
+    if "dim" in given and "value" not in given and any(t.ndim != result.ndim for t in data):
+        return "its ranks differ"
+    if any(t.ndim >= _MAX_RANK for t in tensors):
+        return "its rank is too high"
+    return None
+
+
+def _swap(node: fx.Node, check: bool) -> None:
+    name = str(node.target)
+    if node.op != "call_function" or name not in _RULES:
+        return
+    replacement, implied = _RULES[name]
+    arguments, result = _arguments(node), node.meta["val"]
+    fakes: Any = fx.node.map_arg(arguments, lambda source: source.meta.get("val"))
+    if obstacle := _obstacle(fakes, result, implied):
+        _log.info("%s stays with PyTorch: %s", name, obstacle)
+        return
+    graph = node.graph
+    with graph.inserting_before(node):
+        swapped = graph.call_function(replacement, tuple(arguments.values()), {"check": check})
+        # Later nodes may take views that only PyTorch's layout allows.
+        swapped = graph.call_function(replace.in_layout, (swapped, result.dim_order()))
+    swapped.meta = node.meta
+    node.replace_all_uses_with(swapped)
+    graph.erase_node(node)
+    _log.info("%s runs in declops", name)
+
+
+def _rewrite(module: fx.GraphModule, _inputs: Sequence[Any], *, check: bool) -> Any:
+    # The bodies of torch.cond and its kin are graphs of their own.
+    for part in module.modules():
+        if isinstance(part, fx.GraphModule):
+            for node in list(part.graph.nodes):
+                _swap(node, check)
+            part.recompile()
+
+    def run(inputs: list[Any]) -> Any:
+        return module.forward(*inputs)
+
+    # Tells AOTAutograd that the inputs come as one list.
+    run.__dict__["_boxed_call"] = True
+    return run
+
+
+def backend(
+    module: fx.GraphModule,
+    example_inputs: Sequence[Any],
+    *,
+    options: Mapping[str, Any] | None = None,
+) -> Callable[..., Any]:
+    """A `torch.compile` backend that runs the indexing ops, forward and backward, in declops.
+
+    Every other op runs as in eager mode. With `options={"check": True}`, each op on a GPU waits
+    and raises its own bad index, which `declops.synchronize()` raises otherwise.
+    """
+    # The compiler takes seconds to import, which users of the ops alone should not pay.
+    from torch._dynamo.backends.common import aot_autograd
+
+    options = options or {}
+    if unknown := options.keys() - {"check"}:
+        raise TypeError(f"the declops backend takes only the option 'check', not {sorted(unknown)}")
+    rewrite = partial(_rewrite, check=bool(options.get("check")))
+    return aot_autograd(fw_compiler=rewrite, bw_compiler=rewrite)(module, example_inputs)

@@ -1,0 +1,84 @@
+"""An index seen as a link between a table and the items that it names.
+
+gather and scatter, pull_rows and push_rows, gather_nd and scatter_nd each read and write through
+one kind of link, so their gradients are written once, in terms of it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ._operators import ops, resolve_axis
+
+
+@dataclass(frozen=True)
+class Link:
+    reader: Any
+    writer: Any
+    index: Tensor
+    attributes: Mapping[str, Any]
+    # The table's shape with 1 for each axis along which all elements meet the same indices.
+    slots: Sequence[int]
+
+    def read(self, table: Tensor, fill: int = 0) -> Tensor:
+        items: Tensor = self.reader(table, self.index, fill=fill, **self.attributes)
+        return items
+
+    def write(self, table: Tensor, items: Tensor, reduce: str, include_self: bool = True) -> Tensor:
+        written: Tensor = self.writer(
+            table, self.index, items, reduce=reduce, include_self=include_self, **self.attributes
+        )
+        return written
+
+    def sum(self, items: Tensor, shape: Sequence[int]) -> Tensor:
+        """The gradient of a read: each item added to where it came from."""
+        if items.is_complex():
+            return torch.complex(self.sum(items.real, shape), self.sum(items.imag, shape))
+        return self.write(items.new_zeros(()).expand(shape), items, "add")
+
+    def _filled(self, value: int) -> Tensor:
+        return self.index.new_full((), value, dtype=torch.int64).expand(self.slots)
+
+    def kept(self) -> Tensor:
+        """For each item, whether its index is used rather than skipped."""
+        return self.read(self._filled(1)) != 0
+
+    def counts(self) -> Tensor:
+        """For each slot, how many items it receives."""
+        return self.sum(self.read(self._filled(1)), self.slots)
+
+    def last_writers(self) -> Tensor:
+        """For each item, whether it is the last to be written to its slot."""
+        kept = self.kept()
+        serials = torch.arange(kept.numel(), device=kept.device).view(kept.shape)
+        return self.read(self.write(self._filled(-1), serials, "none"), fill=-1) == serials
+
+
+def elements(shape: Sequence[int], index: Tensor, given: Mapping[str, Any]) -> Link:
+    attributes = {"axis": given["axis"], "index_mode": given["index_mode"]}
+    return Link(ops.gather, ops.scatter, index, attributes, shape)
+
+
+def rows(shape: Sequence[int], index: Tensor, given: Mapping[str, Any]) -> Link:
+    axis, along, rank = given.get("axis"), given.get("along"), len(shape)
+    if along is None:
+        indexed = {resolve_axis(axis, rank)}
+    else:
+        indexed = set(range(rank)) - {resolve_axis(dim, rank) for dim in along}
+    slots = [extent if dim in indexed else 1 for dim, extent in enumerate(shape)]
+    attributes = {"axis": axis, "along": along, "index_mode": given["index_mode"]}
+    return Link(ops.pull_rows, ops.push_rows, index, attributes, slots)
+
+
+def tuples(shape: Sequence[int], index: Tensor, given: Mapping[str, Any]) -> Link:
+    # scatter_nd has no batch_dims, so each tuple gets its batch's coordinates in front.
+    for dim in reversed(range(given.get("batch_dims", 0))):
+        batch = torch.arange(shape[dim], dtype=index.dtype, device=index.device)
+        batch = batch.view(shape[dim], *[1] * (index.ndim - dim - 1))
+        index = torch.cat([batch.expand(*index.shape[:-1], 1), index], -1)
+    length = int(index.shape[-1])
+    slots = [*shape[:length], *[1] * (len(shape) - length)]
+    return Link(ops.gather_nd, ops.scatter_nd, index, {"index_mode": given["index_mode"]}, slots)

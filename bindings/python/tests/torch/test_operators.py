@@ -1,0 +1,296 @@
+"""The declops:: operators: their results, registrations and gradients."""
+
+import inspect
+import math
+
+import pytest
+import torch
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
+
+import declops
+import declops.torch as ours
+from torch_support import on_each_device
+
+REDUCTIONS = ["none", "add", "sub", "mul", "div", "min", "max", "mean"]
+# Indices into an extent of 4, with repeats, that leave position 2 alone.
+INDICES = {
+    "strict": [1, 3, 1, 0, 1, 3],
+    "signed": [1, -1, -3, 0, 1, 3],
+    "padded": [1, -1, 1, 0, -100, 3],
+    "clamp": [1, 9, 1, -5, 0, 3],
+    "skip": [1, 4, 1, -1, 0, 1],
+}
+
+
+class Make:
+    def __init__(self, device, dtype=torch.float64):
+        self.device, self.dtype = device, dtype
+        self.generator = torch.Generator().manual_seed(0)
+
+    def values(self, *shape):
+        x = torch.rand(shape, dtype=self.dtype, generator=self.generator) + 0.5
+        return x.to(self.device).requires_grad_()
+
+    def index(self, items, dtype=torch.int64):
+        return torch.tensor(items, dtype=dtype, device=self.device)
+
+    def ids(self, mode="strict"):
+        return self.index(INDICES[mode])
+
+    def pairs(self, mode="strict"):
+        return torch.stack([self.ids(mode), self.index([0, 1, 0, 1, 0, 0])], 1)
+
+
+def writes(m, mode="strict"):
+    """name: (op, operands, attributes) for each way of writing by index."""
+    ids = m.ids(mode)
+    return {
+        "scatter": ("scatter", (m.values(3, 4), ids.view(2, 3), m.values(2, 3)), {"axis": -1}),
+        "push_rows": (
+            "push_rows",
+            (m.values(2, 4), ids.view(3, 2), m.values(2, 3, 2)),
+            {"axis": 1},
+        ),
+        "push_tads": ("push_rows", (m.values(2, 2, 2), ids, m.values(6, 2)), {"along": [1]}),
+        "scatter_nd": ("scatter_nd", (m.values(4, 2, 2), m.pairs(mode), m.values(6, 2)), {}),
+    }
+
+
+def indexed(m, mode="strict"):
+    ids = m.ids(mode)
+    bags = m.index([1, 4, 4, 5])
+    return {
+        **writes(m, mode),
+        "gather": ("gather", (m.values(3, 4), ids.view(2, 3)), {"axis": 1, "fill": 2.5}),
+        "pull_rows": ("pull_rows", (m.values(4, 2), ids.view(2, 3).int()), {}),
+        "pull_tads": ("pull_rows", (m.values(2, 4, 3), ids), {"along": [-1, 0]}),
+        "gather_nd": ("gather_nd", (m.values(4, 2, 2), m.pairs(mode)), {}),
+        "gather_nd_batched": (
+            "gather_nd",
+            (m.values(2, 3, 4, 2), ids.view(2, 3, 1)),
+            {"batch_dims": 2},
+        ),
+        "scatter_add": ("scatter_add", (m.values(4), ids, m.values(6)), {"include_self": False}),
+        "scatter_fill": ("scatter_fill", (m.values(4), ids, -1.5), {}),
+        "pool_add": ("pool_rows", (m.values(4, 2), ids, bags), {}),
+        "pool_weighted": ("pool_rows", (m.values(4, 2), ids, bags, m.values(6)), {}),
+        "pool_heads": (
+            "pool_rows",
+            (m.values(4, 2, 2), ids.int(), bags.int(), m.values(6, 2)),
+            {},
+        ),
+        **{
+            f"pool_{reduce}": ("pool_rows", (m.values(4, 2), ids, bags), {"reduce": reduce})
+            for reduce in ("mean", "min", "max")
+        },
+    }
+
+
+def differentiable(m):
+    condition = m.index([[True], [False], [True]], torch.bool)
+    return {
+        **indexed(m),
+        "stack": ("stack", ([m.values(2, 3), m.values(3, 2).T],), {"axis": -1}),
+        "unstack": ("unstack", (m.values(2, 3),), {"axis": 1}),
+        "concat": ("concat", ([m.values(2, 3), m.values(2, 0), m.values(2, 1)],), {"axis": -1}),
+        "split": ("split", (m.values(2, 4),), {"sizes": [1, 0, 3], "axis": 1}),
+        "copy": ("copy", (m.values(2, 3).T,), {}),
+        "where": ("where", (condition, m.values(2), m.values(2, 3, 1)), {}),
+    }
+
+
+def samples(m):
+    return {
+        **differentiable(m),
+        "scatter_mul": ("scatter", (m.values(4), m.ids(), m.values(6)), {"reduce": "mul"}),
+        "compare_tads": ("scalar_bool", (m.values(2, 3), m.values(2)), {"op": "gt", "along": [1]}),
+        "is_nan": ("scalar_bool", (m.values(2, 3).T,), {"op": "is_nan"}),
+        "group_index": ("group_index", (m.ids(),), {"size": 5}),
+    }
+
+
+def assert_gradients(sample, *, second=True, **more):
+    op, operands, attributes = sample
+    variadic = isinstance(operands[0], list)
+
+    def call(*flat):
+        return getattr(ours, op)(*([flat] if variadic else flat), **attributes, **more)
+
+    flat = tuple(operands[0]) if variadic else operands
+    assert gradcheck(call, flat, check_batched_grad=False)
+    assert not second or gradgradcheck(call, flat, check_batched_grad=False, fast_mode=True)
+
+
+CPU = Make("cpu")
+
+
+def test_every_op_has_a_sample_and_the_arguments_of_its_namesake():
+    names = {op for op, _, _ in samples(CPU).values()}
+    assert names == set(ours.__all__) - {"backend"}
+    assert len(names) == 17
+    for name in names:
+        theirs = set(inspect.signature(getattr(declops, name)).parameters) - {"out", "check"}
+        assert set(inspect.signature(getattr(ours, name)).parameters) - {"check"} == theirs
+
+
+@on_each_device
+@pytest.mark.parametrize("name", samples(CPU))
+def test_result_and_registration(device, name):
+    op, operands, attributes = samples(Make(device))[name]
+    got = getattr(ours, op)(*operands, **attributes)
+    with torch.no_grad():
+        expected = getattr(declops, op)(*operands, **attributes)
+    torch.testing.assert_close(got, expected, rtol=0, atol=0)
+    leaves = torch.utils._pytree.tree_map_only(
+        torch.Tensor, lambda t: t.detach().requires_grad_(t.requires_grad), operands
+    )
+    torch.library.opcheck(getattr(torch.ops.declops, op).default, leaves, attributes)
+
+
+@on_each_device
+@pytest.mark.parametrize("name", differentiable(CPU))
+def test_gradients(device, name):
+    assert_gradients(differentiable(Make(device))[name])
+
+
+@on_each_device
+@pytest.mark.parametrize("mode", list(INDICES)[1:])
+def test_gradients_in_each_index_mode(device, mode):
+    for sample in indexed(Make(device), mode).values():
+        assert_gradients(sample, second=False, index_mode=mode)
+
+
+@on_each_device
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+@pytest.mark.parametrize("include_self", [True, False])
+def test_gradients_of_each_reduction(device, reduce, include_self):
+    for sample in writes(Make(device), "skip").values():
+        attributes = {"reduce": reduce, "include_self": include_self, "index_mode": "skip"}
+        if reduce in ("sub", "div") and not include_self:
+            with pytest.raises(ValueError, match="include_self"):
+                assert_gradients(sample, **attributes)
+        else:
+            assert_gradients(sample, **attributes)
+
+
+@on_each_device
+@pytest.mark.parametrize("name", ["gather", "pull_rows", "gather_nd", "scatter", "stack", "where"])
+def test_gradients_of_complex_moves(device, name):
+    assert_gradients(differentiable(Make(device, torch.complex128))[name], second=False)
+
+
+@on_each_device
+@pytest.mark.parametrize("include_self", [True, False])
+def test_products_with_zeros(device, include_self):
+    m = Make(device)
+    dest = m.index([2, 0, 3, 0, 5], torch.float64).requires_grad_()
+    src = m.index([0, 2, 0, 3, 0, 0, 7, 2, 0, 0, 0], torch.float64).requires_grad_()
+    index = m.index([0, 0, 1, 1, 2, 2, 2, 3, 4, 4, 4])
+    assert_gradients(("scatter", (dest, index, src), {}), reduce="mul", include_self=include_self)
+
+
+@on_each_device
+@pytest.mark.parametrize("include_self", [True, False])
+def test_ties_share_the_gradient(device, include_self):
+    m = Make(device)
+    dest = m.index([5, 1], torch.float32).requires_grad_()
+    src = m.index([5, 5, 2, 5, 3], torch.float32).requires_grad_()
+    out = ours.scatter(dest, [0, 0, 0, 0, 1], src, reduce="max", include_self=include_self)
+    out.backward(torch.full_like(out, 12))
+    share = 3 if include_self else 4
+    assert src.grad.tolist() == [share, share, 0, share, 12]
+    assert dest.grad.tolist() == [3 if include_self else 0, 0]
+
+
+@on_each_device
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+def test_a_skipped_value_cannot_spoil_a_gradient(device, reduce):
+    m = Make(device)
+    dest = m.values(1)
+    src = m.index([2, math.nan, 0, math.inf], torch.float64).requires_grad_()
+    ours.push_rows(dest, [0, -1, -1, -1], src, reduce=reduce, index_mode="padded").backward()
+    assert src.grad[1:].tolist() == [0, 0, 0]
+    assert src.grad[0].isfinite()
+    assert dest.grad.isfinite()
+
+
+@on_each_device
+def test_pooling_ignores_indices_outside_its_bags(device):
+    x = Make(device).values(3)
+    ours.pool_rows(x, [99, 2, 2, -7], [1, 3], check=True).backward()
+    declops.synchronize()
+    assert x.grad.tolist() == [0, 0, 2]
+
+
+@on_each_device
+def test_half_gradients_are_summed_and_counted_in_full(device):
+    x = torch.ones(1, dtype=torch.bfloat16, device=device, requires_grad=True)
+    ours.pull_rows(x, [0] * 300).sum().backward()
+    assert x.grad.item() == 300
+
+    src = torch.ones(1 << 17, dtype=torch.float16, device=device, requires_grad=True)
+    index = torch.zeros(1 << 17, dtype=torch.int32, device=device)
+    mean = ours.scatter(src.new_zeros(1), index, src, reduce="mean", include_self=False)
+    mean.backward(mean.new_full((1,), 1024))
+    assert src.grad.unique().tolist() == [1 / 128]
+
+
+@on_each_device
+def test_no_indices(device):
+    x = Make(device).values(3, 2)
+    weights = x.new_empty(0, requires_grad=True)
+    (ours.pull_rows(x, []).sum() + ours.pool_rows(x, [], [0, 0], weights).sum()).backward()
+    assert not x.grad.any()
+    assert weights.grad.shape == (0,)
+
+
+@on_each_device
+def test_numbers_as_operands(device):
+    x = torch.tensor([1.0, 2.0], device=device, requires_grad=True)
+    large = ours.scalar_bool(x, 1.5, op="gt")
+    out = ours.where(large, x, -math.inf)
+    out.backward(torch.ones_like(out))
+    assert (out.tolist(), x.grad.tolist()) == ([-math.inf, 2], [0, 1])
+    torch.testing.assert_close(ours.where(large, 1, 0.5), declops.where(large, 1, 0.5))
+    with pytest.raises(ValueError, match=r"0\.5"):
+        ours.where(large, x.long(), 0.5)
+    huge = torch.tensor([2**53 + 1], device=device)
+    assert ours.scalar_bool(huge, 2**53, op="gt").item()
+
+
+@on_each_device
+def test_bad_input(device):
+    x = Make(device).values(3)
+    with pytest.raises(IndexError) as caught:
+        ours.gather(x, [0, 3], check=True)
+    assert (caught.value.position, caught.value.value) == (1, 3)
+    with pytest.raises(TypeError):
+        ours.gather(x, [0.5])
+    with pytest.raises(ValueError, match="axis"):
+        ours.gather(x, [0], axis=1)
+    with pytest.raises(ValueError, match="not both"):
+        torch.ops.declops.scalar_bool(x, x[0], op="gt", scalar=1)
+
+
+def test_a_tangent_is_refused_rather_than_dropped():
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
+        ours.gather(forward_ad.make_dual(torch.ones(3), torch.ones(3)), [0])
+
+
+def test_lazy_conjugates_and_negations_are_resolved():
+    x = torch.tensor([1 + 2j, 3 + 4j])
+    assert ours.gather(x.conj(), [1]).tolist() == [3 - 4j]
+    assert ours.gather(x.conj().imag, [1]).tolist() == [-4]
+
+
+def test_the_functions_trace_into_one_graph():
+    def model(x, ids):
+        order, offsets = ours.group_index(ids, size=x.shape[0])
+        pooled = ours.pool_rows(x, ours.pull_rows(ids, order), offsets, reduce="mean")
+        return ours.where(ours.scalar_bool(pooled, 1, op="gt"), pooled, 0.0).sum()
+
+    compiled = torch.compile(model, backend="aot_eager", fullgraph=True, dynamic=True)
+    for rows in (4, 7):
+        x = CPU.values(rows, 3)
+        got, expected = (torch.autograd.grad(f(x, CPU.ids()), x) for f in (compiled, model))
+        torch.testing.assert_close(got, expected, rtol=0, atol=0)
