@@ -1,0 +1,79 @@
+"""The benchmark's checks and verdicts. No test here depends on a time."""
+
+import json
+from unittest import mock
+
+import pytest
+import torch
+
+import declops
+from torch_support import load, on_each_device, run_main
+
+bench, checks, goals, inputs, results, timing = (
+    load(f"bench.{name}", ".")
+    for name in ("__main__", "checks", "goals", "inputs", "results", "timing")
+)
+
+
+@pytest.fixture
+def quickly(tmp_path):
+    with (
+        mock.patch.object(timing, "keep_freed_memory"),
+        mock.patch.object(timing, "median_us", return_value=10.0),
+        mock.patch.object(timing, "copy_rate", return_value=20.0),
+    ):
+        yield ["--shrink", 2048, "--out", tmp_path]
+
+
+@on_each_device
+def test_declops_and_the_peers_pass_the_checks(device, quickly, tmp_path):
+    peers = "torch,numpy" if device == "cpu" else "torch"
+    status, _ = run_main(bench, device, "^(?!update_huge)", "--peers", peers, *quickly)
+    rows = json.loads((tmp_path / f"{device}.json").read_text())["rows"]
+    assert status == 0
+    assert [row["failures"] for row in rows if row["failures"]] == []
+    assert sum(row["group"] == "core" for row in rows) == 34
+
+    run_main(bench, "--report", tmp_path / f"{device}.json", "--out", tmp_path / "again")
+    for name in (f"{device}.md", f"{device}.svg"):
+        assert (tmp_path / "again" / name).read_text() == (tmp_path / name).read_text()
+
+
+def test_a_wrong_result_is_reported_and_the_run_goes_on(quickly):
+    with mock.patch.object(declops, "copy", lambda x, out: out):
+        status, printed = run_main(bench, "^(copy_transposed|where)$", "--peers", "none", *quickly)
+    assert status == 1
+    assert "declops failed: WrongResultError" in printed
+    assert "FAILED: copy_transposed\n" in printed
+    assert "\nwhere " in printed
+
+
+@pytest.mark.parametrize("reduce", ["add", "none"])
+def test_another_order_passes_only_as_unordered(reduce):
+    make = inputs.Inputs("cpu", 1)
+    dest, keys, src = (
+        make.values(torch.float32, 9, 8),
+        make.uniform(9, 99),
+        make.values(torch.float32, 99, 8),
+    )
+    check = checks.equals_loop(dest, keys, src, reduce)
+    check(declops.push_rows(dest, keys, src, reduce=reduce), True)
+    backwards = declops.push_rows(dest, keys.flip(0), src.flip(0), reduce=reduce)
+    check(backwards, False)
+    with pytest.raises(checks.WrongResultError):
+        check(backwards, True)
+
+
+def test_verdicts():
+    rows = [
+        results.Row(
+            "near", "core", "", target=100, ours=104, forms={"torch": {"a": 416, "b": 999}}
+        ),
+        results.Row("far", "core", "", target=100, ours=200, forms={"torch": {"a": 100}}),
+    ]
+    assert goals.verdicts(results.Results("cuda", "", "", {}, 1, 3000, ["torch"], rows)) == [
+        "MISS  each takes at most 1.05x its target: far 2.00x",
+        "pass  geometric mean at least 1.3x the fastest peer: 1.41x over 2 workloads",
+        "MISS  geometric mean at least 2x PyTorch eager: 1.41x over 2 workloads",
+        "MISS  relaxed, each at least 0.95x the fastest peer: far 0.50x",
+    ]

@@ -1,0 +1,52 @@
+"""The graph network and the sharded embedding table."""
+
+import hashlib
+import re
+import subprocess
+import sys
+from argparse import Namespace
+
+import numpy as np
+import torch
+
+from torch_support import load, on_each_device, run_main
+
+
+@on_each_device
+def test_the_graph_network_trains_in_declops_and_repeats(device):
+    torch.compiler.reset()
+    arguments = [device, "--nodes", 2048, "--width", 16, "--steps", 12]
+    status, printed = run_main(load("train_graph_network"), *arguments)
+    assert status == 0
+    assert re.search(r"^declops .* weights (\w+) and \1: identical$", printed, re.MULTILINE)
+    eager, _, ours = map(float, re.findall(r"loss ([\d.]+)", printed))
+    assert abs(ours - eager) < 0.01 * eager
+    assert ours < np.log(8) - 0.1, "no better than a guess"
+    calls = printed.splitlines()[-1]
+    assert "aten::" not in calls
+    assert all(f"declops::{op}" in calls for op in ("gather", "scatter", "pull_rows", "push_rows"))
+
+
+def train_in_one_loop(example, options):
+    """The sharded example's training, in NumPy on one table."""
+    table = example.initial_rows(torch.arange(options.rows), options.width).numpy()
+    for step in range(options.steps):
+        ids, targets = (tensor.numpy() for tensor in example.batch(step, options))
+        count = example.IDS_PER_SAMPLE
+        means = sum(table[ids[:, slot]] for slot in range(count)) / count
+        steps = 2 * (means - targets) / count * example.LEARNING_RATE
+        np.subtract.at(table, ids.ravel(), steps.repeat(count, 0))
+    assert np.isfinite(table).all()
+    return hashlib.sha256(table.tobytes()).hexdigest()[:16]
+
+
+@on_each_device
+def test_one_two_and_three_ranks_end_with_the_bits_of_a_plain_loop(device):
+    example = load("sharded_embedding")
+    sizes = {"rows": 101, "width": 5, "batch": 50, "steps": 4}
+    command = [sys.executable, example.__file__, device, *(f"--{k}={v}" for k, v in sizes.items())]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    expected = train_in_one_loop(example, Namespace(**sizes))
+    found = re.findall(r"ranks: (\d), .* checksum (\w+)", done.stdout)
+    assert found == [("1", expected), ("2", expected), ("3", expected)]
