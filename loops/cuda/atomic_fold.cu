@@ -1,3 +1,4 @@
+#include "loops/cuda/atomics.cuh"
 #include "loops/cuda/direct.cuh"
 
 namespace dop {
@@ -8,19 +9,19 @@ constexpr int batch = 4;
 template <class Number>
 __device__ void fold_into(Number *total, Number term, const dop_reduction &reduction) {
   if constexpr (std::is_floating_point_v<Number>) {
-    atomicAdd(total, reduction.term_mask ? -term : term);
+    post_add(total, reduction.term_mask ? -term : term);
   } else if (reduction.fold == DOP_FOLD_ADD) {
-    atomicAdd(total, reduction.dest_mask ? Number{0} - term : term);
+    post_add(total, reduction.dest_mask ? Number{0} - term : term);
   } else {
     // The hardware has all four orders, so the mask picks one instead of being applied.
     using Signed = std::make_signed_t<Number>;
     const bool smallest = reduction.term_mask & 1;
     const bool is_signed = (static_cast<Signed>(reduction.term_mask) < 0) != smallest;
     Signed *signed_total = reinterpret_cast<Signed *>(total);
-    if (is_signed && smallest) atomicMin(signed_total, static_cast<Signed>(term));
-    if (is_signed && !smallest) atomicMax(signed_total, static_cast<Signed>(term));
-    if (!is_signed && smallest) atomicMin(total, term);
-    if (!is_signed && !smallest) atomicMax(total, term);
+    if (is_signed && smallest) post_min(signed_total, static_cast<Signed>(term));
+    if (is_signed && !smallest) post_max(signed_total, static_cast<Signed>(term));
+    if (!is_signed && smallest) post_min(total, term);
+    if (!is_signed && !smallest) post_max(total, term);
   }
 }
 
@@ -39,7 +40,7 @@ __global__ void __launch_bounds__(block_threads)
   const unsigned bad = reader.entries.read(item, found);
 #pragma unroll
   for (int i = 0; i < batch; i++) {
-    term[i] = __ldg(reinterpret_cast<const Number *>(values + found[i].values));
+    term[i] = __ldcs(reinterpret_cast<const Number *>(values + found[i].values));
   }
 #pragma unroll
   for (int i = 0; i < batch; i++) {

@@ -51,7 +51,8 @@ struct assignment {
   }
 };
 
-// Entries come in tiles. In each round, those still waiting claim their keys, and for each key the
+// Entries come in tiles. Where buckets are many, a block is one warp, whose duplicates take turns.
+// A larger block goes in rounds: those still waiting claim their keys, and for each key the
 // earliest folds its term in. What crowded keys leave after some rounds, a thread a key scans for.
 template <class Fold>
 struct bucket {
@@ -80,7 +81,7 @@ struct bucket {
   __device__ bucket(const bucket_job &all, uint32_t number, uint32_t row_element, void *shared)
       : job(all), first_key(uint64_t{number} * all.shape.keys), round(0) {
     const offsets<3> at = job.shape.row.locate(row_element);
-    const uint32_t tile_size = assigning ? 0 : blockDim.x * batch;
+    const uint32_t tile_size = assigning || blockDim.x == 32 ? 0 : blockDim.x * batch;
     key_count =
         static_cast<uint32_t>(min(uint64_t{job.shape.keys}, job.shape.key_count - first_key));
     values = job.values + at.of[DOP_VALUES];
@@ -214,6 +215,25 @@ struct bucket {
     __syncthreads();
   }
 
+  __device__ void take_turns(const tile &now, unsigned waiting) {
+    unsigned turn[batch];
+#pragma unroll
+    for (int i = 0; i < batch; i++) {
+      const unsigned peers = __match_any_sync(whole_warp, now.key[i]);
+      turn[i] = waiting >> i & 1 ? __popc(peers & ((1U << threadIdx.x) - 1)) + 1 : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < batch; i++) {
+      const total term = Fold::term(job.shape.reduction, now.bits[i]);
+      if (turn[i] == 1) claims[now.key[i]] = 1;
+      do {
+        if (turn[i] == 1) totals[now.key[i]] = Fold::apply(totals[now.key[i]], term);
+        turn[i] -= turn[i] > 0;
+        __syncwarp();
+      } while (__any_sync(whole_warp, turn[i]));
+    }
+  }
+
   __device__ void take(tile now, uint32_t entries) {
     const dop_reduction &reduction = job.shape.reduction;
     unsigned waiting = 0;
@@ -223,6 +243,9 @@ struct bucket {
       if (!job.lane_keys) now.key[i] -= static_cast<uint32_t>(first_key);
       waiting |= (place_of(i) < entries && now.key[i] < key_count) << i;
       if (counts && waiting >> i & 1) atomicAdd(&counts[now.key[i]], 1);
+    }
+    if constexpr (!assigning) {
+      if (blockDim.x == 32) return take_turns(now, waiting);
     }
     for (uint32_t rounds = 0; rounds < job.shape.most_rounds; rounds++) {
       const unsigned won = claim(now, waiting);
@@ -314,7 +337,8 @@ void bucket_fold::start_plan(const dop_indexing &indexing, const keying &keyed,
 
 size_t bucket_fold::shared_bytes(int64_t keys, int threads) const {
   const size_t total_bytes = width == 8 ? 8 : 4;
-  const size_t leftovers = assigning ? 0 : threads * batch * (total_bytes + 2 * sizeof(uint16_t));
+  const size_t leftovers =
+      assigning || threads == 32 ? 0 : threads * batch * (total_bytes + 2 * sizeof(uint16_t));
   return leftovers + keys * (total_bytes + sizeof(uint32_t) * (1 + shape.reduction.mean));
 }
 
@@ -333,6 +357,9 @@ dop_status bucket_fold::finish_plan(const dop_indexing &indexing, int64_t keys,
   while (2 * size.threads * resident <= most_threads && 2 * size.threads * batch <= keys_in_play) {
     size.threads *= 2;
   }
+  const int64_t resident_warps =
+      dop_min(limits.shared_bytes / shared_bytes(keys, 32), size.blocks / limits.multiprocessors);
+  if (!assigning && resident_warps >= DOP_CUDA_BUCKET_WARPS) size.threads = 32;
   size.threads = knob("K_BUCKETT", size.threads);
   size.shared_bytes = shared_bytes(keys, size.threads);
   shape.most_rounds = assigning || keys_in_play * 16 > size.threads * batch ? most_rounds : 0;
@@ -343,7 +370,7 @@ dop_status bucket_fold::plan_lanes(dop_node *node, const dop_indexing &indexing,
                                    const keying &keyed, const dop_reduction *reduction,
                                    const gpu_limits &limits, bool *planned, dop_error *error) {
   constexpr int64_t wanted_entries = 2048;
-  constexpr int64_t wanted_keys = 4096;
+  constexpr int64_t wanted_keys = 1024;
   start_plan(indexing, keyed, reduction);
   const int64_t slots = indexing.slots.count;
   const int64_t steps = indexing.walk.count;
@@ -412,6 +439,7 @@ dop_status bucket_fold::run(const dop_launch *launch, const keying &keyed, dop_e
     job.values_of_entry.inner_rank = 0;
     job.values_of_entry.outer_stride[0] = partition.sort.payload_bytes;
   }
+  if (size.threads == 32) note(launch, DOP_CUDA_warp_buckets);
   return start(launch, error, kernel_for(*this), size, job);
 }
 

@@ -3,31 +3,32 @@
 namespace dop {
 namespace {
 
-template <int Length>
-constexpr int batch_of = Length > 1 ? 2 : 4;
-
 template <class Element, int Length, class Form>
 __global__ void __launch_bounds__(block_threads)
     choose_elements(const __grid_constant__ row_frame<Form> frame, const char *condition,
                     const char *if_true, const char *if_false, char *chosen) {
-  constexpr int batch = batch_of<Length>;
-  stretch<Length> own[batch];
-  pack<uint8_t, Length> which[batch];
-  pack<Element, Length> a[batch];
-  pack<Element, Length> b[batch];
+  // Three operands fill the registers, so the batch goes in halves.
+  constexpr int half = batch_of<Length> / 2;
+  const stretches<Form, Length> own(frame, chosen, DOP_CHOSEN, sizeof(Element));
+  if (!own.exist) return;
+#pragma unroll 1
+  for (int first = 0; first < batch_of<Length>; first += half) {
+    pack<uint8_t, Length> which[half];
+    pack<Element, Length> a[half];
+    pack<Element, Length> b[half];
 #pragma unroll
-  for (int i = 0; i < batch; i++) {
-    own[i] = frame.template find<Length, batch, DOP_CHOSEN, sizeof(Element)>(i, chosen);
-    which[i] = frame.template load<uint8_t>(condition, DOP_CONDITION, own[i]);
-    a[i] = frame.template load<Element>(if_true, DOP_IF_TRUE, own[i]);
-    b[i] = frame.template load<Element>(if_false, DOP_IF_FALSE, own[i]);
-  }
+    for (int i = 0; i < half; i++) {
+      which[i] = own.template load<uint8_t>(condition, DOP_CONDITION, first + i);
+      a[i] = own.template load<Element>(if_true, DOP_IF_TRUE, first + i);
+      b[i] = own.template load<Element>(if_false, DOP_IF_FALSE, first + i);
+    }
 #pragma unroll
-  for (int i = 0; i < batch; i++) {
-    pack<Element, Length> result{};
+    for (int i = 0; i < half; i++) {
+      pack<Element, Length> result{};
 #pragma unroll
-    for (int e = 0; e < Length; e++) result.put(e, which[i].get(e) ? a[i].get(e) : b[i].get(e));
-    frame.store(chosen, DOP_CHOSEN, own[i], result);
+      for (int e = 0; e < Length; e++) result.put(e, which[i].get(e) ? a[i].get(e) : b[i].get(e));
+      own.store(chosen, DOP_CHOSEN, first + i, result);
+    }
   }
 }
 
@@ -39,11 +40,11 @@ void chooser::plan(const dop_choosing &choosing) {
   if (empty) return;
   const int width = dop_width(dtype);
   const int part = dop_alignment(dtype);
-  frame.plan(choosing.dims, DOP_CHOSEN, width, 16 / width, false);
+  frame.plan(choosing.dims, DOP_CHOSEN, width, 16 / width);
   if (part == width) return;
   dop_dims parts = choosing.dims;
   dop_dims_add(&parts, {2, {0, part, part, part}});
-  halves.plan(parts, DOP_CHOSEN, part, 1, false);
+  halves.plan(parts, DOP_CHOSEN, part, 1);
 }
 
 dop_status chooser::run(const dop_launch *launch, dop_error *error) const {
@@ -63,8 +64,8 @@ dop_status chooser::run(const dop_launch *launch, dop_error *error) const {
       return start(launch, error,
                    chosen.vectors ? choose_elements<Element, length, Form>
                                   : choose_elements<Element, 1, Form>,
-                   {rows.blocks(chosen.vectors ? batch_of<length> : batch_of<1>)}, rows,
-                   input_of(launch, DOP_CONDITION), if_true, if_false, output_of(launch));
+                   {rows.blocks()}, rows, input_of(launch, DOP_CONDITION), if_true, if_false,
+                   output_of(launch));
     });
   });
 }

@@ -77,7 +77,7 @@ __device__ __forceinline__ void copy_block(const piece &own, const copy_dim *dim
 }
 
 template <class Batch>
-__global__ void __launch_bounds__(block_threads, 5)
+__global__ void __launch_bounds__(block_threads, 4)
     copy_pieces(const __grid_constant__ Batch batch) {
   uint32_t number = 0;
   uint32_t block = 0;
@@ -135,7 +135,7 @@ class batcher {
   dop_status flush() {
     if (batch_.piece_count == 0) return DOP_OK;
     const int64_t padded = most_blocks_ * batch_.piece_count;
-    batch_.in_turns = padded <= dop_min(2 * blocks_, INT32_MAX) && knob("K_TURNS", 1);
+    batch_.in_turns = layouts_[0]->rank > 0 && padded <= dop_min(2 * blocks_, INT32_MAX);
     note(launch_,
          std::is_same_v<Batch, few_pieces> ? DOP_CUDA_copy_few_pieces : DOP_CUDA_copy_many_pieces);
     const dop_status status =

@@ -86,7 +86,7 @@ void direct_move::plan(const dop_indexing &indexing, direction chosen, const dop
   const alignment strides = alignment_of(
       dims, DOP_VALUES, alignment_of(dims, DOP_TABLE, alignment_of(indexing.slots, DOP_TABLE)));
   moves = {
-      fill, run_bytes, strides.with(run_bytes), 1, limits.multiprocessors, way == direction::read};
+      fill, run_bytes, strides.with(run_bytes), 1, limits.multiprocessors, way != direction::read};
 
   const dop_dim columns = innermost(dims);
   const int64_t strip = strip_columns(indexing, columns, run_bytes);

@@ -1,5 +1,6 @@
-// The frame of the elementwise kernels. The innermost dimension is cut into items of Length
-// elements, at the output's vector boundaries, so a row's first and last item may be partial.
+// The frame of the elementwise kernels. One dimension is the line, and the others number the rows.
+// A line is cut into stretches of Length elements, at the output's vector boundaries, so its first
+// and last may be partial. A thread takes a batch of stretches from one row, evenly apart.
 #ifndef DOP_LOOPS_CUDA_ELEMENTWISE_CUH
 #define DOP_LOOPS_CUDA_ELEMENTWISE_CUH
 
@@ -9,14 +10,10 @@
 
 namespace dop {
 
+constexpr int vector_batch = 4;
+constexpr int scalar_batch = 8;
 template <int Length>
-struct stretch {
-  offsets<DOP_DIM_STRIDES> at;  // of its first element, which may not exist
-  int begin;                    // the elements that do
-  int end;
-
-  __device__ bool whole() const { return end - begin == Length; }
-};
+constexpr int batch_of = Length > 1 ? vector_batch : scalar_batch;
 
 template <class Form>
 struct row_frame {
@@ -25,73 +22,89 @@ struct row_frame {
   using stride = typename Form::stride;
 
   space<Form, DOP_DIM_STRIDES> rows;
-  divisor<count> items_per_row;
-  divisor<count> period;  // a thread's items are this far apart
-  count total;
+  divisor<count> fastest;  // the rows if the line is not innermost, or else a row's threads
+  bool rows_fastest;
+  count threads_per_row;
   stride extent;
   stride step[DOP_DIM_STRIDES];
 
-  static row_frame of(const dop_dims &outer, const dop_dim &inner, int64_t per_row, int64_t apart) {
-    row_frame made{space<Form, DOP_DIM_STRIDES>::of(outer),
-                   divisor<count>::of(per_row),
-                   divisor<count>::of(apart),
-                   static_cast<count>(outer.count * per_row),
-                   static_cast<stride>(inner.extent),
+  static row_frame of(const dop_dims &others, const dop_dim &line, int64_t threads, bool inner) {
+    row_frame made{space<Form, DOP_DIM_STRIDES>::of(others),
+                   divisor<count>::of(inner ? threads : others.count),
+                   !inner,
+                   static_cast<count>(threads),
+                   static_cast<stride>(line.extent),
                    {}};
-    for (int o = 0; o < DOP_DIM_STRIDES; o++) made.step[o] = static_cast<stride>(inner.stride[o]);
+    for (int o = 0; o < DOP_DIM_STRIDES; o++) made.step[o] = static_cast<stride>(line.stride[o]);
     return made;
   }
 
-  int64_t blocks(int batch) const {
-    const int64_t apart = period.value;
-    return dop_ceil_div(dop_ceil_div(total, apart * batch) * apart, block_threads);
+  int64_t blocks() const { return dop_ceil_div(rows.total * threads_per_row, block_threads); }
+};
+
+// One thread's share.
+template <class Form, int Length>
+struct stretches {
+  using count = typename Form::count;
+  using stride = typename Form::stride;
+
+  const row_frame<Form> &frame;
+  offsets<DOP_DIM_STRIDES> row;
+  stride first;  // the first stretch's place on the line, perhaps before its start
+  bool exist;
+
+  __device__ stretches(const row_frame<Form> &given, const char *output, int operand, int width)
+      : frame(given) {
+    count slow = count{blockIdx.x} * block_threads + threadIdx.x;
+    exist = slow < frame.rows.total * frame.threads_per_row;
+    const count fast = frame.fastest.split(slow);
+    row = frame.rows.locate(frame.rows_fastest ? fast : slow);
+    first = static_cast<stride>(frame.rows_fastest ? slow : fast) * Length;
+    first -= (reinterpret_cast<uintptr_t>(output) + row.of[operand]) / width % Length;
   }
 
-  // Item i of this thread's Batch. The output's elements are Width bytes.
-  template <int Length, int Batch, int Output, int Width>
-  __device__ stretch<Length> find(int i, const char *output) const {
-    count row = count{blockIdx.x} * block_threads + threadIdx.x;
-    const count phase = period.split(row);
-    row = (row * Batch + i) * period.value + phase;
-    const bool exists = row < total;
-    stride first = static_cast<stride>(items_per_row.split(row)) * Length;
-    stretch<Length> found{rows.locate(row), 0, exists};
-    if constexpr (Length > 1) {
-      first -= (reinterpret_cast<uintptr_t>(output) + found.at.of[Output]) / Width % Length;
-      found.begin = first < 0 ? static_cast<int>(-first) : 0;
-      found.end = exists ? static_cast<int>(min(extent - first, stride{Length})) : 0;
-    }
-#pragma unroll
-    for (int o = 0; o < DOP_DIM_STRIDES; o++) found.at.of[o] += int64_t{first} * step[o];
-    return found;
+  __device__ stride start(int i) const {
+    return first + static_cast<stride>(i * Length * frame.threads_per_row);
   }
+  __device__ bool holds(stride place) const { return place >= 0 && place < frame.extent; }
+  __device__ bool whole(int i) const { return start(i) >= 0 && start(i) + Length <= frame.extent; }
 
-  template <class Element, int Length>
-  __device__ pack<Element, Length> load(const char *base, int operand,
-                                        const stretch<Length> &s) const {
+  template <class Element>
+  __device__ pack<Element, Length> load(const char *base, int operand, int i) const {
     using vector = pack<Element, Length>;
-    const char *first = base + s.at.of[operand];
-    if (s.whole() && (Length == 1 || (step[operand] == sizeof(Element) &&
-                                      reinterpret_cast<uintptr_t>(first) % vector::bytes == 0))) {
-      return vector::load(first);
+    const stride step = frame.step[operand];
+    const char *address = base + row.of[operand] + int64_t{start(i)} * step;
+    const bool contiguous = whole(i) && (Length == 1 || step == sizeof(Element));
+    if (contiguous && (Length == 1 || reinterpret_cast<uintptr_t>(address) % vector::bytes == 0)) {
+      return vector::load(address);
     }
     vector loaded{};
+    if (Length > 1 && step == 0) {
+      const Element same = *reinterpret_cast<const Element *>(address);
 #pragma unroll
-    for (int e = 0; e < Length && Length > 1; e++) {
-      if (e < s.begin || e >= s.end) continue;
-      loaded.put(e, pack<Element, 1>::load(first + int64_t{e} * step[operand]).get(0));
+      for (int e = 0; e < Length; e++) loaded.put(e, same);
+    } else if (contiguous) {
+#pragma unroll
+      for (int e = 0; e < Length; e++) loaded.put(e, reinterpret_cast<const Element *>(address)[e]);
+    } else if (Length > 1) {
+#pragma unroll
+      for (int e = 0; e < Length; e++) {
+        if (holds(start(i) + e))
+          loaded.put(e, *reinterpret_cast<const Element *>(address + int64_t{e} * step));
+      }
     }
     return loaded;
   }
 
-  template <class Element, int Length>
-  __device__ void store(char *base, int operand, const stretch<Length> &s,
-                        const pack<Element, Length> &value) const {
-    if (s.whole()) return value.store(base + s.at.of[operand]);
+  template <class Element>
+  __device__ void store(char *base, int operand, int i, const pack<Element, Length> &value) const {
+    char *address = base + row.of[operand] + int64_t{start(i)} * frame.step[operand];
+    if (whole(i)) return value.store(address);
+    if constexpr (Length > 1) {
 #pragma unroll
-    for (int e = 0; e < Length && Length > 1; e++) {
-      if (e >= s.begin && e < s.end)
-        reinterpret_cast<Element *>(base + s.at.of[operand])[e] = value.get(e);
+      for (int e = 0; e < Length; e++) {
+        if (holds(start(i) + e)) reinterpret_cast<Element *>(address)[e] = value.get(e);
+      }
     }
   }
 };
@@ -99,20 +112,29 @@ struct row_frame {
 struct frame_plan : either_form<row_frame> {
   bool vectors;
 
-  // With `by_columns`, a thread's items are in one column.
-  void plan(dop_dims dims, int output, int output_width, int length, bool by_columns) {
-    const dop_dim inner = innermost(dims);
-    // Room for the padding of rows and of the last threads' items.
-    const bool narrow_fits = fits_narrow(dims) && dims.count <= INT32_MAX / 2 &&
-                             (!by_columns || inner.extent <= INT32_MAX / 32);
-    if (dims.rank > 0) dop_dims_remove(&dims, dims.rank - 1);
-    vectors = length > 1 && !by_columns && inner.stride[output] == output_width &&
-              inner.extent >= 4 * length;
-    // The output's alignment is not known yet, so each row has an item to spare.
-    const int64_t per_row =
-        vectors ? dop_ceil_div(inner.extent + length - 1, length) : inner.extent;
-    either_form::plan(narrow_fits, dims, inner, per_row,
-                      by_columns ? dop_ceil_div(block_threads, per_row) * per_row : block_threads);
+  // The operand `steady`, if there is one, must not vary along the line.
+  void plan(dop_dims dims, int output, int output_width, int length, int steady = -1) {
+    // With room for the stretches past a line's end.
+    const bool narrow_fits = fits_narrow(dims) && dims.count <= INT32_MAX / 2;
+    const auto may_be_line = [&](const dop_dim &dim) {
+      return steady < 0 || dim.stride[steady] == 0;
+    };
+    const dop_dim last = innermost(dims);
+    vectors = length > 1 && may_be_line(last) && last.stride[output] == output_width &&
+              last.extent >= DOP_CUDA_LINE_VECTORS * length;
+    int chosen = vectors ? dims.rank - 1 : -1;
+    for (int d = 0; d < dims.rank && !vectors; d++) {
+      if (may_be_line(dims.dim[d]) && (chosen < 0 || dims.dim[d].extent > dims.dim[chosen].extent))
+        chosen = d;
+    }
+    const bool inner = chosen == dims.rank - 1;
+    const dop_dim line = chosen < 0 ? dop_dim{1, {}} : dop_dims_remove(&dims, chosen);
+    // The output's alignment is not known yet, so a line has a stretch to spare.
+    int64_t threads = vectors ? dop_ceil_div(line.extent + length - 1, length * vector_batch)
+                              : dop_ceil_div(line.extent, scalar_batch);
+    // Long lines keep each warp on whole cache lines.
+    if (inner && threads > 1024) threads = dop_ceil_div(threads, 32) * 32;
+    either_form::plan(narrow_fits, dims, line, threads, inner);
   }
 };
 

@@ -9,17 +9,23 @@
 
 namespace dop {
 
+// What is read once should not push the table out of the L2 cache.
+template <bool Once, class Number>
+__device__ Number load_number(const char *address) {
+  const Number *number = reinterpret_cast<const Number *>(address);
+  return Once ? __ldcs(number) : __ldg(number);
+}
+
 // The branch on the width is outside the loops, so that the loads are in flight together.
-template <int Batch>
+template <bool Once, int Batch>
 __device__ void load_indices(const char *index, const int64_t (&at)[Batch], int width,
                              int64_t (&value)[Batch]) {
   if (width == 8) {
 #pragma unroll
-    for (int i = 0; i < Batch; i++)
-      value[i] = __ldg(reinterpret_cast<const long long *>(index + at[i]));
+    for (int i = 0; i < Batch; i++) value[i] = load_number<Once, long long>(index + at[i]);
   } else {
 #pragma unroll
-    for (int i = 0; i < Batch; i++) value[i] = __ldg(reinterpret_cast<const int *>(index + at[i]));
+    for (int i = 0; i < Batch; i++) value[i] = load_number<Once, int>(index + at[i]);
   }
 }
 
@@ -52,6 +58,7 @@ struct entry_reader {
   int64_t first_position;
   const char *index;
   int input;
+  bool read_once;
   dop_index_report report;
   uint32_t *guard;  // if there is one, a bad index sets it
 
@@ -59,6 +66,8 @@ struct entry_reader {
     entry_reader made{};
     made.places = space<Form, DOP_DIM_STRIDES>::of(dims);
     made.rule = rule;
+    made.read_once = dims.count > DOP_CUDA_BLOCK_GROUP_ENTRIES && knob("K_ONCE", 1);
+    for (int d = 0; d < dims.rank; d++) made.read_once &= dims.dim[d].stride[DOP_INDEX] != 0;
     return made;
   }
 
@@ -96,7 +105,11 @@ struct entry_reader {
       found[i].values = at.of[DOP_VALUES];
     }
     if (std::is_same_v<Form, narrow> || rule.depth == 1) {
-      load_indices(index, index_at, rule.width, slot);
+      if (read_once) {
+        load_indices<true>(index, index_at, rule.width, slot);
+      } else {
+        load_indices<false>(index, index_at, rule.width, slot);
+      }
       resolve_each(slot, rule.extent[0], rule.mode);
     } else {
 #pragma unroll

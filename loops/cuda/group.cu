@@ -54,12 +54,13 @@ struct sort_input : no_sink {
 
 constexpr int grouping_threads = 1024;
 constexpr int entries_per_grouping_block = 128;
+constexpr uint32_t most_ranked_by_counting = 512;
 
 // A bitonic network whose every step puts the smaller first, so a missing tail acts as infinity.
 __device__ void sort_in_block(unsigned long long *pairs, uint32_t count) {
   for (uint32_t sorted = 1; sorted < count; sorted *= 2) {
     for (uint32_t gap = sorted; gap > 0; gap /= 2) {
-      for (uint32_t i = threadIdx.x;; i += grouping_threads) {
+      for (uint32_t i = threadIdx.x;; i += blockDim.x) {
         const uint32_t low = 2 * i - (i & (gap - 1));
         if (low >= count) break;
         const uint32_t high = low ^ (gap == sorted ? 2 * gap - 1 : gap);
@@ -90,7 +91,7 @@ __global__ void __launch_bounds__(grouping_threads)
   const count end = reader.places.total;
   uint32_t seen_before = 0;
   unsigned any_bad = 0;
-  for (count first = 0; first < end; first += grouping_threads * scan_batch) {
+  for (count first = 0; first < end; first += blockDim.x * scan_batch) {
     count item[scan_batch];
     entry found[scan_batch];
     const int real = take_items(first, end, item);
@@ -113,10 +114,16 @@ __global__ void __launch_bounds__(grouping_threads)
   if (threadIdx.x % 32 == 0) atomicAdd(&before, seen_before);
   const bool refused = __syncthreads_or(any_bad != 0);
   if (blockIdx.x == 0 && threadIdx.x == 0) *head = {refused, {}, 0};
-  sort_in_block(pairs, kept);
-  for (uint32_t i = threadIdx.x; i < kept; i += grouping_threads) {
-    keys[before + i] = static_cast<uint32_t>(pairs[i] >> 32);
-    entries[before + i] = static_cast<uint32_t>(pairs[i]);
+  // A few find their places by counting those below them, with no barrier.
+  const bool few = kept <= most_ranked_by_counting;
+  if (!few) sort_in_block(pairs, kept);
+  for (uint32_t i = threadIdx.x; i < kept; i += blockDim.x) {
+    const unsigned long long pair = pairs[i];
+    uint32_t place = before + (few ? 0 : i);
+#pragma unroll 8
+    for (uint32_t other = 0; other < (few ? kept : 0); other++) place += pairs[other] < pair;
+    keys[place] = static_cast<uint32_t>(pair >> 32);
+    entries[place] = static_cast<uint32_t>(pair);
   }
 }
 
@@ -168,8 +175,9 @@ dop_status grouping::run(const dop_launch *launch, const keying &keyed, dop_erro
     return keyed.entries.visit([&](auto reader) {
       reader.bind(launch, nullptr, input);
       return start(launch, error, group_in_blocks<typename decltype(reader)::form>,
-                   {block_count, grouping_threads, size_t{sort.count} * 8}, reader, keyed.keys,
-                   reinterpret_cast<uint32_t *>(sorted_keys.in(launch)),
+                   {block_count, sort.count <= grouping_threads ? block_threads : grouping_threads,
+                    size_t{sort.count} * 8},
+                   reader, keyed.keys, reinterpret_cast<uint32_t *>(sorted_keys.in(launch)),
                    reinterpret_cast<uint32_t *>(sorted_payloads.in(launch)), head.in(launch));
     });
   }

@@ -15,6 +15,7 @@
   X(fold_atomically)        \
   X(lane_buckets)           \
   X(partition_buckets)      \
+  X(warp_buckets)           \
   X(group_in_blocks)        \
   X(sort_keys)              \
   X(sort_wide_keys)         \

@@ -1,3 +1,4 @@
+#include "loops/cuda/atomics.cuh"
 #include "loops/cuda/last_writer.cuh"
 
 namespace dop {
@@ -10,23 +11,46 @@ struct claims : no_sink {
   unsigned long long *owners;  // null unless hashed
   uint64_t cells;
 
-  __device__ uint64_t cell_of(uint64_t key) const {
-    if (!owners) return key;
-    uint64_t hash = key * 0x9e3779b97f4a7c15ULL;
-    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL;
-    for (uint64_t cell = __umul64hi(hash, cells);; cell = cell + 1 < cells ? cell + 1 : 0) {
-      const unsigned long long owner = atomicCAS(&owners[cell], 0, key + 1);
-      if (owner == 0 || owner == key + 1) return cell;
+  // Turns each wanted key into its cell. The batch probes together, as each probe is a round trip.
+  __device__ void find_cells(uint64_t (&cell)[scan_batch], unsigned wanted) const {
+    unsigned long long mark[scan_batch];
+#pragma unroll
+    for (int i = 0; i < scan_batch; i++) {
+      const uint64_t hash = cell[i] * 0x9e3779b97f4a7c15ULL;
+      mark[i] = cell[i] + 1;
+      cell[i] = __umul64hi((hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL, cells);
+    }
+    while (wanted) {
+      unsigned long long owner[scan_batch];
+#pragma unroll
+      for (int i = 0; i < scan_batch; i++) {
+        owner[i] = wanted >> i & 1 ? atomicCAS(&owners[cell[i]], 0, mark[i]) : 0;
+      }
+#pragma unroll
+      for (int i = 0; i < scan_batch; i++) {
+        if (owner[i] == 0 || owner[i] == mark[i]) {
+          wanted &= ~(1U << i);
+        } else {
+          cell[i] = cell[i] + 1 < cells ? cell[i] + 1 : 0;
+        }
+      }
     }
   }
 
   template <class Count>
   __device__ void take(const Count (&item)[scan_batch], const entry (&found)[scan_batch],
                        int real) const {
+    uint64_t cell[scan_batch];
+    unsigned wanted = 0;
 #pragma unroll
     for (int i = 0; i < scan_batch; i++) {
-      if (i >= real || found[i].slot < 0) continue;
-      atomicMax(&winners[cell_of(keys.of(found[i]))], static_cast<uint32_t>(item[i]) + 1);
+      cell[i] = keys.of(found[i]);
+      wanted |= (i < real && found[i].slot >= 0) << i;
+    }
+    if (owners) find_cells(cell, wanted);
+#pragma unroll
+    for (int i = 0; i < scan_batch; i++) {
+      if (wanted >> i & 1) post_max(&winners[cell[i]], static_cast<uint32_t>(item[i]) + 1);
     }
   }
 };
@@ -74,7 +98,7 @@ struct winning_moves {
 void last_writer::plan(dop_node *node, const dop_indexing &indexing, const keying &keyed,
                        const gpu_limits &limits) {
   hashed = keyed.key_count > DOP_CUDA_CLAIM_TABLE_SPARSITY * keyed.entry_count;
-  cells = hashed ? 2 * keyed.entry_count : keyed.key_count;
+  cells = hashed ? 3 * keyed.entry_count : keyed.key_count;
   head.reserve(node, 1);
   winners.reserve(node, cells);
   owners.reserve(node, hashed ? cells : 0);
@@ -99,7 +123,7 @@ void last_writer::plan(dop_node *node, const dop_indexing &indexing, const keyin
            strides.with(run_bytes),
            dop_ceil_div(cells, keyed.entry_count),
            limits.multiprocessors,
-           false};
+           true};
 }
 
 dop_status last_writer::run(const dop_launch *launch, const keying &keyed, dop_error *error) const {

@@ -3,9 +3,6 @@
 namespace dop {
 namespace {
 
-template <int Length>
-constexpr int batch_of = Length > 1 ? 4 : 8;
-
 struct test_job {
   dop_comparison comparison;
   dop_range range;
@@ -13,10 +10,6 @@ struct test_job {
   const char *scalars;  // if set, the range comes from them
   char *results;
 };
-
-__device__ __noinline__ dop_range range_of(const dop_comparison &comparison, uint64_t scalar) {
-  return dop_range_of_element(&comparison, scalar);
-}
 
 // dop_range_test with the element in the top bits of a register, where sums wrap by themselves.
 template <class Element>
@@ -41,30 +34,24 @@ __global__ void __launch_bounds__(block_threads)
     test_elements(const __grid_constant__ row_frame<Form> frame,
                   const __grid_constant__ test_job job) {
   constexpr int batch = batch_of<Length>;
-  stretch<Length> own[batch];
+  const stretches<Form, Length> own(frame, job.results, DOP_RESULT, 1);
+  if (!own.exist) return;
+  const Element scalar =
+      job.scalars ? __ldg(reinterpret_cast<const Element *>(job.scalars + own.row.of[DOP_SCALARS]))
+                  : 0;
   pack<Element, Length> tested[batch];
-  Element scalar[batch];
+#pragma unroll
+  for (int i = 0; i < batch; i++) tested[i] = own.template load<Element>(job.tested, DOP_TESTED, i);
+  const dop_range range = job.scalars ? dop_range_of_element(&job.comparison, scalar) : job.range;
 #pragma unroll
   for (int i = 0; i < batch; i++) {
-    own[i] = frame.template find<Length, batch, DOP_RESULT, 1>(i, job.results);
-    tested[i] = frame.template load<Element>(job.tested, DOP_TESTED, own[i]);
-    scalar[i] = 0;
-    if (job.scalars && own[i].end > 0) {
-      scalar[i] = __ldg(reinterpret_cast<const Element *>(job.scalars + own[i].at.of[DOP_SCALARS]));
-    }
-  }
-  dop_range range = job.range;
-#pragma unroll
-  for (int i = 0; i < batch; i++) {
-    if (job.scalars && (i == 0 || scalar[i] != scalar[i > 0 ? i - 1 : 0]))
-      range = range_of(job.comparison, scalar[i]);
     pack<uint8_t, Length> results{};
 #pragma unroll
     for (int e = 0; e < Length; e++) {
       results.put(e, range_test<Element>::inside(job.comparison, range, tested[i].get(e)));
     }
     for (auto &word : results.words) word ^= range.invert ? 0x01010101U : 0;
-    frame.store(job.results, DOP_RESULT, own[i], results);
+    own.store(job.results, DOP_RESULT, i, results);
   }
 }
 
@@ -73,8 +60,7 @@ __global__ void __launch_bounds__(block_threads)
 void tester::plan(const dop_testing &given) {
   testing = given;
   if (testing.dims.count == 0) return;
-  frame.plan(testing.dims, DOP_RESULT, 1, 16 / dop_width(testing.comparison.dtype),
-             innermost(testing.dims).stride[DOP_SCALARS] != 0);
+  frame.plan(testing.dims, DOP_RESULT, 1, 16 / dop_width(testing.comparison.dtype), DOP_SCALARS);
 }
 
 dop_status tester::run(const dop_launch *launch, dop_error *error) const {
@@ -90,8 +76,7 @@ dop_status tester::run(const dop_launch *launch, dop_error *error) const {
       return start(launch, error,
                    frame.vectors ? test_elements<Element, per_vector<Element>, Form>
                                  : test_elements<Element, 1, Form>,
-                   {rows.blocks(frame.vectors ? batch_of<per_vector<Element>> : batch_of<1>)}, rows,
-                   job);
+                   {rows.blocks()}, rows, job);
     });
   });
 }

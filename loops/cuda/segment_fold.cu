@@ -70,7 +70,7 @@ struct columns {
       int64_t at[Batch];
 #pragma unroll
       for (int i = 0; i < Batch; i++) at[i] = min(first + i * step, end - 1) * terms.stride;
-      load_indices(terms.first, at, terms.width, number);
+      load_indices<false>(terms.first, at, terms.width, number);
     }
 
     __device__ void request_values(const fold_job &job, const offsets<3> &column, uint32_t first,

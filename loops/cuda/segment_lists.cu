@@ -30,32 +30,50 @@ __device__ void append(const segment_lists &lists, const segment (&found)[batch]
   }
 }
 
-__device__ uint32_t run_length(const key_array &keys, uint32_t begin, uint64_t key) {
-  const uint32_t most = keys.count - begin;
-  uint64_t known = 1;
+// The end of the run of `key`, which reaches `known` at least. Most end soon.
+__device__ uint32_t run_end(const key_array &keys, uint64_t known, uint64_t key) {
   uint64_t step = 1;
-  for (; known + step <= most && keys[begin + known + step - 1] == key; step *= 4) known += step;
-  const uint32_t end = begin + static_cast<uint32_t>(dop_min(known + step - 1, most));
-  return keys.partition_point(begin + known, end, [key](uint64_t other) { return other == key; }) -
-         begin;
+  for (; known + step <= keys.count && keys[known + step - 1] == key; step *= 8) known += step;
+  return keys.partition_point(known, dop_min(known + step - 1, keys.count),
+                              [key](uint64_t other) { return other == key; });
 }
 
 __global__ void __launch_bounds__(block_threads)
     find_runs(const __grid_constant__ segment_lists lists, key_array keys, uint64_t skipped) {
-  if (lists.head->guard) return;
+  // A bit for each of the block's keys that starts a run, and for the key after them.
+  constexpr uint32_t words = block_threads * batch / 32;
+  __shared__ uint32_t starts[words + 1];
+  const uint32_t first = blockIdx.x * (block_threads * batch);
+  const uint32_t next = first + block_threads * batch;
   uint32_t item[batch];
   segment found[batch];
-  const int real = take_items(blockIdx.x * (block_threads * batch), keys.count, item);
-  bool starts[batch];
+  uint64_t previous[batch];
+  const int real = take_items(first, keys.count, item);
 #pragma unroll
   for (int i = 0; i < batch; i++) {
     found[i] = {keys[item[i]], item[i], 0};
-    starts[i] = keys[item[i] - (item[i] > 0)] != found[i].key || item[i] == 0;
+    previous[i] = keys[item[i] - (item[i] > 0)];
   }
+  if (threadIdx.x == 0) starts[words] = next >= keys.count || keys[next] != keys[next - 1];
+  if (lists.head->guard) return;
+  unsigned own_starts = 0;
 #pragma unroll
   for (int i = 0; i < batch; i++) {
-    if (i >= real || !starts[i] || found[i].key == skipped) continue;
-    found[i].length = run_length(keys, item[i], found[i].key);
+    const bool start = i >= real || item[i] == 0 || previous[i] != found[i].key;
+    const uint32_t word = __ballot_sync(whole_warp, start);
+    if (threadIdx.x % 32 == 0) starts[(i * block_threads + threadIdx.x) / 32] = word;
+    own_starts |= (start && i < real && found[i].key != skipped) << i;
+  }
+  __syncthreads();
+#pragma unroll
+  for (int i = 0; i < batch; i++) {
+    if (!(own_starts >> i & 1)) continue;
+    uint32_t word = (item[i] - first) / 32;
+    uint32_t later = starts[word] & ~1U << threadIdx.x % 32;
+    while (!later && word < words) later = starts[++word];
+    const uint32_t end =
+        later ? first + word * 32 + __ffs(later) - 1 : run_end(keys, next + 1, found[i].key);
+    found[i].length = end - item[i];
   }
   append(lists, found);
 }

@@ -8,18 +8,24 @@
 /* A read walks strips of columns when all of them would take more of the L2 cache than this. */
 #define DOP_CUDA_STRIP_BYTES (4 << 20)
 
+/* In rows this long that do not come in vectors, a thread moves several units. */
+#define DOP_CUDA_SPREAD_ROW_BYTES 96
+
 /* A read stages a lane in shared memory if it is this long, and there are this many. */
 #define DOP_CUDA_STAGED_LANE_MIN_BYTES 2048
 #define DOP_CUDA_STAGED_LANE_MAX_BYTES (100 << 10)
 #define DOP_CUDA_STAGED_MIN_LANES 128
 
 /* A table of all destinations is used up to this many of them for each entry. */
-#define DOP_CUDA_CLAIM_TABLE_SPARSITY 4
+#define DOP_CUDA_CLAIM_TABLE_SPARSITY 10
 #define DOP_CUDA_BUCKET_SPARSITY 16
 
 /* Lanes go to shared memory if there are this many, or if none is longer than this. */
 #define DOP_CUDA_BUCKET_MIN_LANES 64
 #define DOP_CUDA_BUCKET_SHORT_WALK 4096
+
+/* A warp takes a bucket alone if each multiprocessor can then be given this many. */
+#define DOP_CUDA_BUCKET_WARPS 8
 
 /* Up to this many entries are grouped in shared memory, with no global sort. */
 #define DOP_CUDA_BLOCK_GROUP_ENTRIES 24576
@@ -35,6 +41,9 @@
 #define DOP_CUDA_ATOMIC_ROW_BYTES 64
 #define DOP_CUDA_ATOMIC_ELEMENTS (4 << 20)
 #define DOP_CUDA_ATOMIC_CROWD 16384
+
+/* An elementwise op takes rows in vectors if they have this many. */
+#define DOP_CUDA_LINE_VECTORS 8
 
 /* A transpose goes through shared memory if its two axes span this much. */
 #define DOP_CUDA_TRANSPOSE_MIN_BYTES 2048
