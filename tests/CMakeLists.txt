@@ -25,6 +25,17 @@ if(DECLOPS_HAS_CUDA)
   target_link_libraries(declops_tests PRIVATE CUDA::cudart_static)
 endif()
 
+# A user's op, which the program loads from beside itself and which calls back into it.
+add_library(declops_test_plugin MODULE plugin/row_heads.c)
+declops_target_defaults(declops_test_plugin)
+target_include_directories(declops_test_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include)
+if(DECLOPS_HAS_CUDA)
+  target_sources(declops_test_plugin PRIVATE plugin/row_heads.cu)
+  target_compile_definitions(declops_test_plugin PRIVATE ROW_HEADS_HAS_CUDA)
+endif()
+set_target_properties(declops_tests PROPERTIES ENABLE_EXPORTS ON C_VISIBILITY_PRESET hidden)
+add_dependencies(declops_tests declops_test_plugin)
+
 # Samples aim at every constant in the tuning headers. Only internals.c sees the private headers.
 file(GLOB tuning_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/loops/*/tuning.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tuning_headers})
@@ -46,4 +57,5 @@ endfunction()
 
 declops_add_suites(samples.cpu cpu default samples far coverage)
 declops_add_suites(samples.cuda cuda "default;cuda" samples far coverage)
-declops_add_suites(records "" default records)
+declops_add_suites(calls.cpu cpu default records breaking queues user_ops memory)
+declops_add_suites(calls.cuda cuda "default;cuda" records breaking queues graphs user_ops memory)

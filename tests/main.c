@@ -23,8 +23,10 @@ static const suite *find_suite(const char *name) {
 }
 
 static int print_usage(void) {
-  fputs("usage: declops_tests [SUITE...]\nsuites:", stderr);
-  for (int i = 0; i < LENGTH(suites); i++) fprintf(stderr, " %s", suites[i].name);
+  fputs("usage: declops_tests [SUITE...]\ndefault suites:", stderr);
+  for (int i = 0; i < LENGTH(suites); i++) {
+    fprintf(stderr, "%s %s", suites[i].by_default ? "" : "\nonly when named:", suites[i].name);
+  }
   fputs("\nops:", stderr);
   for (int i = 0; i < record_count; i++) fprintf(stderr, " %s", records[i]->op);
   fputc('\n', stderr);

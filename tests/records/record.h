@@ -23,12 +23,15 @@ typedef struct record {
   const refusal *refusals;
 } record;
 
-#define EVERY_RECORD(X)                                                                     \
-  X(gather)                                                                                 \
-  X(scatter)                                                                                \
-  X(scatter_add)                                                                            \
-  X(scatter_fill) X(pull_rows) X(push_rows) X(stack) X(unstack) X(scalar_bool) X(gather_nd) \
-      X(scatter_nd) X(concat) X(split) X(copy) X(where) X(group_index) X(pool_rows)
+#define EVERY_RECORD(X)                                                                    \
+  X(gather)                                                                                \
+  X(scatter)                                                                               \
+  X(scatter_add)                                                                           \
+  X(scatter_fill)                                                                          \
+  X(pull_rows)                                                                             \
+  X(push_rows)                                                                             \
+  X(stack) X(unstack) X(scalar_bool) X(gather_nd) X(scatter_nd) X(concat) X(split) X(copy) \
+      X(where) X(group_index) X(pool_rows)
 
 #define DECLARE_RECORD(op) extern const record op##_record;
 EVERY_RECORD(DECLARE_RECORD)
@@ -48,12 +51,14 @@ typedef struct sample_options {
   int64_t most_elements; /* caps the budget */
   bool allows_bad_indices;
   uint64_t variant;
+  bool is_large; /* 4 to 9 million elements, past the highest thresholds */
 } sample_options;
 
 /* The same seed, op and number always give the same sample. Kinds and sizes take turns, so that a
  * short run meets each. */
 sample make_sample(const record *r, int64_t number, sample_options options);
 int kind_count(const record *r);
+const record *find_record(const char *op);
 
 /* ---- Shared by the ops that read and write by index ---- */
 

@@ -9,7 +9,7 @@ START_TEST(every_kernel_was_reached) {
   const bool is_narrowed = settings.ops || settings.only_case >= 0 || settings.percent < 100 ||
                            settings.most_elements < INT64_MAX;
   rig r = open_rig(device_of(_i), NULL);
-  const int set_count = is_cuda(&r) ? 1 : instruction_set(r.queue) + 1;
+  const int set_count = instruction_set_count(&r);
   const dop_device_type type = (dop_device_type)r.device.type;
   close_rig(&r);
   int missed = 0;

@@ -9,9 +9,7 @@ START_TEST(every_op_has_a_record) {
   rig r = open_rig(CPU, NULL);
   int count = 0;
   for (const dop_schema *schema; (schema = dop_engine_op_at(r.engine, count)); count++) {
-    int i = 0;
-    while (i < record_count && strcmp(records[i]->op, schema->name) != 0) i++;
-    ck_assert_msg(i < record_count, "%s has no record in tests/records", schema->name);
+    ck_assert_msg(find_record(schema->name), "%s has no record in tests/records", schema->name);
   }
   ck_assert_int_eq(count, record_count);
   close_rig(&r);
@@ -49,39 +47,17 @@ START_TEST(the_library_gives_the_examples) {
   dop_engine_set_threads(r.engine, 8);
   for (int i = 0; op->examples[i]; i++) {
     sample example = {op, op->examples[i], i, parse_call(op->op, op->examples[i]), {0}};
-    stage s = open_stage(&r, &example.call);
-    for (route way = ONE_SHOT; way <= BY_PLAN; way++) {
-      begin_run(&example, &s, "%s", way == BY_PLAN ? "by plan" : "one-shot");
-      /* Every shift that keeps the elements aligned gives the same result. */
-      if (way == BY_PLAN) {
-        close_stage(&s);
-        for (int k = 0; k < operand_count(&example.call); k++) {
-          example.call.operands[k].shift = alignment_of(example.call.operands[k].dtype);
-        }
-        s = open_stage(&r, &example.call);
-      }
-      end_run(&tally, launch_and_judge(&s, way));
+    check_both_ways(&tally, &r, &example);
+    for (int k = 0; k < operand_count(&example.call); k++) {
+      example.call.operands[k].shift = alignment_of(example.call.operands[k].dtype);
     }
-    close_stage(&s);
+    check_both_ways(&tally, &r, &example);
     free_call(&example.call);
   }
   close_rig(&r);
   conclude(&tally);
 }
 END_TEST
-
-static bool refuses(stage *s, route way, const refusal *wanted) {
-  dop_error error = {0};
-  const dop_status status = launch(s, way, &error);
-  if (status != wanted->status || error.status != status) {
-    return complain(s, "%s, not %s: %s", dop_status_name(status), dop_status_name(wanted->status),
-                    error.message);
-  }
-  if (!strstr(error.message, s->call->op) || !strstr(error.message, wanted->word)) {
-    return complain(s, "\"%s\" should name the op and %s", error.message, wanted->word);
-  }
-  return is_untouched(s);
-}
 
 START_TEST(bad_calls_are_refused) {
   rig r = open_rig(device_of(_i), NULL);
@@ -91,8 +67,8 @@ START_TEST(bad_calls_are_refused) {
     sample bad = {op, op->refusals[i].call, i, parse_call(op->op, op->refusals[i].call), {0}};
     for (route way = ONE_SHOT; way <= BY_PLAN; way++) {
       stage s = open_stage(&r, &bad.call);
-      begin_run(&bad, &s, "%s", way == BY_PLAN ? "by plan" : "one-shot");
-      end_run(&tally, refuses(&s, way, &op->refusals[i]));
+      begin_run(&bad, &s, "%s", route_name(way));
+      end_run(&tally, is_refused(&s, way, op->refusals[i].status, op->refusals[i].word));
       close_stage(&s);
     }
     free_call(&bad.call);

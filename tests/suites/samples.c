@@ -49,7 +49,7 @@ typedef struct turn {
 } turn;
 
 static bool run_turn(report *tally, const sample *what, stage *s, turn t) {
-  const char *way = t.way == BY_PLAN ? "by plan" : "one-shot";
+  const char *way = route_name(t.way);
   const char *room = t.placement.separate ? "separate allocations" : "guarded";
   if (is_cuda(s->rig)) {
     begin_run(what, s, "%s, %s, workspace of 0x%02x", way, room, t.placement.poison);
@@ -91,13 +91,22 @@ static void run_sample(report *tally, sample *what, rig *r, int set_count) {
 START_TEST(samples_match_the_reference) {
   const record *op = record_of(_i);
   rig r = open_rig(device_of(_i), NULL);
-  const int set_count = is_cuda(&r) ? 1 : instruction_set(r.queue) + 1;
+  const int set_count = instruction_set_count(&r);
+  /* A GPU has paths that only large samples take. Those are numbered apart, so that a number means
+   * the same whatever the percentage. */
+  const int64_t first_large = INT64_C(1000000) * kind_count(op) + (int64_t)(settings.seed % 1000);
+  const int64_t ranges[][2] = {
+      {0, case_count(CASES_PER_KIND * kind_count(op))},
+      {first_large, first_large + (is_cuda(&r) ? kind_count(op) : 1) * settings.percent / 100}};
   report tally = {0};
-  for (int64_t number = 0; number < case_count(CASES_PER_KIND * kind_count(op)); number++) {
-    if (!is_sample_selected("samples", r.device, op, number)) continue;
-    sample what = make_sample(op, number, (sample_options){INT64_MAX, .allows_bad_indices = true});
-    run_sample(&tally, &what, &r, set_count);
-    free_call(&what.call);
+  for (int range = 0; range < (settings.only_case < 0 ? LENGTH(ranges) : 1); range++) {
+    for (int64_t number = ranges[range][0]; number < ranges[range][1]; number++) {
+      if (!is_sample_selected("samples", r.device, op, number)) continue;
+      sample what = make_sample(
+          op, number, (sample_options){INT64_MAX, true, .is_large = number >= first_large});
+      run_sample(&tally, &what, &r, set_count);
+      free_call(&what.call);
+    }
   }
   close_rig(&r);
   conclude(&tally);

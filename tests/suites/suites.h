@@ -2,7 +2,8 @@
 #ifndef TESTS_SUITES_SUITES_H
 #define TESTS_SUITES_SUITES_H
 
-#define DEFAULT_SUITES(X) X(records) X(samples) X(far) X(coverage)
+#define DEFAULT_SUITES(X) \
+  X(records) X(breaking) X(queues) X(graphs) X(user_ops) X(memory) X(samples) X(far) X(coverage)
 #define OTHER_SUITES(X)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(void);

@@ -32,9 +32,22 @@ bool cuda_begin_capture(void *stream) {
   return succeeded(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
 }
 
-void *cuda_end_capture(void *stream) {
+static bool has_allocation(cudaGraph_t graph) {
+  cudaGraphNode_t nodes[1024];
+  size_t count = sizeof nodes / sizeof(cudaGraphNode_t);
+  if (!succeeded(cudaGraphGetNodes(graph, nodes, &count))) return true;
+  for (size_t i = 0; i < count; i++) {
+    enum cudaGraphNodeType type;
+    if (!succeeded(cudaGraphNodeGetType(nodes[i], &type)) || type == cudaGraphNodeTypeMemAlloc)
+      return true;
+  }
+  return false;
+}
+
+void *cuda_end_capture(void *stream, bool *allocates) {
   cudaGraph_t graph;
   if (!succeeded(cudaStreamEndCapture(stream, &graph))) return NULL;
+  *allocates = has_allocation(graph);
   cudaGraphExec_t executable;
   const bool made = succeeded(cudaGraphInstantiate(&executable, graph, 0));
   cudaGraphDestroy(graph);

@@ -13,8 +13,8 @@ bool cuda_fill(void *stream, void *memory, int byte, size_t bytes);
 size_t cuda_free_bytes(void);
 
 bool cuda_begin_capture(void *stream);
-/* An executable graph, or NULL if the capture was broken. */
-void *cuda_end_capture(void *stream);
+/* An executable graph, or NULL if the capture was broken. Says whether the graph allocates. */
+void *cuda_end_capture(void *stream, bool *allocates);
 bool cuda_replay(void *graph, void *stream);
 void cuda_destroy_graph(void *graph);
 

@@ -10,7 +10,7 @@ void cuda_destroy_stream(void *stream) { abort(); }
 bool cuda_fill(void *stream, void *memory, int byte, size_t bytes) { abort(); }
 size_t cuda_free_bytes(void) { abort(); }
 bool cuda_begin_capture(void *stream) { abort(); }
-void *cuda_end_capture(void *stream) { abort(); }
+void *cuda_end_capture(void *stream, bool *allocates) { abort(); }
 bool cuda_replay(void *graph, void *stream) { abort(); }
 void cuda_destroy_graph(void *graph) { abort(); }
 /* NOLINTEND(misc-unused-parameters,clang-diagnostic-unused-parameter) */

@@ -25,15 +25,16 @@ static void add_turn(const TTest *test, int turn, const char *device, const char
   suite_add_tcase(current_suite, tcase);
 }
 
-void add_test(const TTest *test) { add_turn(test, 0, "host", ""); }
+static bool is_device_selected(dop_device device) {
+  return !settings.device || strcmp(settings.device, device_name(device)) == 0;
+}
 
 static void add_turns(const TTest *test, int devices, bool each_op) {
   int absent = 0;
   for (int turn = 0; turn < 2 * record_count; turn += each_op ? 1 : record_count) {
     const dop_device device = device_of(turn);
-    if (!(devices >> device.type & 1) || (each_op && !is_op_selected(record_of(turn)->op)))
-      continue;
-    if (settings.device && strcmp(settings.device, device_name(device)) != 0) continue;
+    if (!(devices >> device.type & 1) || !is_device_selected(device)) continue;
+    if (!is_op_selected(each_op ? record_of(turn)->op : "other")) continue;
     if (dop_device_count((dop_device_type)device.type) > 0) {
       add_turn(test, turn, device_name(device), each_op ? record_of(turn)->op : "");
     } else {
@@ -44,6 +45,7 @@ static void add_turns(const TTest *test, int devices, bool each_op) {
   skipped += absent;
 }
 
+void add_test(const TTest *test) { add_turns(test, ON_CPU, false); }
 void add_device_test(const TTest *test, int devices) { add_turns(test, devices, false); }
 void add_op_test(const TTest *test, int devices) { add_turns(test, devices, true); }
 

@@ -13,7 +13,7 @@
 
 enum { ON_CPU = 1 << DOP_DEVICE_CPU, ON_CUDA = 1 << DOP_DEVICE_CUDA, ON_BOTH = ON_CPU | ON_CUDA };
 
-/* A test that needs no device. */
+/* A test for the CPU alone. */
 void add_test(const TTest *test);
 /* These run for each device that is selected, and count as skipped where it is absent. In the
  * test, device_of(_i) and record_of(_i) say which turn it is. */

@@ -156,3 +156,16 @@ bool launch_and_judge(stage *s, route way) {
   const dop_status status = launch(s, way, &error);
   return judge(s, status, &error);
 }
+
+bool is_refused(stage *s, route way, dop_status status, const char *word) {
+  dop_error error = {0};
+  const dop_status got = launch(s, way, &error);
+  if (got != status || error.status != status) {
+    return complain(s, "%s, not %s: %s", dop_status_name(got), dop_status_name(status),
+                    error.message);
+  }
+  if (!strstr(error.message, s->call->op) || !strstr(error.message, word)) {
+    return complain(s, "\"%s\" should name the op and %s", error.message, word);
+  }
+  return is_untouched(s);
+}

@@ -38,7 +38,7 @@ static void on_signal(int number) {
 }
 
 /* AddressSanitizer calls this before its report. */
-void __asan_on_error(void) { print_running("CRASH"); }
+__attribute__((visibility("default"))) void __asan_on_error(void) { print_running("CRASH"); }
 
 void watch_for_crashes(void) {
   static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGALRM, SIGTERM};
@@ -85,6 +85,15 @@ bool end_run(report *r, bool passed) {
   running.sample = NULL;
   alarm(0);
   return passed;
+}
+
+void check_both_ways(report *tally, rig *r, const sample *what) {
+  for (route way = ONE_SHOT; way <= BY_PLAN; way++) {
+    stage s = open_stage(r, &what->call);
+    begin_run(what, &s, "%s", route_name(way));
+    end_run(tally, launch_and_judge(&s, way));
+    close_stage(&s);
+  }
 }
 
 void conclude(const report *r) {

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include "support/cuda.h"
+#include "support/internals.h"
 
 void require(dop_status status, const dop_error *error) {
   if (status == DOP_OK) return;
@@ -30,6 +31,18 @@ rig open_rig(dop_device device, dop_engine *engine) {
   return r;
 }
 
+void use_engine(rig *r, dop_engine *engine) {
+  dop_error error;
+  dop_queue_destroy(r->queue);
+  if (r->owns_engine) dop_engine_destroy(r->engine);
+  r->engine = engine;
+  r->owns_engine = false;
+  r->queue = NULL;
+  if (engine) require(dop_queue_create(engine, r->device, r->stream, &r->queue, &error), &error);
+}
+
+int instruction_set_count(const rig *r) { return is_cuda(r) ? 1 : instruction_set(r->queue) + 1; }
+
 static void drop_expanse(rig *r) {
   if (is_cuda(r)) rig_free(r, r->expanse.memory);
   if (!is_cuda(r) && r->expanse.memory) munmap(r->expanse.memory, r->expanse.bytes);
@@ -40,9 +53,8 @@ void close_rig(rig *r) {
   drop_expanse(r);
   rig_free(r, r->arena.memory);
   rig_free(r, r->workspace.memory);
-  dop_queue_destroy(r->queue);
+  use_engine(r, NULL);
   dop_queue_destroy(r->porter_queue);
-  if (r->owns_engine) dop_engine_destroy(r->engine);
   dop_engine_destroy(r->porter);
   if (r->stream) cuda_destroy_stream(r->stream);
 }

@@ -30,6 +30,10 @@ void require(dop_status status, const dop_error *error);
 /* `engine` stays the caller's. If it is NULL the rig has a default one. */
 rig open_rig(dop_device device, dop_engine *engine);
 void close_rig(rig *r);
+/* Changes to another engine, which stays the caller's, or to none. */
+void use_engine(rig *r, dop_engine *engine);
+/* Ask before lowering the queue's. */
+int instruction_set_count(const rig *r);
 static inline bool is_cuda(const rig *r) { return r->device.type == DOP_DEVICE_CUDA; }
 
 /* Aligned to 256, and no larger than asked, for the sanitizers' sake. */

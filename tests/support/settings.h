@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 typedef struct test_settings {
-  const char *ops;    /* separated by commas; NULL means all */
+  const char *ops;    /* separated by commas, "other" for the tests of no one op; NULL means all */
   const char *device; /* NULL means all */
   const char *ledger; /* a file in which processes pool the kernels that they reached, or NULL */
   uint64_t seed;

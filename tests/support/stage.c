@@ -51,15 +51,19 @@ stage open_stage(rig *r, const call *c) {
   return s;
 }
 
+void unbind(stage *s) {
+  dop_context_destroy(s->context);
+  dop_plan_destroy(s->plan);
+  s->context = NULL;
+  s->plan = NULL;
+}
+
 static void vacate(stage *s) {
   for (int i = 0; s->placement.separate && i < operand_count(s->call); i++) {
     if (home_of(s->call, i) == i) rig_free(s->rig, s->spans[i] - s->call->operands[i].shift);
   }
   if (s->placement.separate) rig_free(s->rig, s->workspace);
-  dop_context_destroy(s->context);
-  dop_plan_destroy(s->plan);
-  s->context = NULL;
-  s->plan = NULL;
+  unbind(s);
   s->workspace = NULL;
 }
 
@@ -85,10 +89,17 @@ dop_tensor staged_tensor(const stage *s, int operand) {
   return tensor;
 }
 
-static void bind_operands(stage *s) {
+void set_operand(const stage *s, int operand, const dop_tensor *tensor) {
+  const int inputs = s->call->input_count;
+  if (operand < inputs) dop_context_set_input(s->context, operand, tensor);
+  if (operand >= inputs) dop_context_set_output(s->context, operand - inputs, tensor);
+}
+
+dop_status bind_call(stage *s, dop_error *error) {
   const call *c = s->call;
-  dop_error error;
-  require(dop_context_create(s->rig->engine, c->op, &s->context, &error), &error);
+  unbind(s);
+  const dop_status status = dop_context_create(s->rig->engine, c->op, &s->context, error);
+  if (status != DOP_OK) return status;
   apply_attributes(c, s->context);
   for (int i = 0; i < operand_count(c); i++) {
     dop_tensor tensor = staged_tensor(s, i);
@@ -102,9 +113,9 @@ static void bind_operands(stage *s) {
       tensor.byte_offset = layout.shift;
       tensor.data = (char *)tensor.data - layout.shift;
     }
-    if (i < c->input_count) dop_context_set_input(s->context, i, &tensor);
-    if (i >= c->input_count) dop_context_set_output(s->context, i - c->input_count, &tensor);
+    set_operand(s, i, &tensor);
   }
+  return DOP_OK;
 }
 
 /* The place of the operand's first slice, from which a negative stride leads down. */
@@ -135,7 +146,8 @@ bool place(stage *s, placement where) {
     s->data[i] = element_count(a) > 0 ? s->spans[i] + byte_of(a, 0) : NULL;
   }
   upload(s);
-  bind_operands(s);
+  dop_error error;
+  require(bind_call(s, &error), &error);
   return true;
 }
 

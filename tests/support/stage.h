@@ -6,6 +6,7 @@
 #include "support/rig.h"
 
 typedef enum route { ONE_SHOT, BY_PLAN } route;
+static inline const char *route_name(route way) { return way == BY_PLAN ? "by plan" : "one-shot"; }
 
 typedef struct placement {
   /* Each operand and the workspace in an allocation of its own, with no guards to hide a stray
@@ -49,6 +50,12 @@ void reload(stage *s, const call *c);
 /* Whether the operand's first axis is its outermost, and short enough to copy slice by slice. */
 bool can_go_far(const array *a);
 dop_tensor staged_tensor(const stage *s, int operand);
+/* As an input or an output of the context, by its number among the operands. */
+void set_operand(const stage *s, int operand, const dop_tensor *tensor);
+/* Drops the context and the plan. */
+void unbind(stage *s);
+/* Makes a new context with the call's attributes and operands. */
+dop_status bind_call(stage *s, dop_error *error);
 
 /* Makes the plan and a guarded workspace of exactly its size. */
 dop_status prepare(stage *s, dop_error *error);
@@ -60,6 +67,8 @@ dop_status launch(stage *s, route way, dop_error *error);
 bool judge(stage *s, dop_status status, dop_error *error);
 bool launch_and_judge(stage *s, route way);
 bool is_untouched(stage *s);
+/* Whether a launch fails with that status, names the op and the word, and writes nothing. */
+bool is_refused(stage *s, route way, dop_status status, const char *word);
 bool complain(stage *s, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #endif

@@ -1,0 +1,259 @@
+/* Kinds of input that have broken other libraries, on every op that they reach. The single calls
+ * of that sort are among the records' examples and refusals, and in far.c, misuse.c and graphs.c.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "suites/suites.h"
+#include "support/report.h"
+
+/* One more than a 16-bit count or a grid's second axis holds, as indices, rows and batches. */
+static const struct {
+  const char *op;
+  const char *call;
+  int64_t index_limit;
+} oversized[] = {
+    {"gather", "f32[65537] i32[65537] -> f32[65537]", 65537},
+    {"gather", "f32[65537,3] i64[65537,2] axis=1 -> f32[65537,2]", 3},
+    {"gather", "f32[3,65537] i64[2,65537] -> f32[2,65537]", 3},
+    {"gather", "f32[65537,2,8] i64[65537,3,8]/[3,1,0] axis=1 -> f32[65537,3,8]", 2},
+    {"scatter", "f32[65537] i32[65537] f32[65537] -> @0", 65537},
+    {"scatter", "f32[65537,3] i64[65537,2] f32[65537,2] axis=1 -> @0", 3},
+    {"scatter", "f16[3,65537] i64[2,65537] f16[2,65537] reduce=mean -> f16[3,65537]", 3},
+    {"scatter", "f32[1] i32[65537] f32[65537] reduce=mean -> @0", 1},
+    {"scatter_add", "f32[65537] i32[65537] f32[65537] -> @0", 65537},
+    {"scatter_add", "f32[65537,3] i64[65537,4] f32[65537,4] axis=1 -> @0", 3},
+    {"scatter_fill", "f32[65537,3] i64[65537,1] axis=1 value=2 -> @0", 3},
+    {"scatter_fill", "f32[65537] i64[65537] value=2 -> @0", 65537},
+    {"pull_rows", "f32[65537,12] i64[65537] -> f32[65537,12]", 65537},
+    {"pull_rows", "f32[65537,3,2] i64[2] axis=1 -> f32[65537,2,2]", 3},
+    {"pull_rows", "f32[3,65537] i64[4] -> f32[4,65537]", 3},
+    {"push_rows", "f32[65537,12] i64[65537] f32[65537,12] -> @0", 65537},
+    {"push_rows", "f32[65537,12] i64[65537] f32[65537,12] reduce=add -> @0", 65537},
+    {"push_rows", "f32[65537,3,2] i64[4] f32[65537,4,2] axis=1 reduce=add -> @0", 3},
+    {"push_rows", "bf16[3,65537] i64[4] bf16[4,65537] reduce=add -> @0", 3},
+    {"gather_nd", "f32[65537,3,2] i64[65537,1] batch_dims=1 -> f32[65537,2]", 3},
+    {"gather_nd", "f32[300,300] i64[65537,2] -> f32[65537]", 300},
+    {"scatter_nd", "f32[300,300] i64[65537,2] f32[65537] reduce=add -> @0", 300},
+    {"stack", "f32[65537,2] f32[65537,2] axis=1 -> f32[65537,2,2]", 0},
+    {"unstack", "f32[65537,2,3] axis=1 -> f32[65537,3] f32[65537,3]", 0},
+    {"concat", "f32[65537,2] f32[65537,1] axis=1 -> f32[65537,3]", 0},
+    {"split", "f32[65537,3] axis=1 sizes=(2,1) -> f32[65537,2] f32[65537,1]", 0},
+    {"copy", "f16[65537,4,8]/[32,1,4] -> f16[65537,4,8]", 0},
+    {"where", "bool[65537,1] f32[65537,3] f32[3] -> f32[65537,3]", 0},
+    {"scalar_bool", "f32[65537,3] f32[65537] op=gt along=(1) -> bool[65537,3]", 0},
+    {"group_index", "i32[65537] size=65537 -> i32[65537] i32[65538]", 65537},
+    {"pool_rows", "f32[65537,4] i64[65537] i64[65538] -> f32[65537,4]", 65537},
+    {"pool_rows", "f32[9,4] i64[65537] i64[2] reduce=mean -> f32[1,4]", 9},
+    {"pool_rows", "f32[3,65537] i64[4] i64[3] -> f32[2,65537]", 3},
+};
+
+/* The integer inputs are the index, which ends on the last row, and then offsets. */
+static void fill_inputs(draw *d, const call *c, int64_t index_limit) {
+  const array *index = NULL;
+  for (const array *a = c->operands; a < c->operands + c->input_count; a++) {
+    const size_t width = width_of(a->dtype);
+    const int64_t last = (int64_t)(span_bytes(a) / width) - 1;
+    for (int64_t i = 0; i <= last; i++) {
+      unsigned char *element = a->span + i * width;
+      if (is_float(a->dtype)) {
+        store_float(a->dtype, element, draw_fraction(d) - 0.5);
+      } else if (a->dtype == DOP_BOOL) {
+        *element = one_in(d, 2);
+      } else if (index) {
+        store_bits(a->dtype, element, element_count(index) * i / last);
+      } else {
+        store_bits(a->dtype, element, i == last ? index_limit - 1 : draw_below(d, index_limit));
+      }
+    }
+    if (is_signed(a->dtype)) index = a;
+  }
+}
+
+START_TEST(counts_of_65537_are_right_to_the_last_element) {
+  const record *op = record_of(_i);
+  rig r = open_rig(device_of(_i), NULL);
+  report tally = {0};
+  for (int i = 0; i < LENGTH(oversized); i++) {
+    if (strcmp(oversized[i].op, op->op) != 0) continue;
+    sample what = {op, oversized[i].call, i, parse_call(op->op, oversized[i].call), {0}};
+    fill_inputs(&what.draw, &what.call, oversized[i].index_limit);
+    op->reference(&what.call);
+    check_both_ways(&tally, &r, &what);
+    free_call(&what.call);
+  }
+  close_rig(&r);
+  conclude(&tally);
+}
+END_TEST
+
+START_TEST(thousands_of_pieces_go_there_and_back) {
+  static const char *const ops[] = {"stack", "concat", "unstack", "split"};
+  static const int counts[] = {5000, 65537};
+  rig r = open_rig(device_of(_i), NULL);
+  report tally = {0};
+  for (int turn = 0; turn < LENGTH(ops) * LENGTH(counts); turn++) {
+    const int count = counts[turn / LENGTH(ops)];
+    const char *op = ops[turn % LENGTH(ops)];
+    const bool joins = turn % LENGTH(ops) < 2;
+    const array whole = dense_array(DOP_I32, turn % 2 ? EXTENTS(count) : EXTENTS(count, 1));
+    sample what = {find_record(op), "one element each", turn, new_call(op), {0}};
+    call *c = &what.call;
+    int64_t *sizes = allocate_zeroed(count, sizeof *sizes);
+    unsigned char *cut = joins ? NULL : add_input(c, whole)->span;
+    for (int i = 0; i < count; i++) {
+      const array piece = dense_array(DOP_I32, EXTENTS(1));
+      store_bits(DOP_I32, joins ? add_input(c, piece)->span : add_output(c, piece)->result, i);
+      sizes[i] = 1;
+    }
+    unsigned char *values = joins ? add_output(c, whole)->result : cut;
+    for (int i = 0; i < count; i++) store_bits(DOP_I32, values + 4 * i, i);
+    if (strcmp(op, "split") == 0) set_list(c, "sizes", sizes, count);
+    check_both_ways(&tally, &r, &what);
+    free(sizes);
+    free_call(c);
+  }
+  close_rig(&r);
+  conclude(&tally);
+}
+END_TEST
+
+/* Each is a scatter into slot 1, with its known result, that the test rewrites for other ops and
+ * for wide rows. */
+static const char *const chains[] = {
+    "f32[2] i64[3]={1} f32[3]={5,6,7} reduce=none -> @0={0,7}",
+    "f32[2] i64[3]={1} f32[3]={16777216,1,-16777216} reduce=add -> @0={0,0}",
+    "f32[2] i64[30000]={1} f32[30000]={16777216,1,-16777216} reduce=add -> @0={0,0}",
+    "f64[2] i64[3]={1} f64[3]={0x1p53,1,-0x1p53} reduce=add -> @0={0,0}",
+    "bf16[2] i64[300]={1} bf16[300]={1} reduce=add -> @0={0,300}",
+    "f16[2] i64[4096]={1} f16[4096]={1} reduce=add -> @0={0,4096}",
+    "i32[2] i64[20000]={1} i32[20000]={1} reduce=add -> @0={0,20000}",
+    "bf16[2] i64[600]={1} bf16[600]={1,0} reduce=mean include_self=false -> @0={0,0.5}",
+    "f32[2] i64[2]={1} f32[2]={-7,-2} reduce=max include_self=false -> @0={0,-2}",
+    "i8[2] i64[2]={1} i8[2]={7,2} reduce=min include_self=false -> @0={0,2}",
+    "f32[2] i64[3]={1} f32[3]={#ffc12345,1,2} reduce=max include_self=false -> @0={0,#7fc00000}",
+    "f32[2] i64[3]={1} f32[3]={1,#7f800001,2} reduce=max include_self=false -> @0={0,#7fc00000}",
+    "f32[2] i64[3]={1} f32[3]={2,1,#ffffffff} reduce=max include_self=false -> @0={0,#7fc00000}",
+    "f16[2] i64[3]={1} f16[3]={2,#fd55,1} reduce=min include_self=false -> @0={0,#7e00}",
+    "bf16[2] i64[2]={1} bf16[2]={inf,-inf} reduce=add -> @0={0,#7fc0}",
+};
+
+static void widen(unsigned char *rows, const unsigned char *column, const array *of,
+                  int64_t length) {
+  const size_t width = width_of(of->dtype);
+  for (int64_t i = 0; i < element_count(of) * length; i++)
+    memcpy(rows + i * width, column + i / length * width, width);
+}
+
+static void add_widened(call *c, const array *column, int64_t length) {
+  const array *rows =
+      add_input(c, dense_array(column->dtype, EXTENTS(column->shape.at[0], length)));
+  widen(rows->span, column->span, column, length);
+}
+
+/* The same terms as the second of two bags. */
+static void add_bag_operands(call *c, const call *chain, int64_t length) {
+  const int64_t count = element_count(&chain->operands[2]);
+  add_widened(c, &chain->operands[2], length);
+  int64_t *index = (int64_t *)add_input(c, chain->operands[1])->span;
+  for (int64_t i = 0; i < count; i++) index[i] = i;
+  ((int64_t *)add_input(c, parse_array("i64[3]"))->span)[2] = count;
+  add_output(c, dense_array(chain->operands[0].dtype, EXTENTS(2, length)));
+}
+
+static call rewrite_chain(const char *op, const call *chain, int64_t length) {
+  call c = new_call(op);
+  const array *index = &chain->operands[1];
+  if (strcmp(op, "scatter_add") != 0) set_word(&c, "reduce", reduction_names[reduction_of(chain)]);
+  if (strcmp(op, "pool_rows") == 0) {
+    add_bag_operands(&c, chain, length);
+  } else {
+    set_flag(&c, "include_self", get_int(chain, "include_self", true));
+    add_widened(&c, &chain->operands[0], length);
+    if (strcmp(op, "push_rows") == 0) {
+      widen(add_input(&c, *index)->span, index->span, index, 1);
+    } else {
+      add_widened(&c, index, strcmp(op, "scatter_nd") == 0 ? 1 : length);
+    }
+    add_widened(&c, &chain->operands[2], length);
+    add_output_in_place(&c, 0);
+  }
+  widen(output_of(&c, 0)->result, output_of(chain, 0)->result, output_of(chain, 0), length);
+  return c;
+}
+
+START_TEST(chains_into_one_slot_keep_their_order) {
+  static const char *const ops[] = {"scatter", "scatter_add", "push_rows", "scatter_nd",
+                                    "pool_rows"};
+  static const int64_t lengths[] = {1, 9, 64, 4099};
+  rig r = open_rig(device_of(_i), NULL);
+  report tally = {0};
+  dop_engine_set_threads(r.engine, 8);
+  for (int i = 0; i < LENGTH(chains); i++) {
+    call chain = parse_call("scatter", chains[i]);
+    for (int turn = 0; turn < LENGTH(ops) * LENGTH(lengths); turn++) {
+      const char *op = ops[turn % LENGTH(ops)];
+      const int64_t length = lengths[turn / LENGTH(ops)];
+      if (strcmp(op, "scatter_add") == 0 && reduction_of(&chain) != ADD) continue;
+      if (strcmp(op, "pool_rows") == 0 && reduction_of(&chain) == ASSIGN) continue;
+      if (length * element_count(&chain.operands[1]) > 300000) continue;
+      sample what = {find_record(op), chains[i], i, rewrite_chain(op, &chain, length), {0}};
+      check_both_ways(&tally, &r, &what);
+      free_call(&what.call);
+    }
+    free_call(&chain);
+  }
+  close_rig(&r);
+  conclude(&tally);
+}
+END_TEST
+
+START_TEST(bad_indices_are_named_even_where_nothing_moves) {
+  static const struct {
+    const char *op;
+    const char *call;
+    dop_error error;
+  } bad[] = {
+#define BAD(input, position, value, lowest, limit) \
+  {DOP_ERROR_INDEX, input, position, value, lowest, limit, ""}
+      {"gather", "i32[3]={1,2,3} i64[2]={0,3} -> i32[2]", BAD(1, 1, 3, 0, 3)},
+      {"gather", "i32[3] i64[3]={-3,-4,3} index_mode=signed -> i32[3]", BAD(1, 1, -4, -3, 3)},
+      {"gather", "i32[3] i64[2]={-9,3} index_mode=padded -> i32[2]", BAD(1, 1, 3, 0, 3)},
+      {"gather", "i32[0] i64[2] index_mode=clamp -> i32[2]", BAD(1, 0, 0, 0, 0)},
+      {"gather", "i32[3] i64[1]={4294967297} -> i32[1]", BAD(1, 0, 4294967297, 0, 3)},
+      {"gather", "i32[3,2] i32[2,2]/[1,2]={0,8,9,0} -> i32[2,2]", BAD(1, 1, 8, 0, 3)},
+      {"scatter_add", "i32[3,4] i32[2,4]/[1,0]={0,0,0,0,5,5,5,5} i32[2,4]={1} -> @0",
+       BAD(1, 4, 5, 0, 3)},
+      {"scatter_fill", "i32[3] i64[3]={0,1,-1} value=1 -> @0", BAD(1, 2, -1, 0, 3)},
+      {"pull_rows", "f32[3,0] i64[2]={1,3} -> f32[2,0]", BAD(1, 1, 3, 0, 3)},
+      {"pull_rows", "f32[0,3] i64[2]={1,3} axis=1 -> f32[0,2]", BAD(1, 1, 3, 0, 3)},
+      {"pull_rows", "f32[2,5,3] i64[2]={5,6} along=(1) -> f32[2,5]", BAD(1, 1, 6, 0, 6)},
+      {"push_rows", "f32[3,0] i64[2]={1,3} f32[2,0] reduce=add -> @0", BAD(1, 1, 3, 0, 3)},
+      {"gather_nd", "f32[2,3] i64[2]={-1,3} index_mode=padded -> f32[]", BAD(1, 1, 3, 0, 3)},
+      {"scatter_nd", "f32[2,3,0] i64[2,2]={1,2,2,3} f32[2,0] -> @0", BAD(1, 2, 2, 0, 2)},
+      {"group_index", "i32[2]={0,2} size=2 -> i32[2] i32[3]", BAD(0, 1, 2, 0, 2)},
+      {"pool_rows", "f32[3,0] i64[2]={0,3} i64[2]={0,2} -> f32[1,0]", BAD(1, 1, 3, 0, 3)},
+      {"pool_rows", "f32[3] i64[2]={9} i64[3]={0,2,1} -> f32[2]", BAD(2, 2, 1, 2, 3)},
+      {"pool_rows", "f32[3] i64[2] i64[1]={3} -> f32[0]", BAD(2, 0, 3, 0, 3)},
+  };
+  rig r = open_rig(device_of(_i), NULL);
+  report tally = {0};
+  for (int i = 0; i < LENGTH(bad); i++) {
+    sample what = {find_record(bad[i].op), bad[i].call, i, parse_call(bad[i].op, bad[i].call), {0}};
+    what.record->reference(&what.call);
+    ck_assert_msg(memcmp(&what.call.error, &bad[i].error, offsetof(dop_error, message)) == 0,
+                  "the reference differs on %s", bad[i].call);
+    check_both_ways(&tally, &r, &what);
+    free_call(&what.call);
+  }
+  close_rig(&r);
+  conclude(&tally);
+}
+END_TEST
+
+void add_breaking_tests(void) {
+  add_op_test(counts_of_65537_are_right_to_the_last_element, ON_BOTH);
+  add_device_test(thousands_of_pieces_go_there_and_back, ON_BOTH);
+  add_device_test(chains_into_one_slot_keep_their_order, ON_BOTH);
+  add_device_test(bad_indices_are_named_even_where_nothing_moves, ON_BOTH);
+}

@@ -1,0 +1,240 @@
+/* Registering and loading a user's op. */
+#include <declops/op.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "suites/suites.h"
+#include "support/scene.h"
+#include "support/tracker.h"
+
+static const char *plugin_path(void) {
+  static const char name[] = "libdeclops_test_plugin.so";
+  static char path[4096];
+  const ssize_t length = readlink("/proc/self/exe", path, sizeof path - sizeof name);
+  ck_assert_int_gt(length, 0);
+  path[length] = '\0';
+  memcpy(strrchr(path, '/') + 1, name, sizeof name);
+  return path;
+}
+
+START_TEST(a_loaded_op_runs_and_reports_like_a_built_in) {
+  dop_engine *engine;
+  dop_error error;
+  ASSERT_OK(dop_engine_create(NULL, &engine, &error));
+  ASSERT_OK(dop_engine_load_ops(engine, plugin_path(), &error));
+  ck_assert_str_eq(dop_engine_op_at(engine, record_count)->name, "row_heads");
+  scene *good =
+      open_scene(device_of(_i), engine, "row_heads",
+                 "f32[3,2]/[1,3]={1,2,3,4,5,6} i64[9000]={2,0,1} scale=2 -> f32[9000]={10,2,6}");
+  scene *bad =
+      open_guest_scene(good, "row_heads", "f32[3,2] i64[9000]={0,1,2,1,0,7,-1,3} -> f32[9000]");
+  scene *misshapen = open_guest_scene(good, "row_heads", "f32[3] i64[2] -> f32[2]");
+  scene *mistyped = open_guest_scene(good, "row_heads", "f32[3,2] i32[2] -> f32[2]");
+  note_bad_index(&bad->call, 1, 5, 7, 0, 3);
+  reload(&bad->stage, &bad->call);
+  for (route way = ONE_SHOT; way <= BY_PLAN; way++) {
+    ASSERT_RUNS(bad, way);
+    reload(&good->stage, &good->call);
+    ASSERT_RUNS(good, way);
+    ASSERT_REFUSED(misshapen, way, DOP_ERROR_SHAPE, "wants a matrix");
+    ASSERT_REFUSED(mistyped, way, DOP_ERROR_TYPE, "index");
+  }
+  ck_assert_uint_ge(good->stage.workspace_bytes, 9000 * sizeof(float));
+  close_scene(mistyped);
+  close_scene(misshapen);
+  close_scene(bad);
+  close_scene(good);
+  dop_engine_destroy(engine);
+}
+END_TEST
+
+START_TEST(loading_says_what_went_wrong) {
+  rig r = open_rig(CPU, NULL);
+  dop_error error;
+  ASSERT_STATUS(dop_engine_load_ops(r.engine, "./no_such_ops.so", &error), DOP_ERROR_NOT_FOUND);
+  ASSERT_MENTIONS("no_such_ops.so");
+  ASSERT_STATUS(dop_engine_load_ops(r.engine, "libm.so.6", &error), DOP_ERROR_NOT_FOUND);
+  ASSERT_MENTIONS("dop_register_ops");
+  ASSERT_OK(dop_engine_load_ops(r.engine, plugin_path(), &error));
+  ASSERT_STATUS(dop_engine_load_ops(r.engine, plugin_path(), &error), DOP_ERROR_EXISTS);
+  ASSERT_MENTIONS("row_heads");
+  ck_assert_ptr_null(dop_engine_op_at(r.porter, record_count));
+  close_rig(&r);
+}
+END_TEST
+
+/* An op whose output is empty and whose kernel only keeps notes. */
+typedef struct notes {
+  int runs;
+  int destroyed;
+  char colour[16];
+  int64_t colour_number;
+} notes;
+
+typedef struct probe {
+  char name[80];
+  char green[8];
+  const char *colours[3];
+  dop_operand_schema input;
+  dop_operand_schema output;
+  dop_attribute_schema attributes[2];
+  dop_schema schema;
+  dop_op op;
+} probe;
+
+static dop_status infer_nothing(dop_node *node, dop_error *error) {
+  return dop_node_add_output(node, DOP_U8, 1, &(int64_t){0}, error);
+}
+
+static dop_status take_notes(const dop_launch *launch, dop_error *error) {
+  notes *seen = launch->node->user_data;
+  const dop_value *colour = dop_node_attribute(launch->node, "colour");
+  if (dop_node_attribute(launch->node, "flavour"))
+    return dop_error_set(error, DOP_ERROR_VALUE, "a stray attribute");
+  if (dop_node_attribute(launch->node, "fail")->integer)
+    return dop_error_set(error, DOP_ERROR_VALUE, "as asked, %d times", 3);
+  snprintf(seen->colour, sizeof seen->colour, "%s", colour->string);
+  seen->colour_number = colour->integer;
+  seen->runs++;
+  return DOP_OK;
+}
+
+static void note_destruction(void *user_data) { ((notes *)user_data)->destroyed++; }
+
+static void describe_probe(probe *p, notes *seen) {
+  *p = (probe){.name = "probe",
+               .green = "green",
+               .colours = {"red", p->green, NULL},
+               .input = {.name = "x", .doc = "Anything."},
+               .output = {.name = "out", .doc = "Nothing."}};
+  p->attributes[0] =
+      (dop_attribute_schema){.name = "colour",
+                             .doc = "A choice.",
+                             .type = DOP_VALUE_STRING,
+                             .default_value = {.type = DOP_VALUE_STRING, .string = p->green},
+                             .choices = p->colours};
+  p->attributes[1] = (dop_attribute_schema){.name = "fail",
+                                            .doc = "Whether to.",
+                                            .type = DOP_VALUE_BOOL,
+                                            .default_value = {.type = DOP_VALUE_BOOL}};
+  p->schema = (dop_schema){
+      sizeof p->schema, p->name, "Takes notes.", &p->input, &p->output, p->attributes, 1, 1, 2, 0};
+  p->op = (dop_op){.struct_size = sizeof p->op,
+                   .schema = &p->schema,
+                   .infer = infer_nothing,
+                   .cpu_kernel = take_notes,
+                   .user_data = seen,
+                   .destroy_user_data = note_destruction};
+}
+
+START_TEST(registration_copies_the_schema_and_owns_the_user_data) {
+  notes seen = {0};
+  probe p;
+  dop_engine *engine;
+  const dop_schema *schema;
+  dop_error error;
+  describe_probe(&p, &seen);
+  ASSERT_OK(dop_engine_create(NULL, &engine, &error));
+  ASSERT_OK(dop_engine_register_op(engine, &p.op, &error));
+  ASSERT_STATUS(dop_engine_register_op(engine, &p.op, &error), DOP_ERROR_EXISTS);
+  memset(&p, 0x77, sizeof p);
+  ASSERT_OK(dop_engine_find_op(engine, "probe", &schema, &error));
+  ck_assert_str_eq(schema->attributes[0].choices[1], "green");
+  ck_assert_uint_eq(schema->device_types, 1 << DOP_DEVICE_CPU);
+
+  scene *s = open_scene(CPU, engine, "probe", "f32[0] -> u8[0]");
+  dop_engine_destroy(engine);
+  ASSERT_RUNS(s, ONE_SHOT);
+  ck_assert_str_eq(seen.colour, "green");
+  ck_assert_int_eq(seen.colour_number, 1);
+  dop_context_set_string(s->stage.context, "colour", "red");
+  ASSERT_RUNS(s, BY_PLAN);
+  ck_assert_str_eq(seen.colour, "red");
+  dop_context_set_bool(s->stage.context, "fail", 1);
+  ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_VALUE, "as asked, 3 times");
+  ck_assert(seen.runs == 2 && seen.destroyed == 0);
+  close_scene(s);
+  ck_assert_int_eq(seen.destroyed, 1);
+}
+END_TEST
+
+START_TEST(an_op_needs_a_kernel_for_the_device) {
+  notes seen = {0};
+  probe p;
+  dop_engine *engine;
+  dop_error error;
+  describe_probe(&p, &seen);
+  if (device_of(_i).type == DOP_DEVICE_CPU) {
+    p.op.cuda_kernel = take_notes;
+    p.op.cpu_kernel = NULL;
+  }
+  ASSERT_OK(dop_engine_create(NULL, &engine, &error));
+  ASSERT_OK(dop_engine_register_op(engine, &p.op, &error));
+  scene *s = open_scene(device_of(_i), engine, "probe", "f32[1] -> u8[0]");
+  ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_UNSUPPORTED, "kernel");
+  close_scene(s);
+  dop_engine_destroy(engine);
+}
+END_TEST
+
+/* False past the last way to spoil it. */
+static bool spoil(probe *p, int way) {
+  switch (way) {
+    case 0: p->op.struct_size = 0; break;
+    case 1: p->schema.struct_size = 8; break;
+    case 2: p->op.schema = NULL; break;
+    case 3: p->op.infer = NULL; break;
+    case 4: p->op.cpu_kernel = NULL; break;
+    case 5: p->schema.name = NULL; break;
+    case 6: p->schema.name = "two words"; break;
+    case 7: p->schema.name = "9lives"; break;
+    case 8: memset(p->name, 'n', 64); break;
+    case 9: p->schema.input_count = 0; break;
+    case 10: p->schema.input_count = 33; break;
+    case 11: p->schema.attribute_count = -1; break;
+    case 12: p->schema.attributes = NULL; break;
+    case 13: p->attributes[1].name = "colour"; break;
+    case 14: p->attributes[0].default_value.string = "blue"; break;
+    case 15: p->attributes[1].type = (dop_value_type)77; break;
+    case 16: p->output.in_place_inputs = 2; break;
+    case 17: p->schema.name = "gather"; break;
+    default: return false;
+  }
+  return true;
+}
+
+START_TEST(malformed_ops_are_refused_and_leave_nothing) {
+  tracker memory = {0};
+  dop_engine *engine = tracked_engine(&memory, (dop_engine_options){0});
+  const int64_t blocks = memory.live_blocks;
+  notes seen = {0};
+  probe p;
+  for (int way = 0; describe_probe(&p, &seen), spoil(&p, way); way++) {
+    dop_error error = {0};
+    ck_assert_msg(dop_engine_register_op(engine, &p.op, &error) != DOP_OK, "way %d was accepted",
+                  way);
+    ck_assert_str_ne(error.message, "");
+    ck_assert_int_eq(memory.live_blocks, blocks);
+  }
+  for (int64_t granted = 0;; granted++) {
+    refuse_after(&memory, granted);
+    const dop_status status = dop_engine_register_op(engine, &p.op, NULL);
+    if (!stop_refusing(&memory)) break;
+    ck_assert_int_eq(status, DOP_ERROR_MEMORY);
+    ck_assert_ptr_null(dop_engine_op_at(engine, record_count));
+  }
+  ck_assert_ptr_nonnull(dop_engine_op_at(engine, record_count));
+  ck_assert_int_eq(seen.destroyed, 0);
+  dop_engine_destroy(engine);
+  ck_assert_int_eq(seen.destroyed, 1);
+  ck_assert_int_eq(memory.live_blocks, 0);
+}
+END_TEST
+
+void add_user_ops_tests(void) {
+  add_device_test(a_loaded_op_runs_and_reports_like_a_built_in, ON_BOTH);
+  add_test(loading_says_what_went_wrong);
+  add_test(registration_copies_the_schema_and_owns_the_user_data);
+  add_device_test(an_op_needs_a_kernel_for_the_device, ON_BOTH);
+  add_test(malformed_ops_are_refused_and_leave_nothing);
+}
