@@ -61,6 +61,8 @@ need() {
 # The build folders are all at one depth, so that ccache compiles each kernel once for them all.
 need_toolchain() {
   need gcc g++ libc6-dev cmake ninja-build ccache pkg-config check
+  # Otherwise pip would call the same compiler by another name, and miss the cache.
+  export CC=${CC:-cc}
   if command -v ccache >/dev/null; then
     export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
     export CCACHE_BASEDIR=${CCACHE_BASEDIR:-$root}
