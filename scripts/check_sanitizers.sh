@@ -3,7 +3,7 @@
 # also the builds that hold the code to clang's warnings.
 . "$(dirname "$0")/common.sh"
 
-export DECLOPS_TEST_CASES=${DECLOPS_TEST_CASES:-200}
+export DECLOPS_TEST_PERCENT=${DECLOPS_TEST_PERCENT:-30}
 
 build_asan all
 run_suite asan
