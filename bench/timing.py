@@ -1,6 +1,7 @@
 """Clocks: a call's median time, the machine's copy rate, and the kernels behind a call."""
 
 import ctypes
+import resource
 import statistics
 import sys
 import time
@@ -16,6 +17,10 @@ BATCH_SECONDS = 0.004
 FEWEST_BATCHES = 5
 # A call this slow is timed only once.
 SLOW_SECONDS = 0.5
+# Aligned allocations fragment glibc's heap, so it grows for a dozen calls before it settles.
+# A batch with this many page faults a call is run again, up to a limit.
+MANY_FAULTS = 100
+MOST_RERUNS = 24
 
 
 def keep_freed_memory() -> None:
@@ -28,15 +33,26 @@ def keep_freed_memory() -> None:
         mallopt(arena_max, 1)
 
 
+def _page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+
+
 def median_us(call: Call, wait: Callable[[Any], None], seconds: float) -> float:
     """The median time of a call that has already run once, sampled for about `seconds`."""
 
+    reruns = 0
+
     def batch(calls: int) -> float:
-        start = time.perf_counter()
-        for _ in range(calls - 1):
-            call()
-        wait(call())
-        return (time.perf_counter() - start) / calls
+        nonlocal reruns
+        while True:
+            faults, start = _page_faults(), time.perf_counter()
+            for _ in range(calls - 1):
+                call()
+            wait(call())
+            elapsed = time.perf_counter() - start
+            if _page_faults() - faults < MANY_FAULTS * calls or reruns == MOST_RERUNS:
+                return elapsed / calls
+            reruns += 1
 
     estimate = batch(1)
     if estimate > SLOW_SECONDS:

@@ -1,6 +1,7 @@
 """The benchmark's checks and verdicts. No test here depends on a time."""
 
 import json
+import mmap
 from unittest import mock
 
 import pytest
@@ -62,6 +63,22 @@ def test_another_order_passes_only_as_unordered(reduce):
     check(backwards, False)
     with pytest.raises(checks.WrongResultError):
         check(backwards, True)
+
+
+def test_calls_that_fault_in_pages_are_not_timed():
+    clock, calls = [0.0], []
+
+    def call():
+        fresh = len(calls) < 8
+        calls.append(fresh)
+        clock[0] += 0.4 if fresh else 0.01
+        if fresh:
+            with mmap.mmap(-1, 1 << 22) as pages:
+                pages.madvise(mmap.MADV_NOHUGEPAGE)
+                pages.write(bytes(1 << 22))
+
+    with mock.patch.object(timing, "time", mock.Mock(perf_counter=lambda: clock[0])):
+        assert timing.median_us(call, lambda _: None, 0.01) == pytest.approx(10_000)
 
 
 def test_verdicts():
