@@ -21,8 +21,8 @@ if [ ! -d "$arm64" ]; then
   mv "$scratch/tree" "$arm64"
 fi
 
-configure aarch64 --toolchain cmake/aarch64-qemu.cmake -DDECLOPS_CUDA=OFF \
-  -DCMAKE_C_FLAGS="-isystem $arm64/usr/include" \
-  -DCMAKE_EXE_LINKER_FLAGS="-L$arm64/usr/lib/aarch64-linux-gnu"
+export PKG_CONFIG_SYSROOT_DIR=$arm64 PKG_CONFIG_LIBDIR=$arm64/usr/lib/aarch64-linux-gnu/pkgconfig
+export PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1
+configure aarch64 --toolchain cmake/aarch64-qemu.cmake -DDECLOPS_CUDA=OFF
 compile aarch64
 run_suite aarch64

@@ -113,6 +113,7 @@ configure_sanitized() {
   configure "$1" -DDECLOPS_CUDA=OFF -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_C_FLAGS="-O1 -gline-tables-only $2 -fno-sanitize-recover=all" "${@:3}"
   export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+  export LSAN_OPTIONS=suppressions=$root/scripts/leaks.supp
 }
 
 # build_asan [TARGET...] serves the C suite and the fuzzers. Tracing comparisons would slow both,
