@@ -2,6 +2,7 @@
 
 #include "loops/cpu/copy.h"
 #include "loops/cpu/grouped.h"
+#include "loops/cpu/partials.h"
 #include "loops/cpu/scratch.h"
 #include "loops/cpu/staged.h"
 #include "loops/cpu/walk.h"
@@ -11,17 +12,20 @@ typedef enum scatter_route {
   WALK,       /* straight into the table, lane by lane */
   STAGED,     /* through a stand-in for the table */
   BUCKETS,    /* dealt into ranges of the table, then walked */
+  PARTIALS,   /* into a table for each thread */
   GROUPS      /* sorted by destination */
 } scatter_route;
 
 typedef struct scatter_state {
   scatter_route route;
-  int64_t bucket_threads; /* from this many threads on, BUCKETS is taken instead; 0 for never */
-  int64_t backup_bytes;   /* of the table, if a WALK saves that rather than check the index */
+  scatter_route spread_route; /* is taken instead, when there are too few lanes to share, */
+  int64_t spread_threads;     /* from this many threads on; 0 for never */
+  int64_t backup_bytes;       /* of the table, if a WALK saves that rather than check the index */
   dop_lane_walk *walk;
   dop_lane_walk *reset; /* without include_self: first fills what is named with the identity */
   dop_grouped *grouped;
   dop_staging staging;
+  dop_partials partials;
   dop_copier copier;
   dop_index_check check;
   dop_scatter_args args;
@@ -70,30 +74,46 @@ static dop_status prepare_totals(scatter_state *state, dop_node *node, dop_error
   return prepare_grouped(state, node, error);
 }
 
-static void try_backup(scatter_state *state, dop_node *node) {
+/* The table's bytes if they are contiguous from its address on, else 0. */
+static int64_t dense_bytes(const scatter_state *state) {
   const dop_copying *dest = &state->args.dest;
-  const int64_t indices = dop_min(state->check.dims.count, INT64_MAX / 8);
-  const int64_t index_bytes = indices * state->args.indexing.rule.width;
-  if (!state->check.needed || state->args.relaxed || dest->pieces[0].layout->runs != 1 ||
-      index_bytes < DOP_CPU_BACKUP_INDEX_BYTES ||
-      index_bytes / DOP_CPU_BACKUP_RATIO < dest->bytes) {
-    return;
-  }
-  state->backup_bytes = dest->bytes;
-  node->workspace_bytes = dest->bytes;
+  return dest->pieces[0].layout->runs == 1 ? dest->bytes : 0;
 }
 
-static dop_status try_buckets(scatter_state *state, dop_node *node, dop_error *error) {
+static void try_backup(scatter_state *state, dop_node *node) {
+  const int64_t indices = dop_min(state->check.dims.count, INT64_MAX / 8);
+  const int64_t index_bytes = indices * state->args.indexing.rule.width;
+  if (state->check.needed && !state->args.relaxed && index_bytes >= DOP_CPU_BACKUP_INDEX_BYTES &&
+      index_bytes / DOP_CPU_BACKUP_RATIO >= dense_bytes(state)) {
+    state->backup_bytes = dense_bytes(state);
+    node->workspace_bytes = state->backup_bytes;
+  }
+}
+
+/* For single elements in too few lanes to share among threads. */
+static dop_status try_spreading(scatter_state *state, dop_node *node, dop_error *error) {
   const dop_lane_walk *walk = state->walk;
-  const int64_t row_bytes = state->args.indexing.row.count * dop_width(state->args.indexing.dtype);
   const int64_t lanes = dop_tile_count(walk, dop_tile_width(walk, walk->tile, DOP_CPU_MAX_WORKERS));
-  if (!walk->element_loop || walk->access.run_bytes != row_bytes || row_bytes > 8 ||
-      lanes > DOP_CPU_MAX_WORKERS / DOP_CPU_PARTITION_THREADS ||
-      walk->dims.count < DOP_CPU_PARTITION_ENTRIES) {
+  if (!walk->element_loop || walk->dims.count < DOP_CPU_PARTITION_ENTRIES ||
+      lanes > DOP_CPU_MAX_WORKERS / DOP_CPU_PARTITION_THREADS) {
     return DOP_OK;
   }
+  dop_partials *partials = &state->partials;
+  if (walk->kind == DOP_WALK_FOLD && dense_bytes(state) > 0) {
+    dop_partials_prepare(partials, walk, dense_bytes(state), state->check.dims.count);
+  }
+  if (partials->most_workers >= 2 * lanes) {
+    state->spread_route = PARTIALS;
+    state->spread_threads = 2 * lanes;
+    node->workspace_bytes =
+        dop_max(partials->most_workers * partials->worker_bytes, state->backup_bytes);
+    return DOP_OK;
+  }
+  const int64_t row_bytes = state->args.indexing.row.count * dop_width(state->args.indexing.dtype);
+  if (walk->access.run_bytes != row_bytes || row_bytes > 8) return DOP_OK;
+  state->spread_route = BUCKETS;
   /* One thread is hard to beat on a lane that stays in its cache. */
-  state->bucket_threads =
+  state->spread_threads =
       lanes * DOP_CPU_PARTITION_THREADS * (walk->lane_span < DOP_CPU_CACHE_BYTES ? 2 : 1);
   return prepare_grouped(state, node, error);
 }
@@ -120,7 +140,7 @@ static dop_status prepare_walk(scatter_state *state, dop_node *node, dop_error *
   if (try_staging(state, node)) return DOP_OK;
   state->route = WALK;
   try_backup(state, node);
-  return try_buckets(state, node, error);
+  return try_spreading(state, node, error);
 }
 
 dop_status dop_cpu_scatter_prepare(dop_node *node, const dop_scatter_args *args, dop_error *error) {
@@ -158,6 +178,7 @@ static __attribute__((noinline)) bool write_with_scratch(const scatter_state *st
   if (route == GROUPS) {
     return dop_reduce_groups(state->grouped, queue, scratch, &entries, &state->args.reduction);
   }
+  if (route == PARTIALS) return dop_reduce_partials(&state->partials, queue, scratch, &entries);
   entries.access = &state->walk->access;
   return dop_write_buckets(state->grouped, queue, scratch, &entries,
                            state->reset ? state->reset->offset_loop : NULL,
@@ -171,10 +192,13 @@ DOP_INLINE bool scatter(const scatter_state *state, const dop_launch *launch) {
   const void *values = state->args.write == DOP_WRITE_FILL ? &state->args.value : launch->inputs[2];
   const bool in_place = table == launch->inputs[0];
   if (!in_place) dop_copier_run(&state->copier, launch);
-  const bool dealt = state->bucket_threads && dop_parallel_threads(queue) >= state->bucket_threads;
-  const scatter_route route = dealt ? BUCKETS : state->route;
+  const bool spread =
+      state->spread_threads && dop_parallel_threads(queue) >= state->spread_threads &&
+      (state->spread_route != PARTIALS || dop_partials_suit(&state->partials, table));
+  const scatter_route route = spread ? state->spread_route : state->route;
   if (route == CHECK_ONLY) return dop_indices_are_good(&state->check, queue, index);
-  if (route == BUCKETS || route == GROUPS) return write_with_scratch(state, route, launch, values);
+  /* These meet any bad index before they write. */
+  if (spread || route == GROUPS) return write_with_scratch(state, route, launch, values);
 
   const bool backed_up = in_place && state->backup_bytes > 0;
   if (backed_up) {

@@ -38,8 +38,6 @@ bool dop_visit_tile(const dop_visit *visit, int64_t first_row, int64_t rows, int
     return visit->loop(visit->data, &block);
   }
   for (int32_t d = last; d >= 0; d--) {
-    position[d] = 0;
-    if (first_row == 0) continue;
     position[d] = first_row % visit->dim[d].extent;
     first_row /= visit->dim[d].extent;
     advance(&block, &visit->dim[d], position[d]);
@@ -61,6 +59,17 @@ bool dop_visit_tile(const dop_visit *visit, int64_t first_row, int64_t rows, int
   }
 }
 
+bool dop_visit_blocks(const dop_visit *visit, int32_t dim, dop_block *block) {
+  const dop_dim *outer = &visit->dim[dim];
+  for (int64_t i = 0; i < outer->extent; i++, advance(block, outer, 1)) {
+    if (!(dim + 3 < visit->rank ? dop_visit_blocks(visit, dim + 1, block)
+                                : visit->loop(visit->data, block)))
+      return false;
+  }
+  advance(block, outer, -outer->extent);
+  return true;
+}
+
 bool dop_visit_range(const dop_visit *visit, int64_t begin, int64_t end) {
   const int64_t width = dop_inner_dim(visit->dim, visit->rank, 0)->extent;
   while (begin < end) {
@@ -76,9 +85,11 @@ bool dop_visit_range(const dop_visit *visit, int64_t begin, int64_t end) {
 int64_t dop_task_count(const dop_queue *queue, int64_t count, int64_t grain) {
   if (count < 2 * grain) return 1;
   const int64_t threads = dop_parallel_threads(queue);
-  const int64_t tasks = dop_min(count / grain, threads * DOP_CPU_TASKS_PER_THREAD);
-  if (threads == 1) return 1;
-  return tasks > threads ? tasks - tasks % threads : tasks;
+
+  /* Short work goes one task to a thread, which finds its share in its cache at the next call. */
+  if (threads == 1 || count / grain < threads * DOP_CPU_BALANCED_GRAINS)
+    return dop_min(count / grain, threads);
+  return threads * DOP_CPU_TASKS_PER_THREAD;
 }
 
 typedef struct checked_tasks {

@@ -56,15 +56,18 @@ bool dop_visit_range(const dop_visit *visit, int64_t begin, int64_t end);
 bool dop_visit_in_parallel(const dop_queue *queue, const dop_visit *visit, int64_t count,
                            int64_t grain);
 
+/* Takes `block` over all of the outer dimensions from `dim` on. */
+bool dop_visit_blocks(const dop_visit *visit, int32_t dim, dop_block *block);
+
 /* All `count` positions, on the calling thread. */
 DOP_INLINE bool dop_visit_whole(const dop_visit *visit, int64_t count) {
   if (count == 0) return true;
 
   const dop_dim *rows = dop_inner_dim(visit->dim, visit->rank, 1);
   const dop_dim *columns = dop_inner_dim(visit->dim, visit->rank, 0);
-  if (visit->rank > 2) return dop_visit_tile(visit, 0, count / columns->extent, 0, columns->extent);
-  const dop_block block = {{0}, rows->extent, columns->extent, rows->stride, columns->stride};
-  return visit->loop(visit->data, &block);
+
+  dop_block block = {{0}, rows->extent, columns->extent, rows->stride, columns->stride};
+  return visit->rank > 2 ? dop_visit_blocks(visit, 0, &block) : visit->loop(visit->data, &block);
 }
 
 /* The same in any order, on the queue's threads if there are at least twice `grain`. */

@@ -11,14 +11,17 @@ static dop_status prepare_job(dop_copier *copier, dop_copy_job *job, int32_t pie
                                     node, error));
   if (job->transposition) {
     job->items = job->transposition->tiles.count;
-    job->stream = job->transposition->stream;
+    job->stream = job->transposition->stream ? DOP_STREAM_LINES : DOP_STREAM_NOTHING;
     copier->kernels |= kernel_bit(job->transposition->weave.ways ? DOP_CPU_KERNEL_weave
                                                                  : DOP_CPU_KERNEL_transpose);
   } else if (pieces == 1) {
     job->run_parts = dop_max(layout->run_bytes / DOP_CPU_TASK_BYTES, 1);
     job->items = layout->runs * job->run_parts;
     job->size_class = dop_size_class(layout->run_bytes);
-    job->stream = large && layout->run_bytes >= DOP_CPU_STREAM_RUN_BYTES;
+    job->stream = large
+                      ? dop_stream_for(layout->run_bytes,
+                                       dop_inner_dim(layout->dim, layout->rank, 0)->stride[DOP_TO])
+                      : DOP_STREAM_NOTHING;
     copier->kernels |= kernel_bit(job->size_class == DOP_ROW_SIZE ? DOP_CPU_KERNEL_copy_runs
                                                                   : DOP_CPU_KERNEL_copy_elements);
   }
@@ -169,6 +172,6 @@ static void copy_byte_range(void *data, int64_t begin, int64_t end) {
 }
 
 void dop_copy_bytes(const dop_queue *queue, void *to, const void *from, int64_t bytes) {
-  dop_move move = {to, from, bytes, false};
+  dop_move move = {to, from, bytes, DOP_STREAM_NOTHING};
   dop_parallel_for(queue, bytes, DOP_CPU_STREAM_BYTES / 8, copy_byte_range, &move);
 }

@@ -13,7 +13,7 @@ typedef struct dop_copy_job {
   int64_t items;
   int64_t bytes_before; /* in the jobs before it */
   int size_class;
-  bool stream;
+  dop_stream stream;
 } dop_copy_job;
 
 typedef struct dop_copier {

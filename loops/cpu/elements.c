@@ -50,16 +50,21 @@ DOP_INLINE void fold_element(const strip *s, char *dest, const char *value, elem
   const uint64_t term_mask = is_max || (is_add && is_float) ? s->term_mask : 0;
   const uint64_t term = dop_widen(dop_load_bits(value, form.size) ^ term_mask, form.type);
   if (form.action == TALLY) {
-    dop_cell *cell = (dop_cell *)dest;
-    const int32_t width = dop_width(dop_total_type(form.type));
-    const uint64_t total = dop_load_bits((char *)&cell->total, width);
-    dop_store_bits((char *)&cell->total, dop_fold_total(total, term, form.type, form.fold), width);
-    cell->terms++;
+    const int32_t width = dop_cell_bytes(form.type) / 2;
+    dop_store_bits(dest, dop_fold_total(dop_load_bits(dest, width), term, form.type, form.fold),
+                   width);
+    dop_store_bits(dest + width, dop_load_bits(dest + width, width) + 1, width);
     return;
   }
-  const uint64_t total = dop_widen(dop_load_bits(dest, form.size) ^ dest_mask, form.type);
-  dop_store_total(dest, dop_fold_total(total, term, form.type, form.fold), dest_mask,
-                  is_max && s->to_bool, form.type);
+  const uint64_t own = dop_load_bits(dest, form.size);
+  if (is_float && is_max) {
+    dop_store_bits(dest, dop_float_max(own, dop_load_bits(value, form.size), dest_mask, form.type),
+                   form.size);
+    return;
+  }
+  uint64_t total = dop_fold_total(own ^ dest_mask, term, form.type, form.fold) ^ dest_mask;
+  if (form.type == DOP_U8 && is_max && s->to_bool) total = total != 0;
+  dop_store_total(dest, total, form.type);
 }
 
 DOP_INLINE void take_entry(const strip *s, int64_t i, int64_t slot, element_form form) {
@@ -164,36 +169,61 @@ static leads leads_of(const dop_access *access, const dop_block *block) {
                  access->sweep, access->ahead};
 }
 
-/* With `dense`, the steps are constants: those of contiguous operands along the walk.
- * `short_loop` takes the ends of rows, and stretches with an unusual index. */
-DOP_INLINE bool take_long_rows(const dop_entries *entries, const dop_block *block,
-                               dop_block_loop *short_loop, bool dense, element_form form) {
+static __attribute__((noinline)) bool take_part(dop_block_loop *loop, const dop_entries *entries,
+                                                const dop_block *block, int64_t row, int64_t column,
+                                                int64_t count) {
+  dop_block part = {{0}, 1, count, block->row_step, block->column_step};
+  dop_block_offsets(block, row, column, part.at);
+  return loop(entries, &part);
+}
+
+/* With a contiguous index and values, a row runs ALONG a contiguous lane or ACROSS adjacent ones.
+ * Their steps are then constants. */
+typedef enum strip_layout { ALONG, ACROSS, STRIDED } strip_layout;
+
+DOP_INLINE int64_t place_bytes(element_form form) {
+  return form.action == TALLY ? dop_cell_bytes(form.type) : form.size;
+}
+
+DOP_INLINE strip_layout layout_of(const dop_entries *entries, const dop_block *block,
+                                  element_form form) {
+  const int64_t *step = block->column_step;
+  if (step[DOP_INDEX] != form.index_width || step[DOP_VALUES] != form.size) return STRIDED;
+  if (step[DOP_TABLE] == place_bytes(form)) return ACROSS;
+  return step[DOP_TABLE] == 0 && entries->lookup->slot_stride == place_bytes(form) ? ALONG
+                                                                                   : STRIDED;
+}
+
+/* `plain_loop` takes the stretches that have an unusual index. */
+DOP_INLINE bool take_stretches(const dop_entries *entries, const dop_block *block,
+                               dop_block_loop *plain_loop, strip_layout layout, element_form form) {
   const leads lead = leads_of(entries->access, block);
+  const int stretch = layout == STRIDED ? 2 : STRETCH;
   strip s = strip_at(entries, block, 0);
-  if (dense) {
-    s.table_step = 0;
+  if (layout != STRIDED) {
+    s.table_step = layout == ALONG ? 0 : place_bytes(form);
     s.index_step = form.index_width;
     s.values_step = form.size;
-    s.slot_stride = form.action == TALLY ? (int64_t)sizeof(dop_cell) : form.size;
+    if (layout == ALONG) s.slot_stride = place_bytes(form);
   }
-  const int stretch = dense ? STRETCH : STRETCH / 2;
   for (int64_t left = block->rows;; next_strip(&s, block->row_step)) {
     for (int64_t i = 0; i < s.count; i += stretch) {
       for (; i + stretch <= s.count; i += stretch) {
         prefetch_stretch(&s, &lead, i, stretch, form);
-        if (!take_together(&s, i, stretch, form)) break;
+        if (DOP_UNLIKELY(!take_together(&s, i, stretch, form))) break;
       }
-      if (i >= s.count) break;
-      dop_block rest = {{0}, 1, dop_min(stretch, s.count - i), block->row_step, block->column_step};
-      dop_block_offsets(block, block->rows - left, i, rest.at);
-      if (!short_loop(entries, &rest)) return false;
+      while (i < s.count && i + stretch > s.count && take_together(&s, i, 1, form)) i++;
+      if (DOP_UNLIKELY(i < s.count) && !take_part(plain_loop, entries, block, block->rows - left, i,
+                                                  dop_min(stretch, s.count - i))) {
+        return false;
+      }
     }
     if (--left == 0) return true;
   }
 }
 
-DOP_INLINE bool take_short_rows(const dop_entries *entries, const dop_block *block,
-                                element_form form) {
+DOP_INLINE bool take_plainly(const dop_entries *entries, const dop_block *block,
+                             element_form form) {
   strip s = strip_at(entries, block, 0);
   for (int64_t left = block->rows;; next_strip(&s, block->row_step)) {
     if (!take_each(&s, 0, s.count, entries, form)) return false;
@@ -201,29 +231,24 @@ DOP_INLINE bool take_short_rows(const dop_entries *entries, const dop_block *blo
   }
 }
 
-DOP_INLINE bool is_dense(const dop_entries *entries, const dop_block *block, element_form form) {
-  return block->column_step[DOP_TABLE] == 0 && block->column_step[DOP_INDEX] == form.index_width &&
-         block->column_step[DOP_VALUES] == form.size &&
-         entries->lookup->slot_stride ==
-             (form.action == TALLY ? (int64_t)sizeof(dop_cell) : form.size);
-}
-
-/* Products, quotients and the maxima of half types are bound by their arithmetic. */
-DOP_INLINE bool is_long(const dop_block *block, element_form form) {
-  const bool light =
-      form.fold == DOP_FOLD_ADD || (form.fold == DOP_FOLD_MAX && !dop_is_half(form.type));
-  return light && block->columns >= 2 * STRETCH;
+DOP_INLINE bool take_block(const dop_entries *entries, const dop_block *block,
+                           dop_block_loop *plain_loop, element_form form) {
+  /* Products and quotients are too rare to be worth the code. */
+  const bool common = form.fold == DOP_FOLD_ADD || form.fold == DOP_FOLD_MAX;
+  if (!common || block->columns < STRETCH) return plain_loop(entries, block);
+  switch (layout_of(entries, block, form)) {
+    case ALONG: return take_stretches(entries, block, plain_loop, ALONG, form);
+    case ACROSS: return take_stretches(entries, block, plain_loop, ACROSS, form);
+    default: return take_stretches(entries, block, plain_loop, STRIDED, form);
+  }
 }
 
 #define ELEMENT_LOOP(name, ...)                                                                  \
-  static __attribute__((noinline)) bool name##_short(const void *data, const dop_block *block) { \
-    return take_short_rows(data, block, (element_form){__VA_ARGS__});                            \
+  static __attribute__((noinline)) bool name##_plain(const void *data, const dop_block *block) { \
+    return take_plainly(data, block, (element_form){__VA_ARGS__});                               \
   }                                                                                              \
   static bool name(const void *data, const dop_block *block) {                                   \
-    const element_form form = {__VA_ARGS__};                                                     \
-    if (!is_long(block, form)) return name##_short(data, block);                                 \
-    return is_dense(data, block, form) ? take_long_rows(data, block, name##_short, true, form)   \
-                                       : take_long_rows(data, block, name##_short, false, form); \
+    return take_block(data, block, name##_plain, (element_form){__VA_ARGS__});                   \
   }
 #define ELEMENT_LOOPS(name, action, size, type, fold)   \
   ELEMENT_LOOP(name##_i32, action, size, 4, type, fold) \

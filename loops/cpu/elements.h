@@ -5,11 +5,8 @@
 
 #include "loops/cpu/isa.h"
 
-/* The accumulator of one element of the table. */
-typedef struct dop_cell {
-  uint64_t total;
-  int64_t terms;
-} dop_cell;
+/* A tally's cell for one element is its total, then the number of terms in an integer as wide. */
+DOP_INLINE int32_t dop_cell_bytes(dop_dtype type) { return type == DOP_F64 ? 16 : 8; }
 
 /* They go by size class or fold number, and then by whether the index is i64. Their data is a
  * dop_entries. */
@@ -17,7 +14,7 @@ typedef struct dop_element_loop_table {
   dop_block_loop *read[DOP_ELEMENT_SIZES][2];
   dop_block_loop *write[DOP_ELEMENT_SIZES][2];
   dop_block_loop *fold[DOP_FOLD_COUNT][2];  /* for DOP_DIRECT_FOLDS */
-  dop_block_loop *tally[DOP_FOLD_COUNT][2]; /* for DOP_TALLIED_FOLDS; the table is of dop_cell */
+  dop_block_loop *tally[DOP_FOLD_COUNT][2]; /* for DOP_TALLIED_FOLDS; the table is of cells */
 } dop_element_loop_table;
 
 extern const dop_element_loop_table dop_element_loops;

@@ -20,11 +20,12 @@ static inline int dop_size_class(int64_t bytes) {
 #define DOP_WIDTHS(X) DOP_NARROW_WIDTHS(X) X(16)
 
 /* The folds whose running total the element itself can hold, */
-#define DOP_DIRECT_FOLDS(X)                                                          \
-  DOP_INTEGER_FOLDS_OF(X, U8)                                                        \
-  DOP_INTEGER_FOLDS_OF(X, U16)                                                       \
-  DOP_INTEGER_FOLDS_OF(X, U32) DOP_INTEGER_FOLDS_OF(X, U64) X(F16, MAX) X(BF16, MAX) \
-      DOP_FLOAT_FOLDS_OF(X, F32) DOP_FLOAT_FOLDS_OF(X, F64)
+#define DOP_DIRECT_FOLDS(X)                                                        \
+  DOP_INTEGER_FOLDS_OF(X, U8)                                                      \
+  DOP_INTEGER_FOLDS_OF(X, U16)                                                     \
+  DOP_INTEGER_FOLDS_OF(X, U32)                                                     \
+  DOP_INTEGER_FOLDS_OF(X, U64) X(F16, MAX) X(BF16, MAX) DOP_FLOAT_FOLDS_OF(X, F32) \
+      DOP_FLOAT_FOLDS_OF(X, F64)
 /* and those that need a wider one, or for a mean a count. */
 #define DOP_FLOAT_SUMS(X) X(F16, ADD) X(BF16, ADD) X(F32, ADD) X(F64, ADD)
 #define DOP_TALLIED_FOLDS(X) DOP_FLOAT_SUMS(X) X(F16, MUL) X(F16, DIV) X(BF16, MUL) X(BF16, DIV)
@@ -52,13 +53,22 @@ typedef struct dop_lookup {
   int64_t slot_stride;
 } dop_lookup;
 
+/* Which writes go past the caches. Part of a cache line may only if the rest of it follows. */
+typedef enum dop_stream { DOP_STREAM_NOTHING, DOP_STREAM_LINES, DOP_STREAM_PACKED } dop_stream;
+
+/* For a large output whose runs are written `step` bytes apart. */
+static inline dop_stream dop_stream_for(int64_t run_bytes, int64_t step) {
+  if (step == run_bytes && run_bytes % 16 == 0 && run_bytes > 16) return DOP_STREAM_PACKED;
+  return run_bytes >= DOP_CPU_STREAM_RUN_BYTES ? DOP_STREAM_LINES : DOP_STREAM_NOTHING;
+}
+
 /* What is done at each entry. */
 typedef struct dop_access {
   int64_t run_bytes; /* contiguous in the table and in the values */
   int64_t ahead;     /* how many entries ahead to prefetch, or 0 */
   int64_t next_lane; /* instead, the table is prefetched in order from this offset on, */
   int64_t sweep;     /* by this many bytes for each entry */
-  bool stream;
+  dop_stream stream;
   dop_pattern fill;
   dop_reduction reduction;
 } dop_access;
@@ -119,12 +129,13 @@ typedef struct dop_move {
   char *to;
   const char *from;
   int64_t run_bytes;
-  bool stream;
+  dop_stream stream;
 } dop_move;
 
-/* Element c of from[r] goes to element r of to[c]. Both counts are at least 16 bytes' worth. */
+/* Element c of from[r] goes to element r of to[c]. Both counts are at least 16 bytes' worth.
+ * A source that is `far`, not in the cache, is prefetched. */
 typedef void dop_transpose_loop(char *const *to, const char *const *from, int64_t rows,
-                                int64_t columns);
+                                int64_t columns, bool far);
 
 /* Byte shuffles between `ways` planes and their elements in turn. Byte b of result i is the OR,
  * over the sources j, of byte mask[i * ways + j][b], or 0 where that is negative. */

@@ -18,6 +18,7 @@
   X(lane_tiles)            \
   X(packed_tiles)          \
   X(backup)                \
+  X(partials)              \
   X(tally)                 \
   X(partitioned)           \
   X(owners)                \

@@ -87,9 +87,11 @@ static void choose_prefetch(dop_lane_walk *walk) {
   const int64_t moved = walk->dims.count * run;
   if (!walk->element_loop) {
     if (table_span + moved > DOP_CPU_CACHE_BYTES) access->ahead = dop_rows_ahead(run);
-    access->stream = run >= DOP_CPU_STREAM_RUN_BYTES && moved >= DOP_CPU_STREAM_BYTES &&
-                     (walk->kind == DOP_WALK_READ ||
-                      (walk->kind == DOP_WALK_WRITE && table_span >= DOP_CPU_STREAM_BYTES));
+    if (moved >= DOP_CPU_STREAM_BYTES && walk->kind == DOP_WALK_READ) {
+      access->stream = dop_stream_for(run, dop_columns_of(&walk->dims)->stride[DOP_VALUES]);
+    } else if (dop_min(moved, table_span) >= DOP_CPU_STREAM_BYTES && walk->kind == DOP_WALK_WRITE) {
+      access->stream = dop_stream_for(run, 0);
+    }
     return;
   }
   if (table_span < DOP_CPU_FAR_BYTES) return;

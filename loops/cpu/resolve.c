@@ -2,44 +2,40 @@
 
 const dop_lookup dop_offset_lookup = {DOP_INDEX_SKIP, 8, INT64_MAX, 1};
 
-/* Appends one component to each slot. A skipped entry's slot stays negative. */
-DOP_INLINE bool resolve_component(const dop_index_rule *rule, int32_t component, const char *index,
-                                  int64_t step, int64_t count, int64_t *slots, int32_t width,
-                                  bool first) {
-  const int64_t extent = rule->extent[component];
-  const dop_index_mode mode = rule->mode;
+/* The offset of a row's first lane, and the steps from lane to lane and from slot to slot. */
+typedef struct placing {
+  int64_t lane;
+  int64_t lane_step;
+  int64_t stride;
+} placing;
+
+/* In one pass, if every index is a plain slot. Else false. */
+DOP_INLINE bool resolve_plain(const dop_index_rule *rule, const char *index, int64_t step,
+                              int64_t count, placing place, int64_t *restrict offsets,
+                              int32_t width, int32_t depth) {
+  const int64_t component_stride = rule->component_stride;
+#pragma GCC unroll 2
   for (int64_t i = 0; i < count; i++) {
-    int64_t part = dop_load_index(index + i * step, width);
-    if (DOP_UNLIKELY((uint64_t)part >= (uint64_t)extent)) {
-      part = dop_resolve_index(part, extent, mode);
-      if (part == DOP_SLOT_BAD) return false;
+    int64_t slot = 0;
+    dop_prefetch(index, (i + DOP_CPU_BATCH) * step);
+    for (int32_t c = 0; c < depth; c++) {
+      const int64_t part = dop_load_index(index + i * step + c * component_stride, width);
+      if (DOP_UNLIKELY((uint64_t)part >= (uint64_t)rule->extent[c])) return false;
+      slot = slot * rule->extent[c] + part;
     }
-    slots[i] = first ? part : (slots[i] | part) < 0 ? DOP_SLOT_SKIPPED : slots[i] * extent + part;
+    offsets[i] = place.lane + i * place.lane_step + slot * place.stride;
   }
   return true;
 }
 
-DOP_INLINE bool resolve_slots(const dop_index_rule *rule, const char *index, int64_t step,
-                              int64_t count, int64_t *slots, int32_t width) {
-  bool good = resolve_component(rule, 0, index, step, count, slots, width, true);
-  for (int32_t c = 1; good && c < rule->depth; c++) {
-    index += rule->component_stride;
-    good = resolve_component(rule, c, index, step, count, slots, width, false);
+DOP_INLINE bool resolve_plain_by_depth(const dop_index_rule *rule, const char *index, int64_t step,
+                                       int64_t count, placing place, int64_t *offsets,
+                                       int32_t width) {
+  switch (rule->depth) {
+    case 1: return resolve_plain(rule, index, step, count, place, offsets, width, 1);
+    case 2: return resolve_plain(rule, index, step, count, place, offsets, width, 2);
+    default: return resolve_plain(rule, index, step, count, place, offsets, width, rule->depth);
   }
-  return good;
-}
-
-/* In one pass, for single indices that are all plain slots with one stride. Else false. */
-DOP_INLINE bool resolve_plain(const char *index, int64_t step, int64_t count, uint64_t extent,
-                              int64_t lane, int64_t lane_step, int64_t stride, int64_t *offsets,
-                              int32_t width) {
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < count; i++) {
-    const int64_t slot = dop_load_index(index + i * step, width);
-    if (DOP_UNLIKELY((uint64_t)slot >= extent)) return false;
-    offsets[i] = lane + i * lane_step + slot * stride;
-  }
-  return true;
 }
 
 static bool resolve_row(const dop_resolver *resolver, const char *index, const dop_block *batch,
@@ -48,30 +44,22 @@ static bool resolve_row(const dop_resolver *resolver, const char *index, const d
   const int64_t step = batch->column_step[DOP_INDEX];
   index += batch->at[DOP_INDEX] + row * batch->row_step[DOP_INDEX];
   const dop_index_rule *rule = resolver->rule;
-  const int64_t lane = resolver->bias + batch->at[DOP_TABLE] + row * batch->row_step[DOP_TABLE];
-  const int64_t lane_step = batch->column_step[DOP_TABLE];
-  const int64_t stride = dop_columns_of(resolver->slots)->stride[DOP_TABLE];
+  const placing place = {resolver->bias + batch->at[DOP_TABLE] + row * batch->row_step[DOP_TABLE],
+                         batch->column_step[DOP_TABLE],
+                         dop_columns_of(resolver->slots)->stride[DOP_TABLE]};
   const bool scattered = resolver->slots->rank > 1;
-  const bool wide = rule->width == 8;
-  /* The next batch, most likely. */
-  for (int64_t i = 0; count == DOP_CPU_BATCH && i < count; i += 8)
-    dop_prefetch(index, (count + i) * step);
-  if (rule->depth == 1 && !scattered &&
-      (wide
-           ? resolve_plain(index, step, count, rule->extent[0], lane, lane_step, stride, offsets, 8)
-           : resolve_plain(index, step, count, rule->extent[0], lane, lane_step, stride, offsets,
-                           4))) {
+  if (!scattered &&
+      (rule->width == 8 ? resolve_plain_by_depth(rule, index, step, count, place, offsets, 8)
+                        : resolve_plain_by_depth(rule, index, step, count, place, offsets, 4))) {
     return true;
   }
-  if (!(wide ? resolve_slots(rule, index, step, count, offsets, 8)
-             : resolve_slots(rule, index, step, count, offsets, 4))) {
-    return false;
-  }
   for (int64_t i = 0; i < count; i++) {
-    if (DOP_UNLIKELY(offsets[i] < 0)) continue;
-    offsets[i] =
-        lane + i * lane_step +
-        (scattered ? dop_dims_offset(resolver->slots, DOP_TABLE, offsets[i]) : offsets[i] * stride);
+    int32_t bad = 0;
+    const int64_t slot = dop_resolve_entry(rule, index + i * step, &bad);
+    if (slot == DOP_SLOT_BAD) return false;
+    offsets[i] = slot == DOP_SLOT_SKIPPED ? slot
+                                          : place.lane + i * place.lane_step +
+                                                dop_dims_offset(resolver->slots, DOP_TABLE, slot);
   }
   return true;
 }

@@ -14,13 +14,15 @@ static bool packing_pays(const dop_lane_walk *walk) {
 void dop_staging_prepare(dop_staging *staging, const dop_lane_walk *walk,
                          const dop_indexing *indexing) {
   const bool tally = walk->kind == DOP_WALK_TALLY;
-  const int64_t cell_bytes = tally ? (int64_t)sizeof(dop_cell) : walk->access.run_bytes;
+  const int64_t cell_bytes = tally ? dop_cell_bytes(indexing->dtype) : walk->access.run_bytes;
   const int64_t slots = indexing->slots.count;
   const int64_t entries = dop_min(indexing->lanes.count * indexing->walk.count, INT64_MAX / 1024);
   const int64_t most_cells =
       (32 * entries + dop_min(256 * entries, DOP_CPU_SPARE_BYTES)) / cell_bytes;
   *staging = (dop_staging){0};
-  if (walk->listed || slots == 0 || slots > most_cells || !(tally || packing_pays(walk))) return;
+  if (walk->listed || walk->steps > UINT32_MAX || slots == 0 || slots > most_cells ||
+      !(tally || packing_pays(walk)))
+    return;
 
   int64_t tile = walk->tile;
   if (tally) {
@@ -58,33 +60,40 @@ DOP_INLINE uint64_t mean_of(uint64_t sum, int64_t terms, dop_dtype type) {
 }
 
 /* Either may be done any number of times to one cell. */
-DOP_INLINE void open_or_close(dop_cell *cell, char *dest, const dop_reduction *reduction,
+DOP_INLINE void open_or_close(char *cell, char *dest, const dop_reduction *reduction,
                               tile_stage stage, dop_dtype type) {
+  const int32_t width = dop_cell_bytes(type) / 2;
   if (stage == OPEN) {
     const uint64_t start =
         reduction->include_self ? dop_load_bits(dest, dop_width(type)) : reduction->identity;
-    *cell = (dop_cell){dop_widen(start, type), 0};
-  } else if (cell->terms > 0) {
-    const int64_t terms = cell->terms + reduction->include_self;
-    dop_store_total(dest, reduction->mean ? mean_of(cell->total, terms, type) : cell->total, 0,
-                    false, type);
+    dop_store_bits(cell, dop_widen(start, type), width);
+    dop_store_bits(cell + width, 0, width);
+    return;
   }
+  const int64_t terms = (int64_t)dop_load_bits(cell + width, width);
+  uint64_t total = dop_load_bits(cell, width);
+  if (reduction->mean) total = mean_of(total, dop_max(terms + reduction->include_self, 1), type);
+  /* An element with no terms keeps its bits. Which do is hard to guess, so this does not branch. */
+  char *const targets[2] = {cell, dest};
+  dop_store_total(targets[terms > 0], total, type);
 }
 
-DOP_INLINE void sweep_cells(const tile_cells *tile, const dop_block *block, dop_dtype type) {
+DOP_INLINE void sweep_cells(const tile_cells *tile, const dop_block *block, tile_stage stage,
+                            dop_dtype type) {
   const dop_lane_walk *walk = tile->staging->walk;
   const dop_reduction reduction = walk->access.reduction;
   const dop_lookup lookup = walk->lookup;
-  const tile_stage stage = tile->stage;
   const int64_t width = tile->width;
   const int64_t lane_step = block->column_step[DOP_TABLE];
   char *table = tile->entries->table + block->at[DOP_TABLE];
-  dop_cell *cells = (dop_cell *)tile->cells;
+  char *cells = tile->cells;
   if (tile->every_slot) {
-    for (int64_t slot = 0; slot < lookup.extent; slot++) {
-      for (int64_t c = 0; c < width; c++) {
-        open_or_close(cells++, table + slot * lookup.slot_stride + c * lane_step, &reduction, stage,
-                      type);
+    const int64_t rows = width > 1 ? lookup.extent : 1;
+    const int64_t columns = width > 1 ? width : lookup.extent;
+    const int64_t step = width > 1 ? lane_step : lookup.slot_stride;
+    for (int64_t r = 0; r < rows; r++) {
+      for (int64_t c = 0; c < columns; c++, cells += dop_cell_bytes(type)) {
+        open_or_close(cells, table + r * lookup.slot_stride + c * step, &reduction, stage, type);
       }
     }
     return;
@@ -96,10 +105,15 @@ DOP_INLINE void sweep_cells(const tile_cells *tile, const dop_block *block, dop_
       const int64_t value = dop_load_index(index + c * block->column_step[DOP_INDEX], lookup.width);
       const int64_t slot = dop_resolve_index(value, lookup.extent, lookup.mode);
       if (slot < 0) continue;
-      open_or_close(cells + slot * width + (width > 1 ? c : 0),
+      open_or_close(cells + (slot * width + (width > 1 ? c : 0)) * dop_cell_bytes(type),
                     table + slot * lookup.slot_stride + c * lane_step, &reduction, stage, type);
     }
   }
+}
+
+DOP_INLINE void sweep_for_stage(const tile_cells *tile, const dop_block *block, dop_dtype type) {
+  if (tile->stage == OPEN) sweep_cells(tile, block, OPEN, type);
+  if (tile->stage == CLOSE) sweep_cells(tile, block, CLOSE, type);
 }
 
 static void pack_or_unpack(const tile_cells *tile, const dop_block *block) {
@@ -108,7 +122,7 @@ static void pack_or_unpack(const tile_cells *tile, const dop_block *block) {
   char *table = tile->entries->table + block->at[DOP_TABLE];
   const bool opening = tile->stage == OPEN;
   const dop_move move = {opening ? tile->cells : table, opening ? table : tile->cells, bytes,
-                         false};
+                         DOP_STREAM_NOTHING};
   int64_t step[DOP_DIM_STRIDES] = {0};
   step[opening ? DOP_FROM : DOP_TO] = lookup->slot_stride;
   step[opening ? DOP_TO : DOP_FROM] = bytes;
@@ -120,10 +134,10 @@ static bool open_or_close_tile(const void *data, const dop_block *block) {
   const tile_cells *tile = data;
   const dop_lane_walk *walk = tile->staging->walk;
   switch (walk->kind == DOP_WALK_TALLY ? walk->access.reduction.type : 0) {
-    case DOP_F16: sweep_cells(tile, block, DOP_F16); break;
-    case DOP_BF16: sweep_cells(tile, block, DOP_BF16); break;
-    case DOP_F32: sweep_cells(tile, block, DOP_F32); break;
-    case DOP_F64: sweep_cells(tile, block, DOP_F64); break;
+    case DOP_F16: sweep_for_stage(tile, block, DOP_F16); break;
+    case DOP_BF16: sweep_for_stage(tile, block, DOP_BF16); break;
+    case DOP_F32: sweep_for_stage(tile, block, DOP_F32); break;
+    case DOP_F64: sweep_for_stage(tile, block, DOP_F64); break;
     default: pack_or_unpack(tile, block);
   }
   return !tile->every_slot; /* which needs only the place of the tile's first block */

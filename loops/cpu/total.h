@@ -35,12 +35,30 @@ DOP_INLINE uint64_t dop_widen(uint64_t bits, dop_dtype type) {
   return type == DOP_BF16 ? bits << 16 : bits;
 }
 
-/* Without branches, which random data would defeat. Equal floats differ at most in a zero's sign,
- * so ANDing them gives +0; all ones is a NaN. */
-#define DOP_FLOAT_MAX(a, b, x, y)                                      \
-  ((((a) | -(uint64_t)((x) < (y))) & ((b) | -(uint64_t)((x) > (y)))) | \
-   -(uint64_t)__builtin_isunordered(x, y))
+DOP_INLINE uint64_t dop_plain_nan(dop_dtype type) {
+  return type == DOP_F16    ? DOP_F16_NAN
+         : type == DOP_BF16 ? DOP_BF16_NAN
+         : type == DOP_F32  ? DOP_F32_NAN
+                            : DOP_F64_NAN;
+}
 
+DOP_INLINE bool dop_is_nan(uint64_t bits, dop_dtype type) {
+  const uint64_t infinity = dop_plain_nan(type) & (dop_plain_nan(type) - 1);
+  return (bits & (uint64_t)INT64_MAX >> (64 - 8 * dop_width(type))) > infinity;
+}
+
+/* The larger of two floats under a sign mask, by their bits. They are in the order of signed
+ * integers, reversed if both are negative, so no branch depends on which is larger. */
+DOP_INLINE uint64_t dop_float_max(uint64_t a, uint64_t b, uint64_t mask, dop_dtype type) {
+  const int32_t unused = 64 - 8 * dop_width(type);
+  if (DOP_UNLIKELY(dop_is_nan(a, type) || dop_is_nan(b, type))) return dop_plain_nan(type);
+  const int64_t x = (int64_t)((a ^ mask) << unused) >> unused;
+  const int64_t y = (int64_t)((b ^ mask) << unused) >> unused;
+  const int64_t reverse = (x & y) >> 63;
+  return (uint64_t)(dop_max(x ^ reverse, y ^ reverse) ^ reverse) ^ mask;
+}
+
+/* Any fold but a float's maximum. */
 DOP_INLINE uint64_t dop_fold_total(uint64_t a, uint64_t b, dop_dtype type, dop_fold fold) {
   if (!dop_is_float(type)) {
     return fold == DOP_FOLD_ADD ? a + b : fold == DOP_FOLD_MUL ? a * b : a > b ? a : b;
@@ -48,20 +66,16 @@ DOP_INLINE uint64_t dop_fold_total(uint64_t a, uint64_t b, dop_dtype type, dop_f
   if (type == DOP_F64) {
     const double x = dop_f64_from_bits(a);
     const double y = dop_f64_from_bits(b);
-    if (fold == DOP_FOLD_MAX) return DOP_FLOAT_MAX(a, b, x, y);
     return dop_f64_bits(fold == DOP_FOLD_ADD ? x + y : fold == DOP_FOLD_MUL ? x * y : x / y);
   }
   const float x = dop_f32_from_bits((uint32_t)a);
   const float y = dop_f32_from_bits((uint32_t)b);
-  if (fold == DOP_FOLD_MAX) return DOP_FLOAT_MAX(a, b, x, y);
   return dop_f32_bits(fold == DOP_FOLD_ADD ? x + y : fold == DOP_FOLD_MUL ? x * y : x / y);
 }
 
-DOP_INLINE void dop_store_total(char *dest, uint64_t total, uint64_t dest_mask, bool to_bool,
-                                dop_dtype type) {
-  total ^= dop_is_half(type) ? dest_mask << 16 : dest_mask;
+DOP_INLINE void dop_store_total(char *dest, uint64_t total, dop_dtype type) {
   const float single = dop_f32_from_bits((uint32_t)total);
-  if (type == DOP_U8 && to_bool) total = (uint8_t)total != 0;
+
   if (type == DOP_F16) total = dop_f32_to_f16(single);
   if (type == DOP_BF16) total = dop_f32_to_bf16(single);
   dop_store_bits(dest, total, dop_width(type));

@@ -80,7 +80,8 @@ dop_status dop_transposition_prepare(const dop_transposition **transposition,
     DOP_TRY(prepare_weave(&t, splitting, node, error));
   } else if (dop_min(t.from.lines, t.to.lines) >= least_lines(&t)) {
     t.from.tile = DOP_CPU_TILE_LINE_BYTES / width;
-    t.to.tile = DOP_CPU_TILE_LINES;
+    /* Lines that are written in place often fall into the same few cache sets. */
+    t.to.tile = large ? DOP_CPU_TILE_LINES : DOP_CPU_TILE_LINES / 2;
   } else {
     return DOP_OK;
   }
@@ -138,7 +139,8 @@ static void turn_tile(const tile_walk *walk, char *const *to, int64_t to_count,
   const dop_transposition *t = walk->t;
   if (!t->weave.ways) {
     walk->loops->transpose[dop_size_class(t->width)](to, (const char *const *)from->line,
-                                                     from->count, to_count);
+                                                     from->count, to_count,
+                                                     t->copying->bytes > DOP_CPU_CACHE_BYTES);
   } else if (t->weave.splitting) {
     walk->loops->weave(&t->weave, to, from->line[0], from->count);
   } else {

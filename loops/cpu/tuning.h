@@ -12,7 +12,8 @@
 #define DOP_CPU_ENTRY_BYTES 8
 /* The fewest indices that a task checks. */
 #define DOP_CPU_CHECK_GRAIN 16384
-/* Spare tasks even out threads that run at different speeds. */
+/* Work of this many least tasks for each thread is cut finer, to even out their speeds. */
+#define DOP_CPU_BALANCED_GRAINS 48
 #define DOP_CPU_TASKS_PER_THREAD 8
 /* A workspace has room for at most this many tasks at a time. */
 #define DOP_CPU_MAX_WORKERS 64
@@ -33,7 +34,7 @@
 /* Memory that is read in order is prefetched this far ahead, as the hardware stops at each page. */
 #define DOP_CPU_AHEAD_STREAM_BYTES 2048
 /* An index and its values, which are read in order, are prefetched this many entries ahead. */
-#define DOP_CPU_AHEAD_ENTRIES 128
+#define DOP_CPU_AHEAD_ENTRIES 256
 /* Elements are prefetched one by one from a table of this size, which no cache is likely to hold.
  */
 #define DOP_CPU_FAR_BYTES (2 * 1024 * 1024)
@@ -47,7 +48,7 @@
 /* A walk of fewer steps makes a poor inner loop. */
 #define DOP_CPU_SHORT_WALK 4
 /* The narrowest tile of adjacent lanes. */
-#define DOP_CPU_LANE_TILE_BYTES 256
+#define DOP_CPU_LANE_TILE_BYTES 512
 /* With too few lanes for the threads, each takes its own share of the table and picks out its
  * entries, if a row has this size, and a row for each of them that size. */
 #define DOP_CPU_OWNED_ROW_BYTES 32
@@ -59,6 +60,8 @@
 /* Elements are dealt into buckets if there are this many, and this many threads for each lane. */
 #define DOP_CPU_PARTITION_ENTRIES 32768
 #define DOP_CPU_PARTITION_THREADS 6
+/* The threads' own tables of totals take at most this much for each index. */
+#define DOP_CPU_PARTIAL_BYTES 2
 /* Sums that need accumulators are tallied in a table if their rows have fewer elements. */
 #define DOP_CPU_TALLY_ROW 8
 /* What the stand-ins for a table may take beyond 32 bytes for each index. */

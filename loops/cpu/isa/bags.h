@@ -47,6 +47,7 @@ DOP_INLINE bool list_terms(term_batch *batch, const dop_terms *terms, const dop_
       if (slot == DOP_SLOT_BAD) return false;
       if (slot == DOP_SLOT_SKIPPED) continue;
     }
+    dop_prefetch(index, (i + DOP_CPU_AHEAD_ENTRIES) * step);
     const uint64_t later =
         dop_load_index(index + dop_min(i + ahead, last_readable) * step, index_width);
     batch->row[count] = bag->rows + slot * lookup.slot_stride;
@@ -81,6 +82,8 @@ DOP_INLINE void fold_block(const term_batch *batch, const dop_reduction *reducti
   const vector dest_mask = splat(reduction->dest_mask, width);
   const vector term_mask = splat(reduction->term_mask, width);
   const char *rows = bag->rows;
+  const int64_t bytes = bag->bytes;
+  const bool ends_row = at + vectors * VECTOR_BYTES >= bytes;
   totals total[BLOCK_VECTORS];
 #pragma GCC unroll 4
   for (int v = 0; v < vectors; v++) {
@@ -90,9 +93,9 @@ DOP_INLINE void fold_block(const term_batch *batch, const dop_reduction *reducti
                                      form.type);
   }
   for (int k = 0; k < batch->count; k++) {
-    for (int b = 0; b < vectors * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES) {
-      dop_prefetch(rows, batch->later[k] + at + b + (shape.vectors == 1 ? VECTOR_BYTES - 1 : 0));
-    }
+    for (int b = 0; b < vectors * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES)
+      dop_prefetch(rows, batch->later[k] + at + b);
+    if (ends_row) dop_prefetch(rows, batch->later[k] + bytes - 1);
 #pragma GCC unroll 4
     for (int v = 0; v < vectors; v++) {
       const vector elements = load_part(batch->row[k] + at, v, shape);
@@ -119,25 +122,29 @@ DOP_INLINE void fold_block(const term_batch *batch, const dop_reduction *reducti
   }
 }
 
+/* For a row of at least one block. The last block may overlap the one before, so the destination's
+ * values there are read before anything is written. */
+DOP_INLINE void fold_blocks(const term_batch *batch, const dop_reduction *reduction,
+                            const dop_bag *bag, totals *kept, int vectors, bag_form form) {
+  const int64_t step = vectors * VECTOR_BYTES;
+  const int64_t last = bag->bytes - step;
+  vector tail[BLOCK_VECTORS];
+  if (batch->opens && reduction->include_self) memcpy(tail, bag->out + last, step);
+  for (int64_t at = 0; at < bag->bytes; at += step, kept += vectors) {
+    fold_block(batch, reduction, bag, dop_min(at, last),
+               at < last ? bag->out + at : (const char *)tail, kept, (block_shape){vectors, 0},
+               form);
+  }
+}
+
 DOP_INLINE void fold_batch(const term_batch *batch, const dop_reduction *reduction,
                            const dop_bag *bag, totals *kept, bag_form form) {
-  const int64_t bytes = bag->bytes;
-  if (bytes < VECTOR_BYTES) {
-    fold_block(batch, reduction, bag, 0, bag->out, kept, (block_shape){0, bytes}, form);
-    return;
-  }
-  /* The last vector may overlap the one before, so it is read before that is written. */
-  const int64_t last = bytes - VECTOR_BYTES;
-  const vector tail = reduction->include_self ? load_vector(bag->out + last) : (vector){0};
-  int64_t at = 0;
-  for (; at + BLOCK_VECTORS * VECTOR_BYTES <= bytes; at += BLOCK_VECTORS * VECTOR_BYTES) {
-    fold_block(batch, reduction, bag, at, bag->out + at, kept + at / VECTOR_BYTES,
-               (block_shape){BLOCK_VECTORS, 0}, form);
-  }
-  for (; at < bytes; at += VECTOR_BYTES) {
-    fold_block(batch, reduction, bag, dop_min(at, last),
-               at < last ? bag->out + at : (const char *)&tail, kept + at / VECTOR_BYTES,
-               (block_shape){1, 0}, form);
+  if (bag->bytes >= BLOCK_VECTORS * VECTOR_BYTES) {
+    fold_blocks(batch, reduction, bag, kept, BLOCK_VECTORS, form);
+  } else if (bag->bytes >= VECTOR_BYTES) {
+    fold_blocks(batch, reduction, bag, kept, 1, form);
+  } else {
+    fold_block(batch, reduction, bag, 0, bag->out, kept, (block_shape){0, bag->bytes}, form);
   }
 }
 

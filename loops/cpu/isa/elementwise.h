@@ -19,12 +19,14 @@ DOP_INLINE bool in_range(uint64_t bits, uint64_t keep, uint64_t flip, uint64_t l
   }
 }
 
+/* The compiler's vector code costs a very short run more than it saves. */
 DOP_INLINE void test_run(char *restrict results, int64_t result_step, const char *restrict tested,
                          int64_t tested_step, int64_t count, const dop_comparison *comparison,
-                         dop_range range, int32_t width) {
+                         dop_range range, bool vectorise, int32_t width) {
   const uint64_t keep = comparison->keep;
   const uint64_t flip = comparison->flip;
   for (int64_t i = 0; i < count; i++) {
+    if (!vectorise) __asm__("" : "+r"(i));
     const uint64_t bits = dop_load_bits(tested + i * tested_step, width);
     results[i * result_step] =
         (char)(in_range(bits, keep, flip, range.low, range.span, width) ^ range.invert);
@@ -91,10 +93,6 @@ DOP_INLINE void test_vectors(char *results, const char *tested, int64_t count,
   }
 }
 
-static dop_range range_of_scalar(const dop_comparison *comparison, const char *scalar) {
-  return dop_range_of_element(comparison, dop_load_bits(scalar, dop_width(comparison->dtype)));
-}
-
 /* One range for each of a batch of columns. */
 typedef struct column_ranges {
   uint64_t low[DOP_CPU_BATCH]; /* these two are packed to the element's width */
@@ -128,8 +126,9 @@ DOP_INLINE void test_by_column(const dop_tests *tests, const dop_block *block, i
       int64_t at[DOP_DIM_STRIDES];
       dop_block_offsets(block, r, c, at);
       for (int64_t i = 0; (r == 0 || down[DOP_SCALARS] != 0) && i < count; i++) {
-        const dop_range range =
-            range_of_scalar(comparison, tests->scalars + at[DOP_SCALARS] + i * step[DOP_SCALARS]);
+        const dop_range range = dop_range_of_element(
+            comparison,
+            dop_load_bits(tests->scalars + at[DOP_SCALARS] + i * step[DOP_SCALARS], width));
         dop_store_bits((char *)ranges.low + i * width, range.low, width);
         dop_store_bits((char *)ranges.span + i * width, range.span, width);
         ranges.invert[i] = range.invert;
@@ -146,32 +145,47 @@ DOP_INLINE void test_by_column(const dop_tests *tests, const dop_block *block, i
   }
 }
 
-DOP_INLINE bool test_block(const dop_tests *tests, const dop_block *block, int32_t width) {
+DOP_INLINE void test_by_row(const dop_tests *tests, const dop_block *block, bool is_float,
+                            int32_t width) {
   const dop_testing *testing = tests->testing;
+  /* With what is known here as constants, a row's range takes few instructions. */
+  dop_comparison comparison = testing->comparison;
+  comparison.sign = (uint64_t)1 << (8 * width - 1);
+  comparison.flip = is_float ? comparison.sign - 1 : 0;
+  if (is_float) comparison.kind = DOP_KIND_FLOAT;
   const int64_t *down = block->row_step;
-  const int64_t *step = block->column_step;
-  if (testing->has_scalars && step[DOP_SCALARS] != 0) {
-    test_by_column(tests, block, width);
-    return true;
-  }
+  const int64_t result_step = block->column_step[DOP_RESULT];
+  const int64_t tested_step = block->column_step[DOP_TESTED];
+  const bool dense = result_step == 1 && tested_step == width;
+  const bool each_row = down[DOP_SCALARS] != 0;
+  const char *scalars = tests->scalars;
   dop_range range = testing->range;
   for (int64_t r = 0; r < block->rows; r++) {
-    if (testing->has_scalars && (r == 0 || down[DOP_SCALARS] != 0)) {
-      range = range_of_scalar(&testing->comparison,
-                              tests->scalars + block->at[DOP_SCALARS] + r * down[DOP_SCALARS]);
+    if (scalars && (r == 0 || each_row)) {
+      range = dop_range_of_element(
+          &comparison,
+          dop_load_bits(scalars + block->at[DOP_SCALARS] + r * down[DOP_SCALARS], width));
     }
     char *results = tests->results + block->at[DOP_RESULT] + r * down[DOP_RESULT];
     const char *tested = tests->tested + block->at[DOP_TESTED] + r * down[DOP_TESTED];
-    const bool dense =
-        step[DOP_RESULT] == 1 && step[DOP_TESTED] == width && block->columns >= VECTOR_BYTES;
-    if (dense && width > 1 && testing->comparison.kind == DOP_KIND_FLOAT) {
-      test_vectors(results, tested, block->columns, &testing->comparison, range, true, width);
-    } else if (dense) {
-      test_vectors(results, tested, block->columns, &testing->comparison, range, false, width);
+    if (dense && block->columns >= VECTOR_BYTES) {
+      test_vectors(results, tested, block->columns, &comparison, range, is_float, width);
+    } else if (dense && block->columns >= VECTOR_BYTES / 2) {
+      test_run(results, 1, tested, width, block->columns, &comparison, range, true, width);
     } else {
-      test_run(results, step[DOP_RESULT], tested, step[DOP_TESTED], block->columns,
-               &testing->comparison, range, width);
+      test_run(results, result_step, tested, tested_step, block->columns, &comparison, range, false,
+               width);
     }
+  }
+}
+
+DOP_INLINE bool test_block(const dop_tests *tests, const dop_block *block, int32_t width) {
+  if (tests->scalars && block->column_step[DOP_SCALARS] != 0) {
+    test_by_column(tests, block, width);
+  } else if (width > 1 && tests->testing->comparison.kind == DOP_KIND_FLOAT) {
+    test_by_row(tests, block, true, width);
+  } else {
+    test_by_row(tests, block, false, width);
   }
   return true;
 }

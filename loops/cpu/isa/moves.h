@@ -8,7 +8,8 @@
 /* A size of 0 is left to run time. */
 DOP_INLINE bool copy_runs(const dop_move *move, const dop_block *block, int32_t size) {
   const int64_t bytes = move->run_bytes;
-  const bool stream = !size && move->stream;
+  const dop_stream stream = move->stream;
+  const int64_t ahead = !size && stream ? dop_rows_ahead(bytes) : 0;
   const int64_t columns = block->columns;
   const int64_t from_step = block->column_step[DOP_FROM];
   const int64_t to_step = block->column_step[DOP_TO];
@@ -16,10 +17,12 @@ DOP_INLINE bool copy_runs(const dop_move *move, const dop_block *block, int32_t 
     const char *from = move->from + block->at[DOP_FROM] + r * block->row_step[DOP_FROM];
     char *to = move->to + block->at[DOP_TO] + r * block->row_step[DOP_TO];
     for (int64_t c = 0; c < columns; c++) {
+      if (!size && c + ahead < columns && ahead)
+        dop_prefetch_run(from, (c + ahead) * from_step, bytes);
       if (size) {
         memcpy(to + c * to_step, from + c * from_step, size);
       } else if (stream) {
-        stream_run(to + c * to_step, from + c * from_step, bytes);
+        stream_run(to + c * to_step, from + c * from_step, bytes, stream);
       } else {
         move_run(to + c * to_step, from + c * from_step, bytes);
       }
@@ -29,7 +32,8 @@ DOP_INLINE bool copy_runs(const dop_move *move, const dop_block *block, int32_t 
 }
 
 static void stream_lines(char *const *to, const char *packed, int64_t lines, int64_t line_bytes) {
-  for (int64_t i = 0; i < lines; i++) stream_run(to[i], packed + i * line_bytes, line_bytes);
+  for (int64_t i = 0; i < lines; i++)
+    stream_run(to[i], packed + i * line_bytes, line_bytes, DOP_STREAM_LINES);
 }
 
 #if DOP_AVX2
@@ -67,16 +71,16 @@ DOP_INLINE vector zip(vector a, vector b, bool high, int32_t width) {
 #endif
 }
 
-/* Transposes the square at (row, column) and, in the second lane, the one at (second, column).
- * Each round of zips moves one bit of the row number into the column number. */
+/* Transposes the square of from[0, side) at `column` and, `paired`, the one of the next lines. Each
+ * round of zips moves one bit of the line's number into the column's. */
 DOP_INLINE void transpose_squares(char *const *to, const char *const *from, int64_t row,
-                                  int64_t second, int64_t column, int32_t width) {
+                                  int64_t column, bool paired, int32_t width) {
   const int side = 16 / width;
   vector lines[2][16];
   int now = 0;
 #pragma GCC unroll 16
   for (int i = 0; i < side; i++) {
-    lines[0][i] = load_lanes(from[row + i] + column * width, from[second + i] + column * width);
+    lines[0][i] = load_lanes(from[i] + column * width, from[i + paired * side] + column * width);
   }
 #pragma GCC unroll 4
   for (int round = 0; round < __builtin_ctz(side); round++, now ^= 1) {
@@ -87,25 +91,36 @@ DOP_INLINE void transpose_squares(char *const *to, const char *const *from, int6
   }
 #pragma GCC unroll 16
   for (int i = 0; i < side; i++) {
-    char *line = to[column + i];
-    store_lanes(line + row * width, line + second * width, lines[now][i]);
+    const vector line = lines[now][i];
+    memcpy(to[column + i] + row * width, &line, paired ? VECTOR_BYTES : 16);
   }
 }
 
 /* Squares at the edges overlap their neighbours. */
-DOP_INLINE void transpose(char *const *to, const char *const *from, int64_t rows, int64_t columns,
-                          int32_t width) {
+DOP_INLINE void transpose_strips(char *const *to, const char *const *from, int64_t rows,
+                                 int64_t columns, bool far, bool paired, int32_t width) {
   const int64_t side = 16 / width;
-  for (int64_t r = 0; r < rows; r += LANES * side) {
-    const int64_t row = dop_min(r, rows - side);
-    const int64_t second = dop_min(r + (LANES - 1) * side, rows - side);
+  const int64_t strip = paired ? 2 * side : side;
+  for (int64_t r = 0; r < rows; r += strip) {
+    const int64_t row = dop_min(r, rows - strip);
+    const char *lines[32];
+    for (int64_t i = 0; i < strip; i++) lines[i] = from[row + i];
     for (int64_t c = 0; c < columns; c += side) {
-      for (int64_t i = 0; c * width % DOP_CPU_LINE_BYTES == 0 && i < side; i++) {
-        dop_prefetch(from[row + i], (c + columns) * width);
-        if (LANES > 1) dop_prefetch(from[second + i], (c + columns) * width);
+      /* The next tile carries on along the same lines. */
+      for (int64_t i = 0; far && c * width % DOP_CPU_LINE_BYTES == 0 && i < strip; i++) {
+        dop_prefetch(lines[i], (c + columns) * width);
       }
-      transpose_squares(to, from, row, second, dop_min(c, columns - side), width);
+      transpose_squares(to, lines, row, dop_min(c, columns - side), paired, width);
     }
+  }
+}
+
+DOP_INLINE void transpose(char *const *to, const char *const *from, int64_t rows, int64_t columns,
+                          bool far, int32_t width) {
+  if (LANES > 1 && rows * width >= VECTOR_BYTES) {
+    transpose_strips(to, from, rows, columns, far, true, width);
+  } else {
+    transpose_strips(to, from, rows, columns, far, false, width);
   }
 }
 

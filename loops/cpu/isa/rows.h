@@ -53,7 +53,7 @@ DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs,
   const dop_access *access = entries->access;
   const int64_t bytes = access->run_bytes;
   const int64_t ahead = access->ahead;
-  const bool stream = access->stream;
+  const dop_stream stream = access->stream;
   const int32_t width = dop_width(form.type);
   const fold_masks masks = {splat(access->reduction.dest_mask, width),
                             splat(access->reduction.term_mask, width), access->reduction.to_bool};
@@ -71,7 +71,8 @@ DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs,
     } else if (form.action == FOLD) {
       fold_run(row, value, bytes, &masks, form);
     } else if (stream) {
-      stream_run(form.action == READ ? value : row, form.action == READ ? row : value, bytes);
+      stream_run(form.action == READ ? value : row, form.action == READ ? row : value, bytes,
+                 stream);
     } else {
       move_run(form.action == READ ? value : row, form.action == READ ? row : value, bytes);
     }

@@ -27,8 +27,8 @@
 #define DEFINE_CHOOSE(width) BLOCK_LOOP(choose_##width, choose_block, width)
 #define DEFINE_TRANSPOSE(width)                                                         \
   static void transpose_##width(char *const *to, const char *const *from, int64_t rows, \
-                                int64_t columns) {                                      \
-    transpose(to, from, rows, columns, width);                                          \
+                                int64_t columns, bool far) {                            \
+    transpose(to, from, rows, columns, far, width);                                     \
   }
 
 BLOCK_LOOP(check_i32, check_bounds, 4)

@@ -142,8 +142,17 @@ DOP_INLINE void move_run(char *to, const char *from, int64_t bytes) {
   }
 }
 
-/* Streams the whole cache lines of a run. */
-DOP_INLINE void stream_run(char *to, const char *from, int64_t bytes) {
+DOP_INLINE void stream_run(char *to, const char *from, int64_t bytes, dop_stream stream) {
+#ifdef __x86_64__
+  if (stream == DOP_STREAM_PACKED && bytes <= DOP_CPU_PREFETCH_BYTES && (uintptr_t)to % 16 == 0) {
+    for (int64_t b = 0; b < bytes; b += 16) {
+      _mm_stream_si128((__m128i *)(to + b), _mm_loadu_si128((const __m128i_u *)(from + b)));
+    }
+    return;
+  }
+#else
+  (void)stream;
+#endif
   int64_t b = dop_min((int64_t)(-(uintptr_t)to % DOP_CPU_LINE_BYTES), bytes);
   move_run(to, from, b);
   for (; b + DOP_CPU_LINE_BYTES <= bytes; b += DOP_CPU_LINE_BYTES) {
