@@ -20,12 +20,12 @@ static inline int dop_size_class(int64_t bytes) {
 #define DOP_WIDTHS(X) DOP_NARROW_WIDTHS(X) X(16)
 
 /* The folds whose running total the element itself can hold, */
-#define DOP_DIRECT_FOLDS(X)                                                        \
-  DOP_INTEGER_FOLDS_OF(X, U8)                                                      \
-  DOP_INTEGER_FOLDS_OF(X, U16)                                                     \
-  DOP_INTEGER_FOLDS_OF(X, U32)                                                     \
-  DOP_INTEGER_FOLDS_OF(X, U64) X(F16, MAX) X(BF16, MAX) DOP_FLOAT_FOLDS_OF(X, F32) \
-      DOP_FLOAT_FOLDS_OF(X, F64)
+#define DOP_DIRECT_FOLDS(X)    \
+  DOP_INTEGER_FOLDS_OF(X, U8)  \
+  DOP_INTEGER_FOLDS_OF(X, U16) \
+  DOP_INTEGER_FOLDS_OF(X, U32) \
+  DOP_INTEGER_FOLDS_OF(X, U64) \
+  X(F16, MAX) X(BF16, MAX) DOP_FLOAT_FOLDS_OF(X, F32) DOP_FLOAT_FOLDS_OF(X, F64)
 /* and those that need a wider one, or for a mean a count. */
 #define DOP_FLOAT_SUMS(X) X(F16, ADD) X(BF16, ADD) X(F32, ADD) X(F64, ADD)
 #define DOP_TALLIED_FOLDS(X) DOP_FLOAT_SUMS(X) X(F16, MUL) X(F16, DIV) X(BF16, MUL) X(BF16, DIV)
