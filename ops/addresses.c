@@ -76,10 +76,6 @@ static __attribute__((noinline)) dop_status check_by_sorting(const dop_plan *pla
   return refuse_overlap(launch->node, clash[0], clash[1], error);
 }
 
-DOP_INLINE bool ranges_touch(uintptr_t a, size_t a_bytes, uintptr_t b, size_t b_bytes) {
-  return a < b + b_bytes && b < a + a_bytes;
-}
-
 dop_status dop_check_addresses(const dop_plan *plan, const dop_launch *launch, dop_error *error) {
   const dop_node *node = launch->node;
   const dop_footprint *footprints = plan->footprints;
@@ -98,13 +94,13 @@ dop_status dop_check_addresses(const dop_plan *plan, const dop_launch *launch, d
       return refuse_address(launch, i, "would run off the end of memory", error);
     }
     if (launch->workspace && node->workspace_bytes > 0 &&
-        ranges_touch(low, bytes, (uintptr_t)launch->workspace, node->workspace_bytes)) {
+        dop_ranges_touch(low, bytes, (uintptr_t)launch->workspace, node->workspace_bytes)) {
       return DOP_FAIL(error, DOP_ERROR_OVERLAP, "the workspace overlaps %s",
                       name_of(node, i).chars);
     }
     for (int32_t o = (int32_t)dop_max(node->input_count, i + 1); by_pairs && o < operands; o++) {
       const uintptr_t other = address_of(launch, o) + (uintptr_t)footprints[o].low;
-      if (footprints[o].bytes > 0 && ranges_touch(low, bytes, other, footprints[o].bytes)) {
+      if (footprints[o].bytes > 0 && dop_ranges_touch(low, bytes, other, footprints[o].bytes)) {
         DOP_TRY(check_pair(plan, launch, i, o, error));
       }
     }

@@ -19,7 +19,7 @@ DOP_INLINE dop_status check_queue(const dop_plan *plan, const dop_queue *queue, 
 DOP_INLINE dop_status run_on_cpu(const dop_plan *plan, dop_launch *launch, bool use_scratch,
                                  dop_error *error) {
   const size_t bytes = launch->node->workspace_bytes;
-  DOP_TRY(dop_check_addresses(plan, launch, error));
+  if (!dop_addresses_are_plain(plan, launch)) DOP_TRY(dop_check_addresses(plan, launch, error));
   if (use_scratch && bytes > 0) {
     DOP_TRY(dop_queue_grow_workspace(launch->queue, bytes, error));
     launch->workspace = launch->queue->workspace.memory;
@@ -46,7 +46,7 @@ static dop_status run_on_current_gpu(const dop_plan *plan, dop_launch *launch, b
   const size_t scratch_bytes = use_scratch ? launch->node->workspace_bytes : 0;
   bool capturing = false;
   launch->stream = queue->stream;
-  DOP_TRY(dop_check_addresses(plan, launch, error));
+  if (!dop_addresses_are_plain(plan, launch)) DOP_TRY(dop_check_addresses(plan, launch, error));
   DOP_TRY(dop_cuda_is_capturing(queue->stream, &capturing, error));
   if (scratch_bytes == 0) return queue_kernel(plan, launch, capturing, error);
   if (!capturing) {
@@ -61,8 +61,8 @@ static dop_status run_on_current_gpu(const dop_plan *plan, dop_launch *launch, b
   return status;
 }
 
-static dop_status run_on_gpu(const dop_plan *plan, dop_launch *launch, bool use_scratch,
-                             dop_error *error) {
+static __attribute__((noinline)) dop_status run_on_gpu(const dop_plan *plan, dop_launch *launch,
+                                                       bool use_scratch, dop_error *error) {
   const int32_t device = launch->queue->device.id;
   int32_t previous = 0;
   DOP_TRY(dop_cuda_enter(device, &previous, error));

@@ -1,6 +1,6 @@
 #include "helpers/gather.h"
 #include "loops/cuda/direct.cuh"
-#include "loops/cuda/staged_gather.cuh"
+#include "loops/cuda/staged.cuh"
 
 using namespace dop;
 
@@ -10,7 +10,7 @@ struct gather_state {
   enum { only_checking, staging, moving } way;
   union {
     index_check check;
-    staged_gather staged;
+    staged_lanes staged;
     direct_move direct;
   };
 };
@@ -29,7 +29,7 @@ dop_status dop_cuda_gather_prepare(dop_node *node, const dop_gather_args *args, 
   gpu_limits limits;
   bool staged = false;
   DOP_TRY(read_limits(node, &limits, error));
-  DOP_TRY(state->staged.plan(indexing, args->fill, limits, &staged, error));
+  DOP_TRY(state->staged.plan_read(indexing, args->fill, limits, &staged, error));
   state->way = staged ? gather_state::staging : gather_state::moving;
   if (!staged) state->direct.plan(indexing, direction::read, args->fill, limits);
   return DOP_OK;
@@ -39,7 +39,7 @@ dop_status dop_cuda_gather(const dop_launch *launch, dop_error *error) {
   const auto &state = state_of<gather_state>(launch);
   switch (state.way) {
     case gather_state::only_checking: return state.check.run(launch, nullptr, error);
-    case gather_state::staging: return state.staged.run(launch, error);
+    case gather_state::staging: return state.staged.read(launch, error);
     default: return state.direct.run(launch, nullptr, error);
   }
 }

@@ -4,12 +4,13 @@
 #include "loops/cuda/direct.cuh"
 #include "loops/cuda/last_writer.cuh"
 #include "loops/cuda/segments.cuh"
+#include "loops/cuda/staged.cuh"
 
 using namespace dop;
 
 namespace {
 
-enum class way { only_checking, direct, atomics, buckets, last_writer, segments };
+enum class way { only_checking, direct, staged, atomics, buckets, last_writer, segments };
 
 struct grouped_fold {
   grouping groups;
@@ -25,6 +26,7 @@ struct scatter_state {
   keying keyed;
   union {
     direct_move direct;
+    staged_lanes staged;
     atomic_fold atomics;
     bucket_fold buckets;
     last_writer last;
@@ -45,7 +47,7 @@ bool atomics_pay(const dop_scatter_args &args, int64_t entries) {
 dop_status plan_segments(dop_node *node, scatter_state *state, const dop_scatter_args &args,
                          const gpu_limits &limits, dop_error *error) {
   const keying &keyed = state->keyed;
-  grouped_fold &grouped = state->grouped;
+  grouped_fold &grouped = state->grouped = {};
   DOP_TRY(grouped.groups.plan(node, keyed, grouping::way::any_order, limits, error));
   dop_dims row = args.indexing.row;
   for (int d = 0; d < row.rank; d++) {
@@ -64,54 +66,70 @@ dop_status plan_segments(dop_node *node, scatter_state *state, const dop_scatter
   return DOP_OK;
 }
 
+bool plain_stores_pay(const dop_scatter_args &args) {
+  const dop_indexing &indexing = args.indexing;
+  const int width = dop_width(indexing.dtype);
+  // Finding the last writer first moves each row once, however many duplicates it has.
+  const bool rows_repeat = indexing.row.count * width >= DOP_CUDA_ATOMIC_ROW_BYTES &&
+                           indexing.walk.count / 2 >= indexing.slots.count;
+  // An element that moves in halves could end up with one from each of two writers.
+  return args.relaxed && dop_alignment(indexing.dtype) == width && !rows_repeat;
+}
+
+// The best of the ways that keep the order, or, if `only_lanes`, none but that one.
+dop_status plan_ordered(dop_node *node, scatter_state *state, const dop_scatter_args &args,
+                        const gpu_limits &limits, bool only_lanes, bool *planned,
+                        dop_error *error) {
+  const dop_indexing &indexing = args.indexing;
+  const dop_reduction *reduction = args.write == DOP_WRITE_REDUCE ? &args.reduction : nullptr;
+  state->chosen = way::buckets;
+  DOP_TRY(state->keyed.plan(indexing, error));
+  DOP_TRY(
+      state->buckets.plan_lanes(node, indexing, state->keyed, reduction, limits, planned, error));
+  if (*planned || only_lanes) return DOP_OK;
+  if (reduction) {
+    DOP_TRY(state->buckets.plan_partition(node, indexing, state->keyed, *reduction, limits, planned,
+                                          error));
+    if (*planned) return DOP_OK;
+  }
+  *planned = true;
+  state->chosen = reduction ? way::segments : way::last_writer;
+  if (reduction) return plan_segments(node, state, args, limits, error);
+  state->last.plan(node, indexing, state->keyed, limits);
+  return DOP_OK;
+}
+
 dop_status choose_way(dop_node *node, scatter_state *state, const dop_scatter_args &args,
                       dop_error *error) {
   const dop_indexing &indexing = args.indexing;
   const int64_t entries = indexing.lanes.count * indexing.walk.count;
-  const bool reducing = args.write == DOP_WRITE_REDUCE;
   state->chosen = way::only_checking;
   if (entries == 0 || indexing.row.count == 0 || indexing.slots.count == 0) return DOP_OK;
   gpu_limits limits;
   DOP_TRY(read_limits(node, &limits, error));
 
-  // With many lanes, shared memory beats even the ways that keep no order.
-  const bool atomics = reducing && atomics_pay(args, entries);
-  const bool direct =
-      args.write == DOP_WRITE_FILL ||
-      (!reducing && args.relaxed && dop_alignment(indexing.dtype) == dop_width(indexing.dtype));
-  const bool large = entries * indexing.row.count > DOP_CUDA_ATOMIC_ELEMENTS;
-  if (args.write != DOP_WRITE_FILL &&
-      (!(atomics || direct) || (large && entries <= most_keyed_entries))) {
+  const bool filling = args.write == DOP_WRITE_FILL;
+  const bool reducing = args.write == DOP_WRITE_REDUCE;
+  const bool unordered =
+      filling || (reducing ? atomics_pay(args, entries) : plain_stores_pay(args));
+  const bool long_lanes = indexing.walk.count >= DOP_CUDA_UNORDERED_BUCKET_WALK &&
+                          entries * indexing.row.count >= DOP_CUDA_UNORDERED_BUCKET_ELEMENTS &&
+                          entries <= most_keyed_entries;
+  if (!filling && (!unordered || long_lanes)) {
     bool planned = false;
-    DOP_TRY(state->keyed.plan(indexing, error));
-    DOP_TRY(state->buckets.plan_lanes(node, indexing, state->keyed,
-                                      reducing ? &args.reduction : nullptr, limits, &planned,
-                                      error));
-    if (!planned && reducing && !atomics) {
-      DOP_TRY(state->buckets.plan_partition(node, indexing, state->keyed, args.reduction, limits,
-                                            &planned, error));
-    }
-    state->chosen = way::buckets;
+    DOP_TRY(plan_ordered(node, state, args, limits, unordered, &planned, error));
     if (planned) return DOP_OK;
   }
-  if (direct) {
-    state->chosen = way::direct;
-    state->direct = {};
-    state->direct.plan(indexing, args.write == DOP_WRITE_FILL ? direction::fill : direction::write,
-                       args.value, limits);
-  } else if (atomics) {
+  if (!args.relaxed) state->guard.reserve(node, 1);
+  if (reducing) {
     state->chosen = way::atomics;
     state->atomics.plan(indexing, args.reduction);
-  } else if (!reducing) {
-    state->chosen = way::last_writer;
-    state->last.plan(node, indexing, state->keyed, limits);
-    return DOP_OK;
+  } else if (filling && state->staged.plan_fill(indexing, args.value)) {
+    state->chosen = way::staged;
   } else {
-    state->chosen = way::segments;
-    state->grouped = {};
-    return plan_segments(node, state, args, limits, error);
+    state->chosen = way::direct;
+    state->direct.plan(indexing, filling ? direction::fill : direction::write, args.value, limits);
   }
-  if (!args.relaxed) state->guard.reserve(node, 1);
   return DOP_OK;
 }
 
@@ -158,6 +176,7 @@ dop_status dop_cuda_scatter(const dop_launch *launch, dop_error *error) {
   // These write as they check, so a destination that must survive needs a check beforehand.
   uint32_t *guard = in_place && !state.relaxed ? state.guard.in(launch) : nullptr;
   if (guard) DOP_TRY(state.check.run(launch, guard, error));
+  if (state.chosen == way::staged) return state.staged.fill(launch, guard, error);
   return state.chosen == way::direct ? state.direct.run(launch, guard, error)
                                      : state.atomics.run(launch, guard, error);
 }

@@ -216,21 +216,27 @@ struct bucket {
   }
 
   __device__ void take_turns(const tile &now, unsigned waiting) {
-    unsigned turn[batch];
 #pragma unroll
     for (int i = 0; i < batch; i++) {
-      const unsigned peers = __match_any_sync(whole_warp, now.key[i]);
-      turn[i] = waiting >> i & 1 ? __popc(peers & ((1U << threadIdx.x) - 1)) + 1 : 0;
-    }
-#pragma unroll
-    for (int i = 0; i < batch; i++) {
+      const uint32_t key = now.key[i];
       const total term = Fold::term(job.shape.reduction, now.bits[i]);
-      if (turn[i] == 1) claims[now.key[i]] = 1;
-      do {
-        if (turn[i] == 1) totals[now.key[i]] = Fold::apply(totals[now.key[i]], term);
-        turn[i] -= turn[i] > 0;
+      unsigned turn = waiting >> i & 1;
+      // Finding this round's number there shows a duplicate, at a fraction of __match_any's cost.
+      round++;
+      unsigned repeats =
+          __ballot_sync(whole_warp, turn && atomicExch(&claims[key], round) == round);
+      unsigned turns = 1;
+      while (repeats) {
+        const bool same = key == __shfl_sync(whole_warp, key, __ffs(repeats) - 1) && turn;
+        const unsigned peers = __ballot_sync(whole_warp, same);
+        if (same) turn += __popc(peers & ((1U << threadIdx.x) - 1));
+        turns = max(turns, __popc(peers));
+        repeats &= ~peers;
+      }
+      for (unsigned next = 1; next <= turns; next++) {
+        if (turn == next) totals[key] = Fold::apply(totals[key], term);
         __syncwarp();
-      } while (__any_sync(whole_warp, turn[i]));
+      }
     }
   }
 
@@ -268,7 +274,7 @@ struct bucket {
   __device__ void restart_rounds() {
     for (uint32_t key = threadIdx.x; key < key_count; key += blockDim.x)
       claims[key] = claims[key] != 0;
-    round = 0;
+    round = 1;
     __syncthreads();
   }
 };

@@ -3,6 +3,14 @@
 namespace dop {
 namespace {
 
+// In place of a unit's size: see copy_shifted.
+constexpr int shifted = 17;
+
+struct addresses {
+  const char *from;
+  char *to;
+};
+
 __host__ __device__ constexpr int batch_of(int unit_bytes) { return unit_bytes >= 8 ? 4 : 8; }
 
 struct piece {
@@ -34,40 +42,114 @@ struct piece_batch {
 using few_pieces = piece_batch<16, DOP_MAX_RANK + 2>;
 using many_pieces = piece_batch<512, 128>;
 
+template <class Count>
+struct placer {
+  const piece &own;
+  const copy_dim *dims;
+
+  __device__ Count split(int d, Count &item) const {
+    return divisor<Count>{static_cast<Count>(dims[d].extent),
+                          static_cast<Count>(dims[d].multiplier)}
+        .split(item);
+  }
+
+  // Walks the dimensions from `first` outwards.
+  __device__ addresses place(int first, Count item) const {
+    addresses at{own.from, own.to};
+#pragma unroll 1
+    for (int d = first; d < own.inner_rank; d++) {
+      const Count steps = split(d, item);
+      at.from += steps * dims[d].from;
+      at.to += steps * dims[d].to;
+    }
+    return {at.from + item * dims[own.inner_rank].from, at.to + item * dims[own.inner_rank].to};
+  }
+};
+
+// For long runs whose two sides are aligned differently. The innermost dimension counts the
+// target's vectors, and has the run's length as its FROM stride. Each is put together from aligned
+// words.
+template <class Count>
+__device__ __forceinline__ void copy_shifted(const piece &own, const copy_dim *dims,
+                                             uint32_t block) {
+  constexpr int batch = batch_of(shifted);
+  const placer<Count> runs{own, dims};
+  const Count total = static_cast<Count>(dims[own.inner_rank].extent);
+  if (uint64_t{block} * (block_threads * batch) >= total) return;
+  Count item[batch];
+  const int real = take_items(Count{block} * (block_threads * batch), total, item);
+#pragma unroll 1
+  for (int pair = 0; pair < batch; pair += 2) {
+    addresses at[2];
+    int begin[2];
+    int end[2];
+    uint32_t word[2][5];
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+      Count run = pair ? item[2 + i] : item[i];
+      const int64_t vector = runs.split(0, run);
+      at[i] = runs.place(1, run);
+      const int64_t first =
+          vector * 16 - static_cast<int64_t>(reinterpret_cast<uintptr_t>(at[i].to) % 16);
+      at[i] = {at[i].from + first, at[i].to + first};
+      const uintptr_t skew = reinterpret_cast<uintptr_t>(at[i].from) % 4;
+      begin[i] = static_cast<int>(dop_max(-first, 0));
+      end[i] = pair + i < real ? static_cast<int>(dop_min(dims[0].from - first, 16)) : 0;
+      // Only words that lie wholly in the run may be read.
+      if (first < 4 || first + 20 > dims[0].from || end[i] == 0) continue;
+      begin[i] = -1;
+#pragma unroll
+      for (int w = 0; w < 5; w++)
+        word[i][w] = __ldg(reinterpret_cast<const uint32_t *>(at[i].from - skew) + w);
+    }
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+      if (begin[i] < 0) {
+        const uint32_t shift = reinterpret_cast<uintptr_t>(at[i].from) % 4 * 8;
+        const auto joined = [&](int w) {
+          return __funnelshift_r(word[i][w], word[i][w + 1], shift);
+        };
+        *reinterpret_cast<uint4 *>(at[i].to) = {joined(0), joined(1), joined(2), joined(3)};
+      } else if (begin[i] < end[i]) {
+        char bytes[16];
+#pragma unroll
+        for (int b = 0; b < 16; b++) {
+          if (b >= begin[i] && b < end[i]) bytes[b] = __ldg(at[i].from + b);
+        }
+#pragma unroll
+        for (int b = 0; b < 16; b++) {
+          if (b >= begin[i] && b < end[i]) at[i].to[b] = bytes[b];
+        }
+      }
+    }
+  }
+}
+
 template <class Unit, class Count>
 __device__ __forceinline__ void copy_units(const piece &own, const copy_dim *dims, uint32_t block) {
   constexpr int batch = batch_of(sizeof(Unit));
-  const copy_dim &outer = dims[own.inner_rank];
-  const Count total = static_cast<Count>(outer.extent);
+  const Count total = static_cast<Count>(dims[own.inner_rank].extent);
   if (uint64_t{block} * (block_threads * batch) >= total) return;
   Count item[batch];
-  int64_t to[batch];
+  char *to[batch];
   Unit value[batch];
   const int real = take_items(Count{block} * (block_threads * batch), total, item);
 #pragma unroll
   for (int i = 0; i < batch; i++) {
-    int64_t from = 0;
-    to[i] = 0;
-#pragma unroll 1
-    for (int d = 0; d < own.inner_rank; d++) {
-      const divisor<Count> extent{static_cast<Count>(dims[d].extent),
-                                  static_cast<Count>(dims[d].multiplier)};
-      const Count steps = extent.split(item[i]);
-      from += steps * dims[d].from;
-      to[i] += steps * dims[d].to;
-    }
-    to[i] += item[i] * outer.to;
-    value[i] = __ldg(reinterpret_cast<const Unit *>(own.from + from + item[i] * outer.from));
+    const addresses at = placer<Count>{own, dims}.place(0, item[i]);
+    to[i] = at.to;
+    value[i] = __ldg(reinterpret_cast<const Unit *>(at.from));
   }
 #pragma unroll
   for (int i = 0; i < batch; i++) {
-    if (i < real) *reinterpret_cast<Unit *>(own.to + to[i]) = value[i];
+    if (i < real) *reinterpret_cast<Unit *>(to[i]) = value[i];
   }
 }
 
 template <class Count>
 __device__ __forceinline__ void copy_block(const piece &own, const copy_dim *dims, uint32_t block) {
   switch (own.unit_bytes) {
+    case shifted: return copy_shifted<Count>(own, dims, block);
     case 16: return copy_units<unit<16>, Count>(own, dims, block);
     case 8: return copy_units<unit<8>, Count>(own, dims, block);
     case 4: return copy_units<unit<4>, Count>(own, dims, block);
@@ -100,6 +182,11 @@ __global__ void __launch_bounds__(block_threads, 4)
   }
 }
 
+int64_t units_of(const dop_copy_layout &layout, int unit_bytes) {
+  return unit_bytes == shifted ? dop_ceil_div(layout.run_bytes + 15, 16)
+                               : layout.run_bytes / unit_bytes;
+}
+
 template <class Batch>
 class batcher {
  public:
@@ -112,12 +199,15 @@ class batcher {
     for (int d = 0; d < layout.rank; d++) {
       strides = strides.with(layout.dim[d].stride[DOP_FROM]).with(layout.dim[d].stride[DOP_TO]);
     }
-    const int unit_bytes = strides.widest();
-    const int64_t blocks = dop_ceil_div(layout.runs * (layout.run_bytes / unit_bytes),
+    int unit_bytes = strides.widest();
+    if (unit_bytes <= knob("K_SHIFT", 4) && layout.run_bytes / unit_bytes >= DOP_CUDA_SHIFTED_RUN_UNITS)
+      unit_bytes = shifted;
+    if (unit_bytes == shifted) note(launch_, DOP_CUDA_copy_shifted);
+    const int64_t blocks = dop_ceil_div(layout.runs * units_of(layout, unit_bytes),
                                         block_threads * batch_of(unit_bytes));
     const piece *like = find_like(layout, unit_bytes);
     if (batch_.piece_count == DOP_COUNT_OF(batch_.pieces) || blocks_ + blocks > INT32_MAX ||
-        (!like && dim_count_ + layout.rank + 1 > DOP_COUNT_OF(batch_.dims))) {
+        (!like && dim_count_ + layout.rank + 2 > DOP_COUNT_OF(batch_.dims))) {
       DOP_TRY(flush());
       like = nullptr;
     }
@@ -162,7 +252,7 @@ class batcher {
   }
 
   piece describe(const dop_copy_layout &layout, int unit_bytes) {
-    const int64_t run_units = layout.run_bytes / unit_bytes;
+    const int64_t run_units = units_of(layout, unit_bytes);
     const int64_t total = layout.runs * run_units;
     const int first = dim_count_;
     const auto append = [&](int64_t extent, int64_t from, int64_t to) {
@@ -170,7 +260,12 @@ class batcher {
                                                      : divisor<uint64_t>::of(extent).multiplier;
       batch_.dims[dim_count_++] = {static_cast<uint64_t>(extent), multiplier, from, to};
     };
-    if (run_units > 1 || layout.rank == 0) append(run_units, unit_bytes, unit_bytes);
+    if (unit_bytes == shifted) {
+      append(run_units, layout.run_bytes, 0);
+      if (layout.rank == 0) append(1, 0, 0);
+    } else if (run_units > 1 || layout.rank == 0) {
+      append(run_units, unit_bytes, unit_bytes);
+    }
     for (int d = layout.rank - 1; d >= 0; d--) {
       append(layout.dim[d].extent, layout.dim[d].stride[DOP_FROM], layout.dim[d].stride[DOP_TO]);
     }
@@ -214,6 +309,8 @@ void copier::plan(const dop_copying &given) {
     transposition_count = 1;
     return;
   }
+  by_columns = columns_suit(copying);
+  if (by_columns) return;
   for (int32_t i = 0; i < copying.piece_count && transposition_count < most_transpositions; i++) {
     const dop_copy_layout *layout = copying.pieces[i].layout;
     bool known = i > 0 && layout == copying.pieces[i - 1].layout;
@@ -224,6 +321,7 @@ void copier::plan(const dop_copying &given) {
 }
 
 dop_status copier::run(const dop_launch *launch, dop_error *error) const {
+  if (by_columns) return copy_by_columns(launch, copying, error);
   const dop_copy_layout *done[most_transpositions] = {};
   for (int t = 0; t < transposition_count; t++) {
     if (!transpositions[t].suits(launch, copying)) continue;

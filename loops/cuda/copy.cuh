@@ -35,10 +35,16 @@ struct transposition {
   bool finish_plan(dop_dims others, int planar);
 };
 
+// For a few pieces that each give a short run to every row of the whole. A thread keeps to one
+// column, so that each row of the whole moves at once, and not in parts of cache lines.
+bool columns_suit(const dop_copying &copying);
+dop_status copy_by_columns(const dop_launch *launch, const dop_copying &copying, dop_error *error);
+
 struct copier {
   static constexpr int most_transpositions = 4;
 
   dop_copying copying;
+  bool by_columns;
   int transposition_count;
   transposition transpositions[most_transpositions];
 

@@ -91,6 +91,7 @@ void direct_move::plan(const dop_indexing &indexing, direction chosen, const dop
   const dop_dim columns = innermost(dims);
   const int64_t strip = strip_columns(indexing, columns, run_bytes);
   part_count = 1;
+  parts[0].origin = {};
   in_strips = strip > 0;
   if (!in_strips) return parts[0].slots.plan(dims, indexing);
   const int64_t strips = columns.extent / strip;
@@ -121,6 +122,7 @@ dop_status direct_move::run(const dop_launch *launch, const uint32_t *guard,
       indexed_moves<Form> source{reader, table + origin[DOP_TABLE], values + origin[DOP_VALUES],
                                  way, guard};
       source.reader.entries.bind(launch, nullptr);
+      source.reader.entries.read_once &= !reading;
       source.reader.entries.index += origin[DOP_INDEX];
       source.reader.entries.first_position = origin[DOP_POSITION];
       return moves.run(launch, source, reader.entries.places.total, table, values, error);

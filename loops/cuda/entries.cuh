@@ -58,7 +58,7 @@ struct entry_reader {
   int64_t first_position;
   const char *index;
   int input;
-  bool read_once;
+  bool read_once;  // clear it where no table competes for the cache: plain loads are faster
   dop_index_report report;
   uint32_t *guard;  // if there is one, a bad index sets it
 
@@ -66,7 +66,7 @@ struct entry_reader {
     entry_reader made{};
     made.places = space<Form, DOP_DIM_STRIDES>::of(dims);
     made.rule = rule;
-    made.read_once = dims.count > DOP_CUDA_BLOCK_GROUP_ENTRIES && knob("K_ONCE", 1);
+    made.read_once = true;
     for (int d = 0; d < dims.rank; d++) made.read_once &= dims.dim[d].stride[DOP_INDEX] != 0;
     return made;
   }
@@ -145,6 +145,8 @@ constexpr int scan_batch = 4;
 
 // What a scan does with each batch of entries. This one only lets them be checked.
 struct no_sink {
+  static constexpr bool needs_cache = false;
+
   template <class Count>
   __device__ void limit(Count & /*begin*/, Count & /*end*/) const {}
   template <class Count>
@@ -176,6 +178,7 @@ dop_status scan(const dop_launch *launch, const entry_plan &entries, uint32_t *g
                 const Sink &sink, dop_error *error, int input = DOP_INDEX_INPUT) {
   return entries.visit([&](auto reader) {
     reader.bind(launch, guard, input);
+    reader.read_once &= Sink::needs_cache;
     return start(launch, error, scan_entries<typename decltype(reader)::form, Sink>,
                  {dop_ceil_div(reader.places.total, block_threads * scan_batch)}, reader, sink);
   });

@@ -174,6 +174,7 @@ dop_status grouping::run(const dop_launch *launch, const keying &keyed, dop_erro
     note(launch, DOP_CUDA_group_in_blocks);
     return keyed.entries.visit([&](auto reader) {
       reader.bind(launch, nullptr, input);
+      reader.read_once = false;
       return start(launch, error, group_in_blocks<typename decltype(reader)::form>,
                    {block_count, sort.count <= grouping_threads ? block_threads : grouping_threads,
                     size_t{sort.count} * 8},

@@ -17,6 +17,20 @@ struct key_array {
                           : __ldg(static_cast<const unsigned long long *>(keys) + i);
   }
 
+  // The branch is outside the loops, so that the loads are in flight together.
+  template <int Batch>
+  __device__ void load_each(const uint32_t (&place)[Batch], uint64_t (&key)[Batch]) const {
+    if (key_bytes == 4) {
+#pragma unroll
+      for (int i = 0; i < Batch; i++)
+        key[i] = __ldg(static_cast<const uint32_t *>(keys) + place[i]);
+    } else {
+#pragma unroll
+      for (int i = 0; i < Batch; i++)
+        key[i] = __ldg(static_cast<const unsigned long long *>(keys) + place[i]);
+    }
+  }
+
   // The first place in [low, high) whose key is not `before`, which holds for a prefix.
   template <class Predicate>
   __device__ uint32_t partition_point(uint32_t low, uint32_t high, Predicate before) const {

@@ -10,6 +10,7 @@
   X(move_rows)              \
   X(move_in_strips)         \
   X(gather_lanes)           \
+  X(fill_lanes)             \
   X(claim_table)            \
   X(claim_hashed)           \
   X(fold_atomically)        \
@@ -27,6 +28,8 @@
   X(write_groups)           \
   X(copy_few_pieces)        \
   X(copy_many_pieces)       \
+  X(copy_shifted)           \
+  X(copy_columns)           \
   X(transpose)              \
   X(interleave)             \
   X(test_scalars)           \

@@ -6,6 +6,8 @@ namespace {
 
 // Both arrays hold a number plus one, so that zero is empty.
 struct claims : no_sink {
+  static constexpr bool needs_cache = true;
+
   key_rule keys;
   uint32_t *winners;
   unsigned long long *owners;  // null unless hashed
@@ -123,7 +125,7 @@ void last_writer::plan(dop_node *node, const dop_indexing &indexing, const keyin
            strides.with(run_bytes),
            dop_ceil_div(cells, keyed.entry_count),
            limits.multiprocessors,
-           true};
+           false};
 }
 
 dop_status last_writer::run(const dop_launch *launch, const keying &keyed, dop_error *error) const {

@@ -22,19 +22,11 @@ struct move_shape {
   divisor<uint32_t> chunks;
   divisor<uint32_t> threads_per_row;
   uint32_t items_per_block;
-  bool to_table;  // the other side is used once, and should leave the L2 cache first
+  bool keep_written;  // single elements go to a table that the L2 cache may hold
 
   template <class Unit>
-  __device__ Unit read(const char *from, uint32_t column) const {
-    if (!from) return reinterpret_cast<const Unit *>(&fill)[column % (sizeof fill / sizeof(Unit))];
-    const Unit *source = reinterpret_cast<const Unit *>(from) + column;
-    return to_table ? __ldcs(source) : __ldg(source);
-  }
-
-  template <class Unit>
-  __device__ void write(char *to, uint32_t column, Unit value) const {
-    Unit *target = reinterpret_cast<Unit *>(to) + column;
-    to_table ? __stwb(target, value) : __stcs(target, value);
+  __device__ Unit fill_at(uint32_t column) const {
+    return reinterpret_cast<const Unit *>(&fill)[column % (sizeof fill / sizeof(Unit))];
   }
 };
 
@@ -52,11 +44,24 @@ __global__ void __launch_bounds__(block_threads)
   Unit value[element_batch];
   const int real = take_items(first, source.total(), item);
   const unsigned bad = source.resolve(item, moves);
+  const auto carry = [&](auto load, auto store) {
 #pragma unroll
-  for (int i = 0; i < element_batch; i++) value[i] = shape.read<Unit>(moves[i].from, 0);
+    for (int i = 0; i < element_batch; i++) {
+      value[i] = shape.fill_at<Unit>(0);
+      if (moves[i].from) value[i] = load(reinterpret_cast<const Unit *>(moves[i].from));
+    }
 #pragma unroll
-  for (int i = 0; i < element_batch; i++) {
-    if (i < real && moves[i].to) shape.write(moves[i].to, 0, value[i]);
+    for (int i = 0; i < element_batch; i++) {
+      if (i < real && moves[i].to) store(reinterpret_cast<Unit *>(moves[i].to), value[i]);
+    }
+  };
+  // The side that is used once should leave the cache first.
+  if (shape.keep_written) {
+    carry([](const Unit *from) { return __ldcs(from); },
+          [](Unit *to, Unit bits) { __stwb(to, bits); });
+  } else {
+    carry([](const Unit *from) { return __ldg(from); },
+          [](Unit *to, Unit bits) { __stcs(to, bits); });
   }
   source.report_all(bad, first, source.total());
 }
@@ -64,13 +69,26 @@ __global__ void __launch_bounds__(block_threads)
 constexpr int row_batch = 2;
 constexpr int most_rows_per_block = block_threads * row_batch;
 
-// Lists the block's moves that do something, keeping each warp's in order.
+// A block's moves: copies from the front, and fills from the back.
+struct row_list {
+  move rows[most_rows_per_block];
+  uint32_t copies;
+  uint32_t fills;
+};
+
+// Called by a whole warp, whose items stay in order.
+__device__ inline uint32_t take_place(uint32_t *count, bool wanted) {
+  const unsigned lane = threadIdx.x % 32;
+  const unsigned wanting = __ballot_sync(whole_warp, wanted);
+  if (!wanting) return 0;
+  const uint32_t first = lane == 0 ? atomicAdd(count, __popc(wanting)) : 0;
+  return __shfl_sync(whole_warp, first, 0) + __popc(wanting & ((1U << lane) - 1));
+}
+
 template <class Source>
 __device__ void list_moves(const Source &source, typename Source::count first,
-                           typename Source::count end, int64_t skipped_bytes, move *rows,
-                           uint32_t *row_count) {
-  const unsigned lane = threadIdx.x % 32;
-  if (first + (threadIdx.x - lane) >= end) return;
+                           typename Source::count end, int64_t skipped_bytes, row_list &list) {
+  if (first + threadIdx.x / 32 * 32 >= end) return;
   typename Source::count item[row_batch];
   move moves[row_batch];
   const int real = take_items(first, end, item);
@@ -78,63 +96,77 @@ __device__ void list_moves(const Source &source, typename Source::count first,
 #pragma unroll
   for (int i = 0; i < row_batch; i++) {
     const bool live = i < real && moves[i].to;
-    const unsigned warp_live = __ballot_sync(whole_warp, live);
-    uint32_t place = lane == 0 ? atomicAdd(row_count, __popc(warp_live)) : 0;
-    place = __shfl_sync(whole_warp, place, 0) + __popc(warp_live & ((1U << lane) - 1));
+    const uint32_t copy = take_place(&list.copies, live && moves[i].from);
+    const uint32_t fill = take_place(&list.fills, live && !moves[i].from);
     if (!live) continue;
-    rows[place] = {moves[i].from ? moves[i].from + skipped_bytes : nullptr,
-                   moves[i].to + skipped_bytes};
+    list.rows[moves[i].from ? copy : most_rows_per_block - 1 - fill] = {
+        moves[i].from + skipped_bytes, moves[i].to + skipped_bytes};
   }
   source.report_all(bad, first, end);
 }
 
-// A block resolves its rows once, so the loop that moves them costs the same for any indexing. A
-// thread takes Spread units of a row, evenly apart, which shares the cost of finding that row.
-template <class Unit, int Spread, class Source>
-__global__ void __launch_bounds__(block_threads)
-    move_rows(const __grid_constant__ Source source, const __grid_constant__ move_shape shape) {
-  using count = typename Source::count;
+// A thread takes Spread units of a row, evenly apart, which shares the cost of finding that row.
+template <class Unit, int Spread>
+__device__ void copy_rows(const row_list &list, const move_shape &shape, uint32_t units) {
   constexpr int batch = (sizeof(Unit) == 16 ? 4 : sizeof(Unit) >= 4 ? 8 : 16) / Spread;
-  __shared__ move rows[most_rows_per_block];
-  __shared__ uint32_t row_count;
-  if (source.cancelled()) return;
-  if (threadIdx.x == 0) row_count = 0;
-  __syncthreads();
-  uint32_t tile = blockIdx.x;
-  const int64_t first_unit = int64_t{shape.chunks.split(tile)} * shape.chunk_units;
-  const count first = count{tile} * shape.items_per_block;
-  list_moves(source, first, min(first + shape.items_per_block, source.total()),
-             first_unit * sizeof(Unit), rows, &row_count);
-  __syncthreads();
-
-  const uint32_t units =
-      static_cast<uint32_t>(dop_min(shape.chunk_units, shape.run_units - first_unit));
   const uint32_t apart = shape.threads_per_row.value;
-  const uint32_t shares = row_count * apart;
+  const uint32_t shares = list.copies * apart;
   for (uint32_t base = threadIdx.x; base < shares; base += block_threads * batch) {
     Unit value[batch][Spread];
 #pragma unroll
     for (int i = 0; i < batch; i++) {
       uint32_t row = min(base + i * block_threads, shares - 1);
       const uint32_t column = shape.threads_per_row.split(row);
-      const char *from = rows[row].from;
+      const Unit *from = reinterpret_cast<const Unit *>(list.rows[row].from);
 #pragma unroll
-      for (int s = 0; s < Spread; s++) {
-        value[i][s] = shape.read<Unit>(from, min(column + s * apart, units - 1));
-      }
+      for (int s = 0; s < Spread; s++)
+        value[i][s] = __ldg(from + min(column + s * apart, units - 1));
     }
 #pragma unroll
     for (int i = 0; i < batch; i++) {
-      uint32_t row = base + i * block_threads;
-      if (row >= shares) break;
+      const bool real = base + i * block_threads < shares;
+      uint32_t row = min(base + i * block_threads, shares - 1);
       const uint32_t column = shape.threads_per_row.split(row);
-      char *to = rows[row].to;
+      Unit *to = reinterpret_cast<Unit *>(list.rows[row].to);
 #pragma unroll
       for (int s = 0; s < Spread; s++) {
-        if (column + s * apart < units) shape.write(to, column + s * apart, value[i][s]);
+        if (real && column + s * apart < units) __stcs(to + (column + s * apart), value[i][s]);
       }
     }
   }
+}
+
+template <class Unit>
+__device__ void fill_rows(const row_list &list, const move_shape &shape, uint32_t units) {
+  const uint32_t apart = shape.threads_per_row.value;
+  for (uint32_t share = threadIdx.x; share < list.fills * apart; share += block_threads) {
+    uint32_t row = share;
+    uint32_t column = shape.threads_per_row.split(row);
+    Unit *to = reinterpret_cast<Unit *>(list.rows[most_rows_per_block - 1 - row].to);
+#pragma unroll 1
+    for (; column < units; column += apart) to[column] = shape.fill_at<Unit>(column);
+  }
+}
+
+// A block resolves its rows once, so the loop that moves them costs the same for any indexing.
+template <class Unit, int Spread, class Source>
+__global__ void __launch_bounds__(block_threads, 5)
+    move_rows(const __grid_constant__ Source source, const __grid_constant__ move_shape shape) {
+  using count = typename Source::count;
+  __shared__ row_list list;
+  if (source.cancelled()) return;
+  if (threadIdx.x == 0) list.copies = list.fills = 0;
+  __syncthreads();
+  uint32_t tile = blockIdx.x;
+  const int64_t first_unit = int64_t{shape.chunks.split(tile)} * shape.chunk_units;
+  const count first = count{tile} * shape.items_per_block;
+  list_moves(source, first, min(first + shape.items_per_block, source.total()),
+             first_unit * sizeof(Unit), list);
+  __syncthreads();
+  const uint32_t units =
+      static_cast<uint32_t>(dop_min(shape.chunk_units, shape.run_units - first_unit));
+  copy_rows<Unit, Spread>(list, shape, units);
+  fill_rows<Unit>(list, shape, units);
 }
 
 struct move_plan {
@@ -143,7 +175,7 @@ struct move_plan {
   alignment strides;       // and the run's length
   int64_t items_per_move;  // on average, where the source has gaps
   int multiprocessors;
-  bool to_table;
+  bool keep_written;
 
   template <class Source>
   dop_status run(const dop_launch *launch, const Source &source, int64_t items, const void *from,
@@ -151,13 +183,7 @@ struct move_plan {
     constexpr int64_t least_block_bytes = 4096;
     const int64_t most_block_bytes = knob("K_ROWBYTES", 32768);
     const int unit_bytes = strides.with(from).with(to).widest();
-    move_shape shape{fill,
-                     run_bytes / unit_bytes,
-                     0,
-                     {},
-                     {},
-                     0,
-                     to_table != static_cast<bool>(knob("K_FLIP", 0))};
+    move_shape shape{fill, run_bytes / unit_bytes, 0, {}, {}, 0, keep_written};
     return with_unit(unit_bytes, [&](auto unit_tag) {
       using Unit = typename decltype(unit_tag)::type;
       if (shape.run_units == 1) {
@@ -179,7 +205,7 @@ struct move_plan {
       if (chunks == 1) shape.chunk_units = static_cast<uint32_t>(shape.run_units);
       constexpr int spread = sizeof(Unit) < 8 ? 4 : 1;
       const bool spreading =
-          shape.chunk_units * sizeof(Unit) >= knob("K_SPREAD", DOP_CUDA_SPREAD_ROW_BYTES);
+          int64_t{shape.chunk_units} * unit_bytes >= knob("K_SPREAD", DOP_CUDA_SPREAD_ROW_BYTES);
       shape.threads_per_row =
           divisor<uint32_t>::of(dop_ceil_div(shape.chunk_units, spreading ? spread : 1));
       shape.chunks = divisor<uint32_t>::of(dop_min(chunks, INT32_MAX));

@@ -47,19 +47,26 @@ __global__ void __launch_bounds__(block_threads)
   const uint32_t next = first + block_threads * batch;
   uint32_t item[batch];
   segment found[batch];
-  uint64_t previous[batch];
   const int real = take_items(first, keys.count, item);
+  // Each item's key, then the one before each, then the two at the block's end.
+  uint32_t place[2 * batch + 2];
+  uint64_t key[2 * batch + 2];
 #pragma unroll
   for (int i = 0; i < batch; i++) {
-    found[i] = {keys[item[i]], item[i], 0};
-    previous[i] = keys[item[i] - (item[i] > 0)];
+    place[i] = item[i];
+    place[batch + i] = item[i] - (item[i] > 0);
   }
-  if (threadIdx.x == 0) starts[words] = next >= keys.count || keys[next] != keys[next - 1];
-  if (lists.head->guard) return;
+  place[2 * batch] = min(next, keys.count) - 1;
+  place[2 * batch + 1] = min(next, keys.count - 1);
+  const bool cancelled = lists.head->guard;
+  keys.load_each(place, key);
+  if (cancelled) return;
+  if (threadIdx.x == 0) starts[words] = next >= keys.count || key[2 * batch] != key[2 * batch + 1];
   unsigned own_starts = 0;
 #pragma unroll
   for (int i = 0; i < batch; i++) {
-    const bool start = i >= real || item[i] == 0 || previous[i] != found[i].key;
+    found[i] = {key[i], item[i], 0};
+    const bool start = i >= real || item[i] == 0 || key[batch + i] != key[i];
     const uint32_t word = __ballot_sync(whole_warp, start);
     if (threadIdx.x % 32 == 0) starts[(i * block_threads + threadIdx.x) / 32] = word;
     own_starts |= (start && i < real && found[i].key != skipped) << i;

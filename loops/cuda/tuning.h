@@ -11,10 +11,14 @@
 /* In rows this long that do not come in vectors, a thread moves several units. */
 #define DOP_CUDA_SPREAD_ROW_BYTES 96
 
-/* A read stages a lane in shared memory if it is this long, and there are this many. */
+/* A lane is staged in shared memory if there are this many, it is this long, and it has at most
+ * this many bytes for each step of the walk. */
+#define DOP_CUDA_STAGED_MIN_LANES 128
 #define DOP_CUDA_STAGED_LANE_MIN_BYTES 2048
 #define DOP_CUDA_STAGED_LANE_MAX_BYTES (100 << 10)
-#define DOP_CUDA_STAGED_MIN_LANES 128
+#define DOP_CUDA_STAGED_FILL_MAX_SLOTS (360 << 10)
+#define DOP_CUDA_STAGED_READ_SPARSITY 16
+#define DOP_CUDA_STAGED_FILL_SPARSITY 256
 
 /* A table of all destinations is used up to this many of them for each entry. */
 #define DOP_CUDA_CLAIM_TABLE_SPARSITY 10
@@ -23,6 +27,10 @@
 /* Lanes go to shared memory if there are this many, or if none is longer than this. */
 #define DOP_CUDA_BUCKET_MIN_LANES 64
 #define DOP_CUDA_BUCKET_SHORT_WALK 4096
+
+/* Lanes this long, and this much work, go there even when no order is asked for. */
+#define DOP_CUDA_UNORDERED_BUCKET_WALK 256
+#define DOP_CUDA_UNORDERED_BUCKET_ELEMENTS (2 << 20)
 
 /* A warp takes a bucket alone if each multiprocessor can then be given this many. */
 #define DOP_CUDA_BUCKET_WARPS 8
@@ -38,12 +46,18 @@
 
 /* Atomics, where they are allowed, take rows below this size, or any up to this many elements;
  * but not this many entries or more for each destination, which would queue up. */
-#define DOP_CUDA_ATOMIC_ROW_BYTES 64
-#define DOP_CUDA_ATOMIC_ELEMENTS (4 << 20)
+#define DOP_CUDA_ATOMIC_ROW_BYTES 128
+#define DOP_CUDA_ATOMIC_ELEMENTS (16 << 20)
 #define DOP_CUDA_ATOMIC_CROWD 16384
 
 /* An elementwise op takes rows in vectors if they have this many. */
 #define DOP_CUDA_LINE_VECTORS 8
+
+/* Misaligned runs of this many narrow units are copied in vectors all the same. */
+#define DOP_CUDA_SHIFTED_RUN_UNITS 64
+
+/* Pieces that make up rows this short are copied column by column. */
+#define DOP_CUDA_COLUMN_ROW_ELEMENTS 128
 
 /* A transpose goes through shared memory if its two axes span this much. */
 #define DOP_CUDA_TRANSPOSE_MIN_BYTES 2048
