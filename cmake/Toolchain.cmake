@@ -26,7 +26,7 @@ if(DECLOPS_HAS_CUDA)
   endif()
   enable_language(CXX)
   enable_language(CUDA)
-  find_package(CUDAToolkit 12 REQUIRED)
+  find_package(CUDAToolkit 12.1 REQUIRED)
 endif()
 message(STATUS "declops: CUDA kernels ${DECLOPS_HAS_CUDA}")
 
