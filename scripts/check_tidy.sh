@@ -5,14 +5,17 @@
 need git clang-tidy libomp-dev
 use_python build
 build_wheel
-configure cpu -DDECLOPS_CUDA=OFF
+configure_cpu
 files=("$@")
 [ $# -gt 0 ] || mapfile -t files < <(sources '*.c')
 
-# The bindings need the headers of Python and ONNX Runtime. For a file that a build leaves out,
-# clang-tidy borrows the flags of its nearest neighbour.
+# For a file that a build leaves out, clang-tidy borrows the flags of its nearest neighbour.
+flags=(-Wno-ignored-optimization-argument -Wno-unused-command-line-argument -fno-caret-diagnostics)
+if nvcc=$(command -v nvcc); then flags+=("-isystem$(dirname "$nvcc")/../include"); fi
+
 for file in "${files[@]}"; do
-  if [[ $file == bindings/* ]]; then echo "-p build/python $file"; else echo "-p build/cpu $file"; fi
-done | xargs -L 1 -P "$jobs" clang-tidy --quiet --extra-arg=-fno-caret-diagnostics \
-  --extra-arg=-Wno-ignored-optimization-argument --extra-arg=-Wno-unused-command-line-argument
+  # The bindings need the headers of Python and ONNX Runtime.
+  [[ $file == bindings/* ]] && folder=python || folder=cpu
+  echo "-p build/$folder $file"
+done | xargs -L 1 -P "$jobs" clang-tidy --quiet "${flags[@]/#/--extra-arg=}"
 say "clang-tidy passed ${#files[@]} files"

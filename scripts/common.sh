@@ -73,7 +73,7 @@ need_toolchain() {
 configure() {
   need_toolchain
   quietly cmake -S . -B "build/$1" -G Ninja -DDECLOPS_TESTS=ON -DDECLOPS_WERROR=$werror \
-    -DDECLOPS_ONNXRUNTIME_INCLUDE= "${@:2}"
+    -DDECLOPS_ONNXRUNTIME_INCLUDE= -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}"
 }
 
 # compile NAME [TARGET...] builds in build/NAME, by default everything.
@@ -101,9 +101,11 @@ build_release() {
   compile release "$@"
 }
 
-# build_cpu [TARGET...]: the same without CUDA, and with the debug information that abidiff reads.
+# The same without CUDA, and with the debug information that abidiff reads.
+configure_cpu() { configure cpu -DDECLOPS_CUDA=OFF -DCMAKE_C_COMPILER=gcc -DCMAKE_C_FLAGS=-g; }
+
 build_cpu() {
-  configure cpu -DDECLOPS_CUDA=OFF -DCMAKE_C_COMPILER=gcc -DCMAKE_C_FLAGS=-g
+  configure_cpu
   compile cpu "$@"
 }
 
