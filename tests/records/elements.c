@@ -6,7 +6,9 @@ enum {
   LANES,
   SHORT_LANES,
   LONG_LANES,
+  MANY_LONG_LANES,
   FIRST_AXIS,
+  UNCACHED_COLUMNS,
   MIDDLE_AXIS,
   EXPANDED_ROWS,
   SHARED_INDEX,
@@ -19,7 +21,9 @@ static const char *const kinds[] = {"any rank",
                                     "lanes on the last axis",
                                     "many short lanes",
                                     "a few long lanes",
+                                    "many long lanes",
                                     "a full index on the first axis",
+                                    "the first axis of a table beyond the caches",
                                     "a full index on a middle axis",
                                     "an index expanded along rows",
                                     "an index shared by all lanes",
@@ -51,6 +55,17 @@ static void draw_index_shape(draw *d, int kind, geometry *g) {
       g->index = EXTENTS(remaining_extent(d, a), a);
       g->lane_axis = 1;
       g->expanded = kind == SHARED_INDEX;
+      return;
+    case MANY_LONG_LANES:
+      a = draw_extent(d, smaller(d->budget, 100), smaller(d->budget, 2500));
+      g->index = EXTENTS(a, larger(remaining_extent(d, a),
+                                   d->budget < 4000 ? 1 : draw_extent(d, 128, 300000 / a)));
+      g->lane_axis = 1;
+      return;
+    case UNCACHED_COLUMNS:
+      a = draw_extent(d, smaller(d->budget, 32), smaller(d->budget, 16384));
+      g->index = EXTENTS(
+          d->budget > 60000 ? draw_between(d, 600000, 800000) / a : remaining_extent(d, a), a);
       return;
     case FIRST_AXIS: g->index = EXTENTS(remaining_extent(d, a), a); return;
     case MIDDLE_AXIS:
@@ -86,6 +101,8 @@ static geometry draw_geometry(draw *d, int kind, call *c) {
   }
   const int64_t lanes = product(&g.table, 0, axis) * product(&g.table, axis + 1, rank);
   int64_t n = draw_table_extent(d, picks, lanes);
+  if (kind == MANY_LONG_LANES) n = draw_extent(d, picks / 2 + 1, 3 * picks);
+  if (kind == UNCACHED_COLUMNS) n = draw_between(d, 7 * picks / 2, 4 * picks);
   if (kind == FEW_BINS) n = draw_extent(d, 1, 16384);
   if (kind == MANY_BINS) n = draw_extent(d, picks / 32 + 1, 2 * picks);
   if (kind == VAST_TABLE) n = draw_vast_extent(d, picks, lanes);

@@ -48,28 +48,6 @@ static const struct {
     {"pool_rows", "f32[3,65537] i64[4] i64[3] -> f32[2,65537]", 3},
 };
 
-/* The integer inputs are the index, which ends on the last row, and then offsets. */
-static void fill_inputs(draw *d, const call *c, int64_t index_limit) {
-  const array *index = NULL;
-  for (const array *a = c->operands; a < c->operands + c->input_count; a++) {
-    const size_t width = width_of(a->dtype);
-    const int64_t last = (int64_t)(span_bytes(a) / width) - 1;
-    for (int64_t i = 0; i <= last; i++) {
-      unsigned char *element = a->span + i * width;
-      if (is_float(a->dtype)) {
-        store_float(a->dtype, element, draw_fraction(d) - 0.5);
-      } else if (a->dtype == DOP_BOOL) {
-        *element = one_in(d, 2);
-      } else if (index) {
-        store_bits(a->dtype, element, element_count(index) * i / last);
-      } else {
-        store_bits(a->dtype, element, i == last ? index_limit - 1 : draw_below(d, index_limit));
-      }
-    }
-    if (is_signed(a->dtype)) index = a;
-  }
-}
-
 START_TEST(counts_of_65537_are_right_to_the_last_element) {
   const record *op = record_of(_i);
   rig r = open_rig(device_of(_i), NULL);
@@ -77,7 +55,7 @@ START_TEST(counts_of_65537_are_right_to_the_last_element) {
   for (int i = 0; i < LENGTH(oversized); i++) {
     if (strcmp(oversized[i].op, op->op) != 0) continue;
     sample what = {op, oversized[i].call, i, parse_call(op->op, oversized[i].call), {0}};
-    fill_inputs(&what.draw, &what.call, oversized[i].index_limit);
+    fill_plainly(&what.draw, &what.call, oversized[i].index_limit);
     op->reference(&what.call);
     check_both_ways(&tally, &r, &what);
     free_call(&what.call);

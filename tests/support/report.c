@@ -96,6 +96,24 @@ void check_both_ways(report *tally, rig *r, const sample *what) {
   }
 }
 
+void check_samples(int turn, int cases_per_kind, int64_t most_elements,
+                   bool (*check)(stage *s, draw *d)) {
+  const record *op = record_of(turn);
+  rig r = open_rig(device_of(turn), NULL);
+  report tally = {0};
+  for (int64_t number = 0; number < case_count(cases_per_kind * kind_count(op)); number++) {
+    if (!is_case_selected(number)) continue;
+    sample what = make_sample(op, number, (sample_options){.most_elements = most_elements});
+    stage s = open_stage(&r, &what.call);
+    begin_run(&what, &s, "%s", tcase_name());
+    end_run(&tally, check(&s, &what.draw));
+    close_stage(&s);
+    free_call(&what.call);
+  }
+  close_rig(&r);
+  conclude(&tally);
+}
+
 void conclude(const report *r) {
   ck_assert_msg(r->failures == 0, "%s: %" PRId64 " of %" PRId64 " runs failed", tcase_name(),
                 r->failures, r->runs);

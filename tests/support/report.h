@@ -22,6 +22,10 @@ void begin_run(const sample *what, const stage *s, const char *how, ...)
 bool end_run(report *r, bool passed);
 /* Runs the sample one-shot and by plan. */
 void check_both_ways(report *tally, rig *r, const sample *what);
+/* Stages a few samples of the turn's op on its device, none with a bad index, and has `check` judge
+ * each. `check` complains if it returns false. */
+void check_samples(int turn, int cases_per_kind, int64_t most_elements,
+                   bool (*check)(stage *s, draw *d));
 /* Fails the test if a run failed, or if there was none. */
 void conclude(const report *r);
 

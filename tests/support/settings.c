@@ -33,6 +33,7 @@ void read_settings(void) {
       .only_case = number_of("DECLOPS_TEST_CASE", -1),
       .per_kernel = number_of("DECLOPS_TEST_PER_KERNEL", 0),
       .most_elements = number_of("DECLOPS_TEST_MAX_ELEMENTS", INT64_MAX),
+      .most_gigabytes = number_of("DECLOPS_TEST_MAX_GIGABYTES", 1000),
       .patience = number_of("DECLOPS_TEST_TIMEOUT", 600),
   };
 }

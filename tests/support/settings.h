@@ -14,7 +14,8 @@ typedef struct test_settings {
   int64_t only_case;  /* or -1 */
   int64_t per_kernel; /* if not 0, run only this many of the ledger's cases for each kernel */
   int64_t most_elements;
-  int64_t patience; /* seconds after which a case counts as hung */
+  int64_t most_gigabytes; /* that a slow case may take */
+  int64_t patience;       /* seconds after which a case counts as hung */
 } test_settings;
 
 extern test_settings settings;
