@@ -8,9 +8,7 @@ constexpr int batch = 4;
 
 template <class Number>
 __device__ void fold_into(Number *total, Number term, const dop_reduction &reduction) {
-  if constexpr (sizeof(Number) == 2) {
-    post_add(total, {static_cast<uint16_t>(term.bits ^ reduction.term_mask)});
-  } else if constexpr (std::is_floating_point_v<Number>) {
+  if constexpr (std::is_floating_point_v<Number>) {
     post_add(total, reduction.term_mask ? -term : term);
   } else if (reduction.fold == DOP_FOLD_ADD) {
     post_add(total, reduction.dest_mask ? Number{0} - term : term);
@@ -42,8 +40,7 @@ __global__ void __launch_bounds__(block_threads)
   const unsigned bad = reader.entries.read(item, found);
 #pragma unroll
   for (int i = 0; i < batch; i++) {
-    const auto bits = load_number<true, unit<sizeof(Number)>>(values + found[i].values);
-    memcpy(&term[i], &bits, sizeof bits);
+    term[i] = load_number<true, Number>(values + found[i].values);
   }
 #pragma unroll
   for (int i = 0; i < batch; i++) {
@@ -57,8 +54,6 @@ __global__ void __launch_bounds__(block_threads)
 template <class Form>
 auto kernel_for(dop_dtype type) {
   switch (type) {
-    case DOP_F16: return fold_atomically<half_bits, Form>;
-    case DOP_BF16: return fold_atomically<bfloat_bits, Form>;
     case DOP_F32: return fold_atomically<float, Form>;
     case DOP_F64: return fold_atomically<double, Form>;
     case DOP_U32: return fold_atomically<unsigned, Form>;
@@ -69,10 +64,10 @@ auto kernel_for(dop_dtype type) {
 }  // namespace
 
 bool atomic_fold::can(const dop_reduction &reduction) {
-  if (!reduction.include_self || reduction.mean) return false;
-  const bool wide_integer = reduction.type == DOP_U32 || reduction.type == DOP_U64;
-  if (reduction.fold == DOP_FOLD_MAX) return wide_integer;
-  return reduction.fold == DOP_FOLD_ADD && (wide_integer || reduction.ordered);
+  // The hardware emulates narrower atomics with a retry loop, which is slower than sorting.
+  if (dop_width(reduction.type) < 4 || !reduction.include_self || reduction.mean) return false;
+  const bool integer = reduction.type == DOP_U32 || reduction.type == DOP_U64;
+  return reduction.fold == DOP_FOLD_ADD || (integer && reduction.fold == DOP_FOLD_MAX);
 }
 
 void atomic_fold::plan(const dop_indexing &indexing, const dop_reduction &chosen) {

@@ -3,8 +3,6 @@
 #ifndef DOP_LOOPS_CUDA_ATOMICS_CUH
 #define DOP_LOOPS_CUDA_ATOMICS_CUH
 
-#include "shape/float_bits.h"
-
 namespace dop {
 
 #define DOP_DEFINE_ATOMIC(operation, Number, suffix, constraint)              \
@@ -26,35 +24,6 @@ DOP_DEFINE_ORDER_ATOMICS(int, s32, "r")
 DOP_DEFINE_ORDER_ATOMICS(unsigned, u32, "r")
 DOP_DEFINE_ORDER_ATOMICS(long long, s64, "l")
 DOP_DEFINE_ORDER_ATOMICS(unsigned long long, u64, "l")
-
-struct half_bits {
-  uint16_t bits;
-};
-struct bfloat_bits {
-  uint16_t bits;
-};
-
-__device__ inline void post_add(half_bits *target, half_bits operand) {
-  asm volatile("red.global.add.noftz.f16 [%0], %1;"
-               :
-               : "l"(__cvta_generic_to_global(target)), "h"(operand.bits)
-               : "memory");
-}
-
-__device__ inline void post_add(bfloat_bits *target, bfloat_bits operand) {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("red.global.add.noftz.bf16 [%0], %1;"
-               :
-               : "l"(__cvta_generic_to_global(target)), "h"(operand.bits)
-               : "memory");
-#else
-  for (uint16_t seen = target->bits, assumed = ~seen; seen != assumed;) {
-    assumed = seen;
-    seen = atomicCAS(&target->bits, assumed,
-                     dop_f32_to_bf16(dop_bf16_to_f32(assumed) + dop_bf16_to_f32(operand.bits)));
-  }
-#endif
-}
 
 }  // namespace dop
 

@@ -349,8 +349,7 @@ size_t bucket_fold::shared_bytes(int64_t keys, int threads) const {
 }
 
 dop_status bucket_fold::finish_plan(const dop_indexing &indexing, int64_t keys,
-                                    int64_t keys_in_play, const gpu_limits &limits,
-                                    dop_error *error) {
+                                    const gpu_limits &limits, dop_error *error) {
   constexpr uint32_t most_rounds = 24;
   const int64_t buckets = dop_ceil_div(static_cast<int64_t>(shape.key_count), keys);
   shape.keys = static_cast<uint32_t>(keys);
@@ -360,15 +359,15 @@ dop_status bucket_fold::finish_plan(const dop_indexing &indexing, int64_t keys,
   // A larger tile needs more keys to spread over, and is of use only where blocks are few.
   const int64_t resident = dop_min(limits.shared_bytes / shared_bytes(keys, block_threads),
                                    dop_ceil_div(size.blocks, limits.multiprocessors));
-  while (2 * size.threads * resident <= most_threads && 2 * size.threads * batch <= keys_in_play) {
+  while (2 * size.threads * resident <= most_threads && 2 * size.threads * batch <= keys) {
     size.threads *= 2;
   }
   const int64_t resident_warps =
       dop_min(limits.shared_bytes / shared_bytes(keys, 32), size.blocks / limits.multiprocessors);
-  if (!assigning && resident_warps >= DOP_CUDA_BUCKET_WARPS) size.threads = 32;
-  size.threads = knob("K_BUCKETT", size.threads);
+  const bool few_duplicates = dop_min(keys, indexing.slots.count) >= DOP_CUDA_BUCKET_WARP_SLOTS;
+  if (!assigning && few_duplicates && resident_warps >= DOP_CUDA_BUCKET_WARPS) size.threads = 32;
   size.shared_bytes = shared_bytes(keys, size.threads);
-  shape.most_rounds = assigning || keys_in_play * 16 > size.threads * batch ? most_rounds : 0;
+  shape.most_rounds = assigning || keys * 16 > size.threads * batch ? most_rounds : 0;
   return allow_shared_memory(kernel_for(*this), limits, error);
 }
 
@@ -396,7 +395,7 @@ dop_status bucket_fold::plan_lanes(dop_node *node, const dop_indexing &indexing,
   shape.entries = static_cast<uint32_t>(lanes * steps);
   head.reserve(node, 1);
   lane_keys.reserve(node, keyed.entry_count);
-  return finish_plan(indexing, lanes * slots, lanes * slots, limits, error);
+  return finish_plan(indexing, lanes * slots, limits, error);
 }
 
 dop_status bucket_fold::plan_partition(dop_node *node, const dop_indexing &indexing,
@@ -417,7 +416,7 @@ dop_status bucket_fold::plan_partition(dop_node *node, const dop_indexing &index
   }
   DOP_TRY(partition.plan(node, keyed, grouping::way::partitioned, limits, error, low_bits, width));
   head = partition.head;
-  return finish_plan(indexing, int64_t{1} << low_bits, int64_t{1} << low_bits, limits, error);
+  return finish_plan(indexing, int64_t{1} << low_bits, limits, error);
 }
 
 dop_status bucket_fold::run(const dop_launch *launch, const keying &keyed, dop_error *error) const {

@@ -41,8 +41,8 @@ struct bucket_fold {
   void start_plan(const dop_indexing &indexing, const keying &keyed,
                   const dop_reduction *reduction);
   size_t shared_bytes(int64_t keys, int threads) const;
-  dop_status finish_plan(const dop_indexing &indexing, int64_t keys, int64_t keys_in_play,
-                         const gpu_limits &limits, dop_error *error);
+  dop_status finish_plan(const dop_indexing &indexing, int64_t keys, const gpu_limits &limits,
+                         dop_error *error);
 };
 
 }  // namespace dop

@@ -47,7 +47,7 @@ int64_t strip_columns(const dop_indexing &indexing, const dop_dim &columns, int6
       indexing.walk.count < slots / 4) {
     return 0;
   }
-  const int64_t fitting = knob("K_STRIP", DOP_CUDA_STRIP_BYTES) / slots;
+  const int64_t fitting = DOP_CUDA_STRIP_BYTES / slots;
   if (fitting < least_strip_bytes / 4) return 0;
   const int64_t strip = dop_max(fitting / least_strip_bytes, 1) * least_strip_bytes / run_bytes;
   return columns.extent >= 2 * strip ? strip : 0;

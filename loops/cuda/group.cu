@@ -154,8 +154,8 @@ dop_status grouping::plan(dop_node *node, const keying &keyed, way wanted, const
   sorted_payloads.reserve(node, count, sort.payload_bytes);
   if (wanted == way::any_order && sort.key_bytes == 4 &&
       count <= dop_min(DOP_CUDA_BLOCK_GROUP_ENTRIES, limits.shared_bytes / 8)) {
-    block_count = static_cast<int>(dop_min(
-        dop_ceil_div(count, knob("K_GROUP", entries_per_grouping_block)), limits.multiprocessors));
+    block_count = static_cast<int>(
+        dop_min(dop_ceil_div(count, entries_per_grouping_block), limits.multiprocessors));
     scratch.reserve(node, 0);
     return keyed.entries.visit([&](auto reader) {
       return allow_shared_memory(group_in_blocks<typename decltype(reader)::form>, limits, error);

@@ -150,7 +150,7 @@ __device__ void fill_rows(const row_list &list, const move_shape &shape, uint32_
 
 // A block resolves its rows once, so the loop that moves them costs the same for any indexing.
 template <class Unit, int Spread, class Source>
-__global__ void __launch_bounds__(block_threads, 5)
+__global__ void __launch_bounds__(block_threads, 6)
     move_rows(const __grid_constant__ Source source, const __grid_constant__ move_shape shape) {
   using count = typename Source::count;
   __shared__ row_list list;
@@ -181,7 +181,7 @@ struct move_plan {
   dop_status run(const dop_launch *launch, const Source &source, int64_t items, const void *from,
                  const void *to, dop_error *error) const {
     constexpr int64_t least_block_bytes = 4096;
-    const int64_t most_block_bytes = knob("K_ROWBYTES", 32768);
+    const int64_t most_block_bytes = knob("K_ROWBYTES", 16384);
     const int unit_bytes = strides.with(from).with(to).widest();
     move_shape shape{fill, run_bytes / unit_bytes, 0, {}, {}, 0, keep_written};
     return with_unit(unit_bytes, [&](auto unit_tag) {
@@ -198,8 +198,10 @@ struct move_plan {
         block_bytes /= 2;
       }
       const int64_t chunks = dop_ceil_div(run_bytes, block_bytes);
-      const int64_t rows =
+      int64_t rows =
           chunks > 1 ? 1 : dop_min(block_bytes / run_bytes * items_per_move, most_rows_per_block);
+      // Any 32 rows end on a sector boundary, and writing part of a sector is slow.
+      if (rows > 32) rows -= rows % 32;
       shape.chunk_units = static_cast<uint32_t>(dop_ceil_div(dop_ceil_div(run_bytes, chunks), 128) *
                                                 128 / unit_bytes);
       if (chunks == 1) shape.chunk_units = static_cast<uint32_t>(shape.run_units);

@@ -334,10 +334,11 @@ dop_status segment_fold::run(const dop_launch *launch, control *head, const fold
   const int64_t units = static_cast<int64_t>(row.total);
   if (units == 0) return DOP_OK;
   // How many segments there are is known only on the device, so the blocks loop over them.
+  constexpr int waves = 8;
   const int64_t strip_blocks =
       dop_min(capacity[long_class] * units, resident_blocks * multiprocessors);
   const int64_t short_blocks = dop_min(dop_ceil_div(segment_bound * units, block_threads),
-                                       knob("K_WAVES", 8) * resident_blocks * multiprocessors);
+                                       waves * resident_blocks * multiprocessors);
   const fold_job job{operands,
                      reduction,
                      lists_in(launch, head),

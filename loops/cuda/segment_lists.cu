@@ -133,7 +133,7 @@ void segment_fold::plan(dop_node *node, const dop_dims &row, alignment outer,
   constexpr double bytes_moved_per_row_folded = 60000;
   const double bytes = static_cast<double>(terms) * static_cast<double>(row.count) * width;
   longest[short_class] = DOP_CUDA_SHORT_RUN;
-  longest[medium_class] = knob("K_MEDIUM", DOP_CUDA_MEDIUM_RUN);
+  longest[medium_class] = DOP_CUDA_MEDIUM_RUN;
   longest[long_class] = static_cast<uint32_t>(
       fmin(fmax(DOP_CUDA_HOT_RUN, bytes / bytes_moved_per_row_folded), UINT32_MAX));
   for (int kind = short_class; kind < class_count; kind++) {

@@ -165,7 +165,7 @@ dop_status staged_lanes::plan_read(const dop_indexing &indexing, const dop_patte
 }
 
 bool staged_lanes::plan_fill(const dop_indexing &indexing, const dop_pattern &value) {
-  return plan(indexing, value, DOP_INDEX, knob("K_FILL", DOP_CUDA_STAGED_FILL_SPARSITY)) &&
+  return plan(indexing, value, DOP_INDEX, DOP_CUDA_STAGED_FILL_SPARSITY) &&
          lanes.slots <= DOP_CUDA_STAGED_FILL_MAX_SLOTS;
 }
 

@@ -137,13 +137,51 @@ struct tile {
     }
   }
 
+  // Element by element, for lines that a block spans: each thread then only steps from line to
+  // line.
+  template <bool Planar, bool Loading>
+  __device__ void move_across_lines(const divisor<uint32_t> &line_length) const {
+    constexpr int at_once = 4 * batch / (width == 8 ? 2 : 1);
+    const uint32_t step = block_threads / line_length.value;
+    const uint32_t lines = Planar ? planes : positions;
+    const int64_t stride = Planar ? all.plane_stride : all.position_stride;
+    uint32_t line = threadIdx.x;
+    const uint32_t place = line_length.split(line);
+    if (line >= step || place >= (Planar ? positions : planes)) return;
+    char *global = (Planar ? planar : packed) + line * stride + place * width;
+    for (; line < lines; line += step * at_once) {
+      const auto staged = [&](int i) {
+        return reinterpret_cast<Element *>(Planar ? in_shared(place, line + i * step)
+                                                  : in_shared(line + i * step, place));
+      };
+      Element value[at_once];
+#pragma unroll
+      for (int i = 0; i < at_once; i++, global += step * stride) {
+        if (line + i * step >= lines) continue;
+        if constexpr (Loading) {
+          value[i] = __ldg(reinterpret_cast<const Element *>(global));
+        } else {
+          *reinterpret_cast<Element *>(global) = *staged(i);
+        }
+      }
+#pragma unroll
+      for (int i = 0; i < at_once && Loading; i++) {
+        if (line + i * step < lines) *staged(i) = value[i];
+      }
+    }
+  }
+
   template <bool Planar, bool Loading>
   __device__ void move_side() const {
     const bool aligned = Planar ? all.planar_vectors : all.packed_vectors;
     if (aligned && (Planar || all.packed_is_dense ? positions : planes) % length == 0) {
       move<Planar, length, Loading>();
+    } else if constexpr (!Planar) {
+      move_across_lines<false, Loading>(all.tile_planes);
+    } else if (!all.pieces_are_planes && all.tile_positions.value <= block_threads) {
+      move_across_lines<true, Loading>(all.tile_positions);
     } else {
-      move<Planar, 1, Loading>();
+      move<true, 1, Loading>();
     }
   }
 };

@@ -18,7 +18,7 @@
 #define DOP_CUDA_STAGED_LANE_MAX_BYTES (100 << 10)
 #define DOP_CUDA_STAGED_FILL_MAX_SLOTS (360 << 10)
 #define DOP_CUDA_STAGED_READ_SPARSITY 16
-#define DOP_CUDA_STAGED_FILL_SPARSITY 256
+#define DOP_CUDA_STAGED_FILL_SPARSITY 128
 
 /* A table of all destinations is used up to this many of them for each entry. */
 #define DOP_CUDA_CLAIM_TABLE_SPARSITY 10
@@ -32,8 +32,10 @@
 #define DOP_CUDA_UNORDERED_BUCKET_WALK 256
 #define DOP_CUDA_UNORDERED_BUCKET_ELEMENTS (2 << 20)
 
-/* A warp takes a bucket alone if each multiprocessor can then be given this many. */
+/* A warp takes a bucket alone if each multiprocessor can then be given this many, and a lane has
+ * enough slots that few entries of a warp share one. */
 #define DOP_CUDA_BUCKET_WARPS 8
+#define DOP_CUDA_BUCKET_WARP_SLOTS 64
 
 /* Up to this many entries are grouped in shared memory, with no global sort. */
 #define DOP_CUDA_BLOCK_GROUP_ENTRIES 24576
