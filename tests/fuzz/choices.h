@@ -18,6 +18,8 @@ static inline void require(bool holds, const char *condition, const char *file, 
   abort();
 }
 
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
 typedef struct choices {
   const uint8_t *next, *end;
   uint64_t state;
