@@ -23,7 +23,7 @@
 /* A workspace of up to this size is taken from the stack instead. */
 #define DOP_CPU_STACK_BYTES 4096
 /* An output of this size is written past the caches, if its runs are long enough. */
-#define DOP_CPU_STREAM_BYTES (8 * 1024 * 1024)
+#define DOP_CPU_STREAM_BYTES (12 * 1024 * 1024)
 #define DOP_CPU_STREAM_RUN_BYTES 256
 /* What is expected to stay in one core's own cache. */
 #define DOP_CPU_CACHE_BYTES (256 * 1024)

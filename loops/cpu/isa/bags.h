@@ -33,25 +33,25 @@ DOP_INLINE uint64_t weight_at(const dop_terms *terms, const dop_bag *bag, int64_
 /* Lists terms from *next on. False on a bad index. */
 DOP_INLINE bool list_terms(term_batch *batch, const dop_terms *terms, const dop_bag *bag,
                            int64_t *next, int32_t index_width, bag_form form) {
-  const dop_lookup lookup = *terms->lookup;
+  const uint64_t extent = terms->lookup->extent;
+  const int64_t stride = terms->lookup->slot_stride;
+  const char *rows = bag->rows;
   const char *index = terms->index;
   const int64_t step = terms->index_step;
-  const int64_t ahead = terms->ahead;
-  const int64_t last_readable = terms->limit - 1;
   const int64_t end = dop_min(*next + terms->batch, bag->last);
+  const int64_t lead = dop_min(terms->ahead, terms->limit - end) * step;
   int count = 0;
+  dop_prefetch(index, (end + DOP_CPU_AHEAD_ENTRIES) * step);
   for (int64_t i = *next; i < end; i++) {
     int64_t slot = dop_load_index(index + i * step, index_width);
-    if (DOP_UNLIKELY((uint64_t)slot >= (uint64_t)lookup.extent)) {
-      slot = dop_resolve_index(slot, lookup.extent, lookup.mode);
+    const uint64_t later = dop_load_index(index + i * step + lead, index_width);
+    if (DOP_UNLIKELY((uint64_t)slot >= extent)) {
+      slot = dop_resolve_index(slot, (int64_t)extent, terms->lookup->mode);
       if (slot == DOP_SLOT_BAD) return false;
       if (slot == DOP_SLOT_SKIPPED) continue;
     }
-    dop_prefetch(index, (i + DOP_CPU_AHEAD_ENTRIES) * step);
-    const uint64_t later =
-        dop_load_index(index + dop_min(i + ahead, last_readable) * step, index_width);
-    batch->row[count] = bag->rows + slot * lookup.slot_stride;
-    batch->later[count] = later * lookup.slot_stride;
+    batch->row[count] = rows + slot * stride;
+    batch->later[count] = later * stride;
     if (form.weighted) batch->weight[count] = weight_at(terms, bag, i, form);
     count++;
   }
@@ -72,6 +72,28 @@ DOP_INLINE vector load_part(const char *from, int v, block_shape shape) {
   return shape.vectors ? load_vector(from + v * VECTOR_BYTES) : load_short(from, shape.bytes);
 }
 
+DOP_INLINE void fold_terms(totals *total, const term_batch *batch, const dop_bag *bag, int64_t at,
+                           uint64_t term_mask, block_shape shape, bag_form form) {
+  const int vectors = shape.vectors ? shape.vectors : 1;
+  const vector mask = splat(term_mask, dop_width(form.type));
+  const char *rows = bag->rows;
+  for (int k = 0; k < batch->count; k++) {
+    for (int b = 0; b < vectors * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES)
+      dop_prefetch(rows, batch->later[k] + at + b);
+    dop_prefetch(rows,
+                 batch->later[k] + at + (shape.vectors ? vectors * VECTOR_BYTES : shape.bytes) - 1);
+#pragma GCC unroll 4
+    for (int v = 0; v < vectors; v++) {
+      totals term = widen(load_part(batch->row[k] + at, v, shape) ^ mask, form.type);
+      if (form.weighted) {
+        const vector weight = splat(batch->weight[k], dop_width(dop_total_type(form.type)));
+        term = fold_totals(term, (totals){{weight, weight}}, form.type, DOP_FOLD_MUL);
+      }
+      total[v] = fold_totals(total[v], term, form.type, form.fold);
+    }
+  }
+}
+
 /* Folds the batch into the block of totals for the bytes from `at` on. `self` holds the
  * destination's own values, and `kept` the totals between batches. */
 DOP_INLINE void fold_block(const term_batch *batch, const dop_reduction *reduction,
@@ -79,11 +101,8 @@ DOP_INLINE void fold_block(const term_batch *batch, const dop_reduction *reducti
                            block_shape shape, bag_form form) {
   const int32_t width = dop_width(form.type);
   const int vectors = shape.vectors ? shape.vectors : 1;
-  const vector dest_mask = splat(reduction->dest_mask, width);
-  const vector term_mask = splat(reduction->term_mask, width);
-  const char *rows = bag->rows;
-  const int64_t bytes = bag->bytes;
-  const bool ends_row = at + vectors * VECTOR_BYTES >= bytes;
+  const bool float_sum = dop_is_float(form.type) && form.fold == DOP_FOLD_ADD;
+  const vector dest_mask = splat(float_sum ? 0 : reduction->dest_mask, width);
   totals total[BLOCK_VECTORS];
 #pragma GCC unroll 4
   for (int v = 0; v < vectors; v++) {
@@ -92,33 +111,31 @@ DOP_INLINE void fold_block(const term_batch *batch, const dop_reduction *reducti
                                                              : splat(reduction->identity, width),
                                      form.type);
   }
-  for (int k = 0; k < batch->count; k++) {
-    for (int b = 0; b < vectors * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES)
-      dop_prefetch(rows, batch->later[k] + at + b);
-    if (ends_row) dop_prefetch(rows, batch->later[k] + bytes - 1);
+  if (form.fold == DOP_FOLD_MAX || (float_sum && !form.weighted && reduction->term_mask != 0)) {
+    fold_terms(total, batch, bag, at, reduction->term_mask, shape, form);
+  } else {
+    fold_terms(total, batch, bag, at, 0, shape, form);
+  }
+  if (!batch->closes) {
 #pragma GCC unroll 4
     for (int v = 0; v < vectors; v++) {
-      const vector elements = load_part(batch->row[k] + at, v, shape);
-      totals term = widen(form.weighted ? elements : elements ^ term_mask, form.type);
-      if (form.weighted) {
-        const vector weight = splat(batch->weight[k], dop_width(dop_total_type(form.type)));
-        term = fold_totals(term, (totals){{weight, weight}}, form.type, DOP_FOLD_MUL);
-      }
-      total[v] = fold_totals(total[v], term, form.type, form.fold);
-    }
-  }
-  const bool mean = dop_is_float(form.type) && form.fold == DOP_FOLD_ADD && reduction->mean;
-#pragma GCC unroll 4
-  for (int v = 0; v < vectors; v++) {
-    if (!batch->closes) {
       kept[v].part[0] = total[v].part[0];
       if (dop_is_half(form.type)) kept[v].part[1] = total[v].part[1];
-      continue;
     }
-    if (mean) total[v] = mean_of(total[v], batch->terms + reduction->include_self, form.type);
-    const vector result = narrow(total[v], dest_mask, reduction->to_bool, form.type);
-    if (shape.vectors) store_vector(bag->out + at + v * VECTOR_BYTES, result);
-    if (!shape.vectors) store_short(bag->out + at, shape.bytes, result);
+    return;
+  }
+  const bool mean = float_sum && !form.weighted && reduction->mean;
+  const bool to_bool = reduction->to_bool;
+  char *out = bag->out + at;
+  for (int b = 0; b < vectors * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES)
+    dop_prefetch(out, b + DOP_CPU_AHEAD_STREAM_BYTES / 2);
+#pragma GCC unroll 4
+  for (int v = 0; v < vectors; v++) {
+    if (DOP_UNLIKELY(mean))
+      total[v] = mean_of(total[v], batch->terms + reduction->include_self, form.type);
+    const vector result = narrow(total[v], dest_mask, to_bool, form.type);
+    if (shape.vectors) store_vector(out + v * VECTOR_BYTES, result);
+    if (!shape.vectors) store_short(out, shape.bytes, result);
   }
 }
 
@@ -148,23 +165,21 @@ DOP_INLINE void fold_batch(const term_batch *batch, const dop_reduction *reducti
   }
 }
 
-DOP_INLINE bool fold_bag(const dop_terms *terms, const dop_bag *shared_bag, bag_form form) {
+DOP_INLINE bool fold_bag(const dop_terms *terms, const dop_bag *bag, bag_form form) {
   totals kept[DOP_CPU_BAG_BYTES / VECTOR_BYTES];
-  const dop_bag bag = *shared_bag;
-  const dop_reduction reduction = *terms->reduction;
   term_batch batch;
   batch.opens = true;
   batch.terms = 0;
-  for (int64_t next = bag.first; next < bag.last;) {
-    if (!(terms->lookup->width == 8 ? list_terms(&batch, terms, &bag, &next, 8, form)
-                                    : list_terms(&batch, terms, &bag, &next, 4, form))) {
+  for (int64_t next = bag->first; next < bag->last;) {
+    if (!(terms->lookup->width == 8 ? list_terms(&batch, terms, bag, &next, 8, form)
+                                    : list_terms(&batch, terms, bag, &next, 4, form))) {
       return false;
     }
     if (batch.terms == 0) continue;
-    fold_batch(&batch, &reduction, &bag, kept, form);
+    fold_batch(&batch, terms->reduction, bag, kept, form);
     batch.opens = false;
   }
-  if (batch.terms == 0) memset(bag.out, 0, bag.bytes);
+  if (batch.terms == 0) memset(bag->out, 0, bag->bytes);
   return true;
 }
 
