@@ -84,7 +84,7 @@
 /* The most of a row that is reduced at a time. */
 #define DOP_CPU_BAG_BYTES 8192
 /* Its terms go in batches of about this size. */
-#define DOP_CPU_BATCH_BYTES 8192
+#define DOP_CPU_BATCH_BYTES 16384
 #define DOP_CPU_BATCH_TERMS 32
 
 /* ---- Copies ---- */

@@ -5,7 +5,8 @@
 
 #include "loops/cpu/isa/totals.h"
 
-#define BLOCK_VECTORS 4
+/* The most totals that stay in registers. */
+#define BLOCK_VECTORS 8
 
 typedef struct bag_form {
   dop_dtype type;
@@ -66,6 +67,7 @@ DOP_INLINE bool list_terms(term_batch *batch, const dop_terms *terms, const dop_
 typedef struct block_shape {
   int vectors;
   int64_t bytes;
+  bool aligned; /* to cache lines, so it reaches into no further one */
 } block_shape;
 
 DOP_INLINE vector load_part(const char *from, int v, block_shape shape) {
@@ -80,9 +82,10 @@ DOP_INLINE void fold_terms(totals *total, const term_batch *batch, const dop_bag
   for (int k = 0; k < batch->count; k++) {
     for (int b = 0; b < vectors * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES)
       dop_prefetch(rows, batch->later[k] + at + b);
-    dop_prefetch(rows,
-                 batch->later[k] + at + (shape.vectors ? vectors * VECTOR_BYTES : shape.bytes) - 1);
-#pragma GCC unroll 4
+    if (!shape.aligned)
+      dop_prefetch(
+          rows, batch->later[k] + at + (shape.vectors ? vectors * VECTOR_BYTES : shape.bytes) - 1);
+#pragma GCC unroll 8
     for (int v = 0; v < vectors; v++) {
       totals term = widen(load_part(batch->row[k] + at, v, shape) ^ mask, form.type);
       if (form.weighted) {
@@ -104,7 +107,7 @@ DOP_INLINE void fold_block(const term_batch *batch, const dop_reduction *reducti
   const bool float_sum = dop_is_float(form.type) && form.fold == DOP_FOLD_ADD;
   const vector dest_mask = splat(float_sum ? 0 : reduction->dest_mask, width);
   totals total[BLOCK_VECTORS];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (int v = 0; v < vectors; v++) {
     total[v] = !batch->opens ? kept[v]
                              : widen(reduction->include_self ? load_part(self, v, shape) ^ dest_mask
@@ -117,7 +120,7 @@ DOP_INLINE void fold_block(const term_batch *batch, const dop_reduction *reducti
     fold_terms(total, batch, bag, at, 0, shape, form);
   }
   if (!batch->closes) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int v = 0; v < vectors; v++) {
       kept[v].part[0] = total[v].part[0];
       if (dop_is_half(form.type)) kept[v].part[1] = total[v].part[1];
@@ -129,7 +132,7 @@ DOP_INLINE void fold_block(const term_batch *batch, const dop_reduction *reducti
   char *out = bag->out + at;
   for (int b = 0; b < vectors * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES)
     dop_prefetch(out, b + DOP_CPU_AHEAD_STREAM_BYTES / 2);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (int v = 0; v < vectors; v++) {
     if (DOP_UNLIKELY(mean))
       total[v] = mean_of(total[v], batch->terms + reduction->include_self, form.type);
@@ -142,26 +145,34 @@ DOP_INLINE void fold_block(const term_batch *batch, const dop_reduction *reducti
 /* For a row of at least one block. The last block may overlap the one before, so the destination's
  * values there are read before anything is written. */
 DOP_INLINE void fold_blocks(const term_batch *batch, const dop_reduction *reduction,
-                            const dop_bag *bag, totals *kept, int vectors, bag_form form) {
+                            const dop_bag *bag, totals *kept, int vectors, bool aligned,
+                            bag_form form) {
   const int64_t step = vectors * VECTOR_BYTES;
   const int64_t last = bag->bytes - step;
   vector tail[BLOCK_VECTORS];
   if (batch->opens && reduction->include_self) memcpy(tail, bag->out + last, step);
   for (int64_t at = 0; at < bag->bytes; at += step, kept += vectors) {
     fold_block(batch, reduction, bag, dop_min(at, last),
-               at < last ? bag->out + at : (const char *)tail, kept, (block_shape){vectors, 0},
-               form);
+               at < last ? bag->out + at : (const char *)tail, kept,
+               (block_shape){vectors, 0, aligned}, form);
   }
 }
 
 DOP_INLINE void fold_batch(const term_batch *batch, const dop_reduction *reduction,
                            const dop_bag *bag, totals *kept, bag_form form) {
-  if (bag->bytes >= BLOCK_VECTORS * VECTOR_BYTES) {
-    fold_blocks(batch, reduction, bag, kept, BLOCK_VECTORS, form);
+  /* The largest blocks pay only for the commonest sums, and where none overlaps another. */
+  const bool large = (form.type == DOP_F32 || form.type == DOP_F64) && form.fold == DOP_FOLD_ADD &&
+                     bag->bytes % (BLOCK_VECTORS * VECTOR_BYTES) == 0;
+  if (large && (uintptr_t)bag->rows % DOP_CPU_LINE_BYTES == 0) {
+    fold_blocks(batch, reduction, bag, kept, BLOCK_VECTORS, true, form);
+  } else if (large) {
+    fold_blocks(batch, reduction, bag, kept, BLOCK_VECTORS, false, form);
+  } else if (bag->bytes >= BLOCK_VECTORS / 2 * VECTOR_BYTES) {
+    fold_blocks(batch, reduction, bag, kept, BLOCK_VECTORS / 2, false, form);
   } else if (bag->bytes >= VECTOR_BYTES) {
-    fold_blocks(batch, reduction, bag, kept, 1, form);
+    fold_blocks(batch, reduction, bag, kept, 1, false, form);
   } else {
-    fold_block(batch, reduction, bag, 0, bag->out, kept, (block_shape){0, bag->bytes}, form);
+    fold_block(batch, reduction, bag, 0, bag->out, kept, (block_shape){0, bag->bytes, false}, form);
   }
 }
 

@@ -43,8 +43,8 @@ DOP_INLINE void fold_run(char *dest, const char *term, int64_t bytes, const fold
 DOP_INLINE void prefetch_rows(const dop_entries *entries, dop_row_pair pair, int64_t bytes,
                               bool stream, row_form form) {
   if (form.action == READ || !stream) dop_prefetch_run(entries->table, pair.table, bytes);
-  if (form.action == FILL || (form.action == READ && stream)) return;
-  dop_prefetch_run(entries->values, pair.values, bytes);
+  if (form.action == WRITE || form.action == FOLD)
+    dop_prefetch_run(entries->values, pair.values, bytes);
 }
 
 DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs, int64_t count,
