@@ -37,9 +37,9 @@ dop_status dop_context_create(dop_engine *engine, const char *op, dop_context **
 
 void dop_context_reset(dop_context *context) {
   if (!context) return;
-  context->given = 0;
-  context->inputs.count = 0;
-  context->outputs.count = 0;
+  context->given = context->refused = 0;
+  context->inputs.count = context->inputs.wanted = 0;
+  context->outputs.count = context->outputs.wanted = 0;
   context->pool.count = 0;
   context->kept.status = DOP_OK;
 }
@@ -71,8 +71,8 @@ DOP_INLINE dop_status append_operands(int64_t **end, const dop_context *context,
                                       dop_error *error) {
   const dop_operands *operands = outputs ? &context->outputs : &context->inputs;
   *(*end)++ = operands->count;
-  for (int32_t i = 0; i < operands->count; i++) {
-    if (DOP_UNLIKELY(operands->spans[i].count == 0)) {
+  for (int32_t i = 0; i < operands->count || i < operands->wanted; i++) {
+    if (DOP_UNLIKELY(i == operands->count || operands->spans[i].count == 0)) {
       const dop_operand_list list = dop_operands_of(&context->op->schema, outputs);
       return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%s %d (%s) is not set", list.noun, i,
                       dop_operand_name(list, i).chars);
@@ -85,6 +85,10 @@ DOP_INLINE dop_status append_operands(int64_t **end, const dop_context *context,
 static dop_status join_spans(dop_context *context, bool with_outputs, dop_key *key,
                              dop_error *error) {
   enum { FIXED_WORDS = 4 };
+  if (context->refused) {
+    return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%s must be set again, as setting it failed",
+                    context->op->schema.attributes[__builtin_ctz(context->refused)].name);
+  }
   dop_words *signature = &context->signature;
   DOP_TRY(dop_words_reserve(signature, context->pool.count + FIXED_WORDS, context->engine->runtime,
                             error));

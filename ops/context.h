@@ -27,6 +27,7 @@ typedef struct dop_operands {
   dop_span *spans;
   int32_t count; /* one past the last that is set */
   int32_t capacity;
+  int32_t wanted; /* one past the last whose setter failed */
   void *inline_data[DOP_INLINE_OPERANDS];
   dop_span inline_spans[DOP_INLINE_OPERANDS];
 } dop_operands;
@@ -37,6 +38,7 @@ struct dop_context {
   dop_plan *plan;           /* of the last run */
   dop_owned_node *inferred; /* of the last inference */
   uint32_t given;           /* a bit for each attribute; only their spans are valid */
+  uint32_t refused;         /* a bit for each attribute whose last setter failed */
   dop_operands inputs;
   dop_operands outputs;
   dop_words pool;

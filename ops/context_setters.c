@@ -42,12 +42,14 @@ static dop_status store_attribute(dop_context *context, const char *name, dop_va
   const int32_t position = dop_attribute_position(schema, name);
   if (position < 0) return dop_attribute_not_found(schema, name, error);
   const dop_attribute_schema *attribute = &schema->attributes[position];
+  context->refused |= 1U << position;
   DOP_TRY(dop_attribute_convert(attribute, value, error));
   dop_span *span = &context->attributes[position];
   if (!(context->given >> position & 1)) *span = (dop_span){0};
   DOP_TRY(resize_span(context, span, dop_attribute_words(attribute, value), error));
   dop_write_attribute(context->pool.words + span->start, span->count, attribute, value);
   context->given |= 1U << position;
+  context->refused &= ~(1U << position);
   return DOP_OK;
 }
 
@@ -143,10 +145,25 @@ DOP_INLINE dop_status store_operand(dop_context *context, bool output, int32_t p
   return DOP_OK;
 }
 
+/* A run must not go ahead without the operand, or with the one that it was to replace. */
+static void leave_unset(dop_context *context, bool output, int32_t position) {
+  dop_operands *operands = output ? &context->outputs : &context->inputs;
+  if (position < 0 || position >= dop_most_operands(dop_operands_of(&context->op->schema, output)))
+    return;
+  if (position < operands->count) operands->spans[position].count = 0;
+  operands->wanted = (int32_t)dop_max(operands->wanted, position + 1);
+}
+
 void dop_context_set_input(dop_context *context, int32_t position, const dop_tensor *tensor) {
-  if (context) store_operand(context, false, position, tensor, place_for_error(context));
+  if (context &&
+      store_operand(context, false, position, tensor, place_for_error(context)) != DOP_OK) {
+    leave_unset(context, false, position);
+  }
 }
 
 void dop_context_set_output(dop_context *context, int32_t position, const dop_tensor *tensor) {
-  if (context) store_operand(context, true, position, tensor, place_for_error(context));
+  if (context &&
+      store_operand(context, true, position, tensor, place_for_error(context)) != DOP_OK) {
+    leave_unset(context, true, position);
+  }
 }

@@ -126,8 +126,11 @@ dop_status dop_engine_load_ops(dop_engine *engine, const char *path, dop_error *
   dop_status (*register_ops)(dop_engine *, dop_error *) = NULL;
   memcpy(&register_ops, &symbol, sizeof symbol);
   dop_error cause = {0};
+  dop_registered_op *mark = dop_registry_mark(&engine->registry);
   const dop_status status = register_ops(engine, &cause);
-  return status == DOP_OK ? DOP_OK : dop_error_from_op(error, "dop_register_ops", status, &cause);
+  if (status == DOP_OK) return DOP_OK;
+  dop_registry_withdraw(mark);
+  return dop_error_from_op(error, "dop_register_ops", status, &cause);
 }
 
 dop_status dop_device_allocate(dop_engine *engine, dop_device device, size_t bytes, void **memory,

@@ -197,9 +197,18 @@ dop_status dop_node_prepare(dop_owned_node *node, dop_error *error) {
   return DOP_FAIL(error, DOP_ERROR_MEMORY, "the workspace would be over 2^61 bytes");
 }
 
+size_t dop_node_bytes(const dop_owned_node *node) {
+  size_t bytes = node->arena.bytes;
+  for (const dop_held_pack *held = node->held_packs; held; held = held->next) {
+    bytes += dop_tad_pack_bytes(held->pack);
+  }
+  return bytes;
+}
+
 void dop_node_destroy(dop_owned_node *node) {
   if (!node) return;
   dop_runtime *runtime = node->arena.runtime;
+  if (node->node.state && node->op->op.destroy_state) node->op->op.destroy_state(node->node.state);
   for (const dop_held_pack *held = node->held_packs; held; held = held->next) {
     dop_tad_pack_release(held->pack);
   }

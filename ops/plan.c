@@ -25,7 +25,7 @@ static dop_status finish_plan(dop_owned_node *owned, dop_plan **plan, dop_error 
   dop_plan *made = dop_node_allocate(node, sizeof *made + operands * sizeof(dop_footprint), error);
   if (!made) return DOP_ERROR_MEMORY;
   made->entry.key = owned->signature;
-  made->entry.bytes = owned->arena.bytes;
+  made->entry.bytes = dop_node_bytes(owned);
   made->entry.destroy = destroy_plan;
   made->owned = owned;
   for (int32_t i = 0; i < node->input_count; i++) {

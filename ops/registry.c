@@ -10,7 +10,12 @@ static size_t bucket_of(const char *name) {
 
 static const dop_registered_op *lookup(const dop_registry *registry, const char *name) {
   const dop_registered_op *op = atomic_load(&registry->buckets[bucket_of(name)]);
-  while (op && strcmp(op->schema.name, name) != 0) op = op->next_in_bucket;
+  while (op && (strcmp(op->schema.name, name) != 0 || op->withdrawn)) op = op->next_in_bucket;
+  return op;
+}
+
+static const dop_registered_op *first_in_force(const dop_registered_op *op) {
+  while (op && op->withdrawn) op = atomic_load(&op->next);
   return op;
 }
 
@@ -62,6 +67,7 @@ dop_status dop_registry_add(dop_registry *registry, dop_runtime *runtime, const 
   if (!made) return DOP_ERROR_MEMORY;
   made->arena = arena;
   made->finalizer.run = destroy_op;
+  made->registrar = pthread_self();
   dop_status status = copy_op(made, op, error);
   if (status == DOP_OK) status = publish(registry, made, error);
   if (status == DOP_OK) {
@@ -79,7 +85,7 @@ dop_status dop_registry_find(const dop_registry *registry, const char *name,
   if (*op) return DOP_OK;
   dop_nearest nearest = {.wanted = name};
   for (const dop_registered_op *each = atomic_load(&registry->first); each;
-       each = atomic_load(&each->next)) {
+       each = first_in_force(atomic_load(&each->next))) {
     dop_nearest_consider(&nearest, each->schema.name);
   }
   return DOP_FAIL(error, DOP_ERROR_NOT_FOUND, "no op \"%.80s\"; the nearest is \"%s\"", name,
@@ -88,6 +94,18 @@ dop_status dop_registry_find(const dop_registry *registry, const char *name,
 
 const dop_registered_op *dop_registry_at(const dop_registry *registry, int32_t position) {
   const dop_registered_op *op = position >= 0 ? atomic_load(&registry->first) : NULL;
-  for (; op && position > 0; position--) op = atomic_load(&op->next);
+  for (; op && position > 0; position--) op = first_in_force(atomic_load(&op->next));
   return op;
+}
+
+dop_registered_op *dop_registry_mark(const dop_registry *registry) {
+  dop_registered_op *last = atomic_load(&registry->first);
+  while (atomic_load(&last->next)) last = atomic_load(&last->next);
+  return last;
+}
+
+void dop_registry_withdraw(dop_registered_op *mark) {
+  for (dop_registered_op *op = atomic_load(&mark->next); op; op = atomic_load(&op->next)) {
+    if (pthread_equal(op->registrar, pthread_self())) op->withdrawn = true;
+  }
 }

@@ -2,6 +2,7 @@
 #ifndef DOP_OPS_REGISTRY_H
 #define DOP_OPS_REGISTRY_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "ops/schema.h"
@@ -14,6 +15,8 @@ typedef struct dop_registered_op {
   dop_op op;
   dop_schema schema;
   bool reports_indices;
+  pthread_t registrar;
+  atomic_bool withdrawn;
   struct dop_registered_op *next_in_bucket;
   _Atomic(struct dop_registered_op *) next;
 } dop_registered_op;
@@ -31,6 +34,9 @@ dop_status dop_registry_add(dop_registry *registry, dop_runtime *runtime, const 
                             dop_error *error);
 dop_status dop_registry_find(const dop_registry *registry, const char *name,
                              const dop_registered_op **op, dop_error *error);
+/* Hides the ops that this thread has added since the mark was taken, and frees their names. */
+void dop_registry_withdraw(dop_registered_op *mark);
+dop_registered_op *dop_registry_mark(const dop_registry *registry);
 /* NULL past the last. */
 const dop_registered_op *dop_registry_at(const dop_registry *registry, int32_t position);
 

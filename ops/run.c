@@ -114,12 +114,28 @@ dop_status dop_plan_run(const dop_plan *plan, dop_queue *queue, const void *cons
                           : dop_error_from_op(error, launch.node->schema->name, status, &cause);
 }
 
+DOP_INLINE dop_status run_with_scratch(const dop_plan *plan, dop_launch *launch, dop_error *error) {
+  dop_queue *queue = launch->queue;
+  DOP_REQUIRE(queue, error);
+  const bool was_lent = queue->workspace_lent;
+  const bool borrows = launch->node->workspace_bytes > 0;
+  if (was_lent && borrows) {
+    return DOP_FAIL(error, DOP_ERROR_ARGUMENT,
+                    "the queue's scratch is in use by the op that made this call; run a plan with "
+                    "a workspace instead");
+  }
+  queue->workspace_lent = was_lent || borrows;
+  const dop_status status = run(plan, launch, true, error);
+  queue->workspace_lent = was_lent;
+  return status;
+}
+
 dop_status dop_plan_run_once(const dop_plan *plan, dop_queue *queue, const void *const *inputs,
                              void *const *outputs, dop_error *error) {
   dop_launch launch = {&plan->owned->node, inputs, outputs, NULL, queue, NULL, {0}};
   dop_error cause;
   cause.status = DOP_OK;
-  const dop_status status = run(plan, &launch, true, &cause);
+  const dop_status status = run_with_scratch(plan, &launch, &cause);
   return status == DOP_OK ? DOP_OK
                           : dop_error_from_op(error, launch.node->schema->name, status, &cause);
 }

@@ -170,6 +170,13 @@ void dop_cache_charge(dop_cache *cache, dop_cache_entry *entry, size_t bytes) {
   shrink_and_unlock(cache, cache->stats.limit_bytes, cached ? entry : NULL);
 }
 
+size_t dop_cache_entry_bytes(dop_cache *cache, const dop_cache_entry *entry) {
+  lock(cache);
+  const size_t bytes = entry->bytes;
+  dop_lock_release(&cache->lock);
+  return bytes;
+}
+
 void dop_cache_entry_retain(dop_cache_entry *entry) {
   atomic_fetch_add_explicit(&entry->references, 1, memory_order_relaxed);
 }

@@ -41,6 +41,7 @@ dop_cache_entry *dop_cache_insert(dop_cache *cache, dop_cache_entry *entry);
 /* Counts memory that an entry has taken on since it was inserted. */
 void dop_cache_charge(dop_cache *cache, dop_cache_entry *entry, size_t bytes);
 
+size_t dop_cache_entry_bytes(dop_cache *cache, const dop_cache_entry *entry);
 void dop_cache_entry_retain(dop_cache_entry *entry);
 void dop_cache_entry_release(dop_cache_entry *entry);
 

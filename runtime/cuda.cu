@@ -77,12 +77,10 @@ dop_status dop_cuda_initialise(int32_t device, void *to, const void *from, size_
 }
 
 void dop_cuda_free(int32_t device, void *memory) {
-  outside_capture(device, nullptr, [&] {
-    // cudaFree does not wait for the users of memory that was allocated on a stream.
-    cudaDeviceSynchronize();
-    return cudaFree(memory);
-  });
+  outside_capture(device, nullptr, [&] { return cudaFree(memory); });
 }
+
+void dop_cuda_wait(int32_t device) { outside_capture(device, nullptr, cudaDeviceSynchronize); }
 
 dop_status dop_cuda_allocate_on_stream(void *stream, size_t bytes, void **memory,
                                        dop_error *error) {

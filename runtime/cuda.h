@@ -19,8 +19,11 @@ dop_status dop_cuda_allocate(int32_t device, size_t bytes, void **memory, dop_er
 dop_status dop_cuda_initialise(int32_t device, void *to, const void *from, size_t bytes,
                                dop_error *error);
 
-/* Waits for the device first. */
+/* Waits for the memory's users, unless it was allocated on a stream. */
 void dop_cuda_free(int32_t device, void *memory);
+
+/* Waits for the whole device, which would end a capture on it. */
+void dop_cuda_wait(int32_t device);
 
 /* The rest act on the current device. */
 dop_status dop_cuda_allocate_on_stream(void *stream, size_t bytes, void **memory, dop_error *error);

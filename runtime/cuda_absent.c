@@ -33,6 +33,8 @@ dop_status dop_cuda_initialise(int32_t device, void *to, const void *from, size_
 
 void dop_cuda_free(int32_t device, void *memory) {}
 
+void dop_cuda_wait(int32_t device) {}
+
 dop_status dop_cuda_allocate_on_stream(void *stream, size_t bytes, void **memory,
                                        dop_error *error) {
   return absent(error);

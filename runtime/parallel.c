@@ -1,11 +1,15 @@
 #include "runtime/parallel.h"
 
+#include <stdatomic.h>
+
 #include "runtime/float_mode.h"
 #include "runtime/fork.h"
 
 typedef struct tasks {
   void (*task)(void *data, int64_t i);
   void *data;
+  int64_t count;
+  _Atomic int64_t next;
 } tasks;
 
 typedef struct ranges {
@@ -20,26 +24,23 @@ int32_t dop_parallel_threads(const dop_queue *queue) {
   return dop_runtime_threads(queue->runtime);
 }
 
-static void run_task(void *data, int64_t i) {
-  const tasks *work = data;
+/* A worker begins with the task of its own number, which it finds in its cache from the last call.
+ */
+static void run_worker(void *data, int64_t worker) {
+  tasks *work = data;
   const uint64_t mode = dop_float_mode_enter();
-  work->task(work->data, i);
+  for (int64_t i = worker; i < work->count;
+       i = atomic_fetch_add_explicit(&work->next, 1, memory_order_relaxed)) {
+    work->task(work->data, i);
+  }
   dop_float_mode_leave(mode);
 }
 
-static void run_with_openmp(tasks *work, int64_t count, int threads) {
+static void run_with_openmp(tasks *work, int workers) {
 #ifdef _OPENMP
-  if (count == threads) {
-    /* A thread gets the same share at each call, and finds it in its cache. */
-#pragma omp parallel for schedule(static) num_threads(threads)
-    for (int64_t i = 0; i < count; i++) run_task(work, i);
-    return;
-  }
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-#else
-  (void)threads;
+#pragma omp parallel for schedule(static) num_threads(workers)
 #endif
-  for (int64_t i = 0; i < count; i++) run_task(work, i);
+  for (int worker = 0; worker < workers; worker++) run_worker(work, worker);
 }
 
 void dop_parallel_tasks(const dop_queue *queue, int64_t count, void (*task)(void *data, int64_t i),
@@ -49,12 +50,12 @@ void dop_parallel_tasks(const dop_queue *queue, int64_t count, void (*task)(void
     for (int64_t i = 0; i < count; i++) task(data, i);
     return;
   }
-  tasks work = {task, data};
+  tasks work = {task, data, count, threads};
   const dop_thread_pool *pool = queue->pool.run ? &queue->pool : dop_runtime_pool(queue->runtime);
   if (pool->run) {
-    pool->run(pool->user_data, count, run_task, &work);
+    pool->run(pool->user_data, threads, run_worker, &work);
   } else {
-    run_with_openmp(&work, count, (int)threads);
+    run_with_openmp(&work, (int)threads);
   }
 }
 

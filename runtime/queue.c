@@ -40,7 +40,8 @@ static void drop_scratch(dop_queue *queue, dop_device device, dop_scratch *scrat
 }
 
 void dop_queue_trim(dop_queue *queue) {
-  if (!queue) return;
+  if (!queue || queue->workspace_lent) return;
+  if (is_cuda(queue) && queue->workspace.memory) dop_cuda_wait(queue->device.id);
   drop_scratch(queue, queue->device, &queue->workspace);
   drop_scratch(queue, host, &queue->host_scratch);
 }

@@ -23,6 +23,7 @@ struct dop_queue {
   uint64_t kernels_run; /* a bit for each kernel of this device that has run; tests clear it */
 
   dop_scratch workspace;    /* on the device, for one-shot calls */
+  bool workspace_lent;      /* to a kernel that is running, and might start another op */
   dop_scratch host_scratch; /* for the overlap test of many operands */
 
   void *record;       /* CUDA: the dop_index_record */

@@ -62,7 +62,7 @@ dop_status dop_runtime_create(const dop_engine_options *options, dop_runtime **r
   made->processors = (int32_t)dop_max(1, sysconf(_SC_NPROCESSORS_ONLN));
   made->isa = best_isa();
   atomic_init(&made->references, 1);
-  atomic_init(&made->threads, (int)dop_max(0, dop_min(options->threads, MOST_THREADS)));
+  atomic_init(&made->threads, dop_clamp_threads(options->threads));
   atomic_init(&made->finalizers, NULL);
   *runtime = made;
   return DOP_OK;

@@ -1,9 +1,9 @@
 /* Regions are sorted by address range, and only a cluster of ranges that touch is looked into.
- * Column slices of one array all touch, so a large cluster is sorted again by address modulo its
+ * Column slices of one array all touch, so a crowded cluster is sorted again by address modulo its
  * largest stride, which pulls them apart; and so on for smaller strides. */
 #include "shape/regions.h"
 
-#define SMALL_CLUSTER 8
+#define PAIRS_PER_REGION 8
 #define MOST_PAIRS ((int64_t)1 << 22)
 
 typedef struct sweep {
@@ -88,6 +88,17 @@ static bool fold_ranges(dop_region *regions, size_t count, uintptr_t period) {
   return true;
 }
 
+/* Whether so many ranges of a sorted cluster touch that it should be folded. */
+static bool is_crowded(const dop_region *regions, size_t count) {
+  size_t pairs = 0;
+  for (size_t i = 0; i < count; i++) {
+    for (size_t j = i + 1; j < count && regions[j].start < regions[i].end; j++) {
+      if (++pairs > PAIRS_PER_REGION * count) return true;
+    }
+  }
+  return false;
+}
+
 static bool find_by_pairs(sweep *s, const dop_region *regions, size_t count) {
   for (size_t i = 0; i < count; i++) {
     const dop_region *a = &regions[i];
@@ -114,7 +125,7 @@ static bool find_in(sweep *s, dop_region *regions, size_t count, uintptr_t perio
       written |= regions[size].written;
     }
     if (!written) continue;
-    const bool worth_folding = size > SMALL_CLUSTER && depth < DOP_MAX_RANK;
+    const bool worth_folding = depth < DOP_MAX_RANK && is_crowded(regions, size);
     const uintptr_t next = worth_folding ? largest_stride_below(regions, size, period) : 0;
     if (next > 0 && fold_ranges(regions, size, next) ? find_in(s, regions, size, next, depth + 1)
                                                      : find_by_pairs(s, regions, size)) {
@@ -129,6 +140,6 @@ bool dop_find_clash(dop_region *regions, size_t count, int32_t operands[2]) {
     regions[i].start = regions[i].low;
     regions[i].end = regions[i].low + span_below(regions[i].layout, UINTPTR_MAX);
   }
-  sweep s = {MOST_PAIRS + SMALL_CLUSTER * (int64_t)count, operands};
+  sweep s = {MOST_PAIRS + PAIRS_PER_REGION * (int64_t)count, operands};
   return find_in(&s, regions, count, UINTPTR_MAX, 0);
 }

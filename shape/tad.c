@@ -103,6 +103,11 @@ dop_status dop_tad_acquire(dop_cache *cache, const dop_tensor *tensor, dop_order
   return DOP_OK;
 }
 
+size_t dop_tad_pack_bytes(const dop_tad_pack *pack) {
+  cached_pack *owner = owner_of(pack);
+  return dop_cache_entry_bytes(owner->cache, &owner->entry);
+}
+
 void dop_tad_pack_release(const dop_tad_pack *pack) {
   if (pack) dop_cache_entry_release(&owner_of(pack)->entry);
 }

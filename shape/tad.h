@@ -10,4 +10,7 @@ dop_status dop_tad_acquire(dop_cache *cache, const dop_tensor *tensor, dop_order
                            const int64_t *axes, int32_t axis_count, const dop_tad_pack **pack,
                            dop_error *error);
 
+/* With the offset tables that it has so far. */
+size_t dop_tad_pack_bytes(const dop_tad_pack *pack);
+
 #endif

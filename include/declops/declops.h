@@ -136,9 +136,10 @@ typedef struct dop_tensor {
 /* The op registry, the caches, the allocator and the thread settings. */
 typedef struct dop_engine dop_engine;
 
-/* Supplies all the memory that an engine and its handles take, from any thread. `alignment` is at
- * most 256. `allocate` returns NULL on failure. Device memory may be in use by queued work when it
- * is released, so `release` must order itself after that work, as cudaFree does. */
+/* Supplies the memory of an engine and its handles, from any thread; only scratch that a CUDA graph
+ * owns comes from CUDA. `alignment` is at most 256, and `allocate` returns NULL on failure. Queued
+ * work may still use device memory that is released, as when dop_context_run outgrows a queue's
+ * scratch, so `release` must wait for the device, as cudaFree does, or put off reusing it. */
 typedef struct dop_allocator {
   void *(*allocate)(void *user_data, dop_device device, size_t bytes, size_t alignment);
   void (*release)(void *user_data, dop_device device, void *memory);
@@ -146,7 +147,8 @@ typedef struct dop_allocator {
 } dop_allocator;
 
 /* A host's thread pool. `run` calls task(task_data, i) once for each i in [0, count), in any order
- * and on any threads, and returns when all have returned. No task waits for another. */
+ * and on any threads, and returns when all have returned. No task waits for another, and `count`
+ * is at most the thread count in force. */
 typedef struct dop_thread_pool {
   void (*run)(void *user_data, int64_t count, void (*task)(void *task_data, int64_t i),
               void *task_data);
@@ -159,7 +161,8 @@ typedef struct dop_engine_options {
   size_t plan_cache_bytes;     /* 0 means 16 MiB */
   dop_allocator allocator;     /* zeroed means malloc and cudaMalloc */
   dop_thread_pool thread_pool; /* zeroed means OpenMP */
-  int64_t threads;             /* 0 means OpenMP's default */
+  int32_t threads;             /* 0 means OpenMP's default */
+  int32_t reserved;            /* 0 */
 } dop_engine_options;
 
 /* `options` may be NULL. The built-in ops are registered. No GPU is touched. */
@@ -257,7 +260,8 @@ typedef struct dop_schema {
 DOP_API const dop_schema *dop_engine_op_at(const dop_engine *engine, int32_t position);
 DOP_API dop_status dop_engine_find_op(const dop_engine *engine, const char *name,
                                       const dop_schema **schema, dop_error *error);
-/* Loads a shared library, for good, and calls its dop_register_ops. */
+/* Loads a shared library, for good, and calls its dop_register_ops. If that fails, the ops that it
+ * had registered are withdrawn. */
 DOP_API dop_status dop_engine_load_ops(dop_engine *engine, const char *path, dop_error *error);
 
 /* ---- Devices and queues -------------------------------------------------------------------- */
@@ -276,7 +280,9 @@ typedef struct dop_queue dop_queue;
  * A CUDA graph captured from a queue reports its bad indices there, so keep the queue as long. */
 DOP_API dop_status dop_queue_create(dop_engine *engine, dop_device device, void *stream,
                                     dop_queue **queue, dop_error *error);
-/* Waits for a CUDA queue's device, without using the stream, and drops an uncollected error. */
+/* Waits for a CUDA queue's device, without using the stream, and drops an uncollected error. Like
+ * dop_queue_trim and dop_queue_sync_device, it is not for use while that device is being captured.
+ */
 DOP_API void dop_queue_destroy(dop_queue *queue);
 
 /* Waits for the stream. Returns, and clears, the first bad index since the last sync. On the CPU
@@ -306,10 +312,10 @@ DOP_API void dop_context_destroy(dop_context *context);
 /* Forgets every attribute and operand, and a kept error. */
 DOP_API void dop_context_reset(dop_context *context);
 
-/* Setters copy what they are given, a tensor's data aside. A setter that fails changes nothing.
- * The first such error is kept, and the next infer, run or prepare returns it and clears it.
- * An integer also serves for a float attribute, and 0 or 1 for a bool; a bool serves as a scalar.
- */
+/* Setters copy what they are given, a tensor's data aside. The first error among them is kept, and
+ * the next infer, run or prepare returns it, once. An attribute or operand that could not be set
+ * must be set again, or the context reset, before a call can succeed.
+ * An integer also serves as a float, 0 or 1 as a bool, and a bool as a scalar. */
 DOP_API void dop_context_set_bool(dop_context *context, const char *name, int value);
 DOP_API void dop_context_set_int(dop_context *context, const char *name, int64_t value);
 DOP_API void dop_context_set_uint(dop_context *context, const char *name, uint64_t value);
@@ -393,7 +399,8 @@ DOP_API dop_status dop_tad_pack_acquire(dop_engine *engine, const dop_tensor *te
 DOP_API void dop_tad_pack_release(const dop_tad_pack *pack);
 /* The element offset of one TAD, for 0 <= tad < count. */
 DOP_API int64_t dop_tad_pack_offset(const dop_tad_pack *pack, int64_t tad);
-/* All `count` offsets as a table on `device`, built at the first request and owned by the pack. */
+/* All `count` offsets as a table on `device`, built at the first request and owned by the pack.
+ * While queued work or a CUDA graph uses the table, hold the pack, or the plan that holds it. */
 DOP_API dop_status dop_tad_pack_offsets(const dop_tad_pack *pack, dop_device device,
                                         const int64_t **offsets, dop_error *error);
 

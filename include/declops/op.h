@@ -40,8 +40,8 @@ typedef struct dop_launch {
   const void *const *inputs; /* the address of each one's element [0, ..., 0] */
   void *const *outputs;
   void *workspace;
-  dop_queue *queue;
-  void *stream; /* the cudaStream_t to launch on; its device is current */
+  dop_queue *queue; /* a kernel may run other plans on it, with a part of its own workspace */
+  void *stream;     /* the cudaStream_t to launch on; its device is current */
   dop_index_report report;
 } dop_launch;
 
@@ -62,6 +62,9 @@ typedef struct dop_op {
   void *user_data;
   /* Optional. Called once the engine and all its handles are gone; not if registration fails. */
   void (*destroy_user_data)(void *user_data);
+  /* Optional. Called with a node's state, unless that is NULL, when the node goes; also after a
+   * `prepare` that failed. Keep plans of other ops here: in user_data they would never be freed. */
+  void (*destroy_state)(void *state);
 } dop_op;
 
 /* Copies the op and its whole schema. Names are C identifiers of at most 63 bytes. An op has at

@@ -33,6 +33,7 @@ struct bucket_job {
   const uint32_t *guard;
   const uint16_t *lane_keys;  // within the bucket; null for a partition
   key_array sorted_keys;
+  key_dealer dealer;
   const char *values;
   char *table;
   space<wide, 1> values_of_entry;
@@ -66,6 +67,7 @@ struct bucket {
   };
 
   const bucket_job &job;
+  uint32_t number;
   uint64_t first_key;
   uint32_t key_count;
   const char *values;
@@ -78,12 +80,11 @@ struct bucket {
   uint16_t *left_keys;
   uint16_t *crowded;
 
-  __device__ bucket(const bucket_job &all, uint32_t number, uint32_t row_element, void *shared)
-      : job(all), first_key(uint64_t{number} * all.shape.keys), round(0) {
+  __device__ bucket(const bucket_job &all, uint32_t own_number, uint32_t row_element, void *shared)
+      : job(all), number(own_number), first_key(uint64_t{number} * all.shape.keys), round(0) {
     const offsets<3> at = job.shape.row.locate(row_element);
     const uint32_t tile_size = assigning || blockDim.x == 32 ? 0 : blockDim.x * batch;
-    key_count =
-        static_cast<uint32_t>(min(uint64_t{job.shape.keys}, job.shape.key_count - first_key));
+    key_count = job.shape.keys;
     values = job.values + at.of[DOP_VALUES];
     table = job.table + at.of[DOP_TABLE];
     left_terms = static_cast<total *>(shared);
@@ -102,11 +103,14 @@ struct bucket {
     int64_t at[batch];
     const int real = take_items(first, key_count, key);
 #pragma unroll
-    for (int i = 0; i < batch; i++) whole_key[i] = first_key + key[i];
+    for (int i = 0; i < batch; i++) {
+      whole_key[i] = job.lane_keys ? first_key + key[i] : job.dealer.key_at(number, key[i]);
+    }
     job.table_of_key.offset_each(whole_key, at);
 #pragma unroll
     for (int i = 0; i < batch; i++) {
-      if (i < real) visit(key[i], reinterpret_cast<stored *>(table + at[i]), i);
+      if (i < real && whole_key[i] < job.shape.key_count)
+        visit(key[i], reinterpret_cast<stored *>(table + at[i]), i);
     }
   }
 
@@ -294,8 +298,10 @@ __global__ void __launch_bounds__(most_threads)
   uint32_t end = begin + min(job.shape.entries, job.shape.entry_count - begin);
   if (!job.lane_keys) {
     if (threadIdx.x < 2) {
-      bounds[threadIdx.x] =
-          job.sorted_keys.first_at_least(own.first_key + threadIdx.x * job.shape.keys);
+      const uint64_t bound = own.first_key + threadIdx.x * job.shape.keys;
+      bounds[threadIdx.x] = job.sorted_keys.partition_point(
+          0, job.shape.entry_count,
+          [bound](uint64_t key) { return (key & ~key_dealer::skipped_flag) < bound; });
     }
     __syncthreads();
     begin = bounds[0];
@@ -351,7 +357,9 @@ size_t bucket_fold::shared_bytes(int64_t keys, int threads) const {
 dop_status bucket_fold::finish_plan(const dop_indexing &indexing, int64_t keys,
                                     const gpu_limits &limits, dop_error *error) {
   constexpr uint32_t most_rounds = 24;
-  const int64_t buckets = dop_ceil_div(static_cast<int64_t>(shape.key_count), keys);
+  const bool of_lanes = shape.entries > 0;
+  const int64_t buckets = of_lanes ? dop_ceil_div(static_cast<int64_t>(shape.key_count), keys)
+                                   : int64_t{1} << partition.dealer().bucket_bits;
   shape.keys = static_cast<uint32_t>(keys);
   shape.buckets = divisor<uint32_t>::of(buckets);
   shape.row = space<narrow, 3>::of(indexing.row);
@@ -364,7 +372,8 @@ dop_status bucket_fold::finish_plan(const dop_indexing &indexing, int64_t keys,
   }
   const int64_t resident_warps =
       dop_min(limits.shared_bytes / shared_bytes(keys, 32), size.blocks / limits.multiprocessors);
-  const bool few_duplicates = dop_min(keys, indexing.slots.count) >= DOP_CUDA_BUCKET_WARP_SLOTS;
+  // A partition's buckets may be of any length, so they always get a block.
+  const bool few_duplicates = of_lanes && indexing.slots.count >= DOP_CUDA_BUCKET_WARP_SLOTS;
   if (!assigning && few_duplicates && resident_warps >= DOP_CUDA_BUCKET_WARPS) size.threads = 32;
   size.shared_bytes = shared_bytes(keys, size.threads);
   shape.most_rounds = assigning || keys * 16 > size.threads * batch ? most_rounds : 0;
@@ -404,11 +413,11 @@ dop_status bucket_fold::plan_partition(dop_node *node, const dop_indexing &index
   constexpr int bits_per_pass = 8;
   constexpr int usual_low_bits = 11;
   start_plan(indexing, keyed, &reduction);
-  *planned = indexing.row.count == 1 && dense_enough(keyed) && keyed.key_limit <= INT32_MAX &&
+  *planned = indexing.row.count == 1 && dense_enough(keyed) && keyed.key_count <= INT32_MAX &&
              keyed.entry_count > DOP_CUDA_BLOCK_GROUP_ENTRIES;
   if (!*planned) return DOP_OK;
   // One pass of the sort, if the buckets that it leaves fit.
-  int low_bits = static_cast<int>(dop_max(bits_for(keyed.key_limit) - bits_per_pass, 0));
+  int low_bits = static_cast<int>(dop_max(bits_for(keyed.key_count) - bits_per_pass, 0));
   if (shared_bytes(int64_t{1} << low_bits, most_threads) >
           static_cast<size_t>(limits.shared_bytes) ||
       low_bits > 15) {
@@ -425,6 +434,7 @@ dop_status bucket_fold::run(const dop_launch *launch, const keying &keyed, dop_e
                  guard,
                  nullptr,
                  {},
+                 {},
                  input_of(launch, DOP_VALUES_INPUT),
                  output_of(launch),
                  keyed.values_of_entry,
@@ -440,6 +450,7 @@ dop_status bucket_fold::run(const dop_launch *launch, const keying &keyed, dop_e
     note(launch, DOP_CUDA_partition_buckets);
     DOP_TRY(partition.run(launch, keyed, error));
     job.sorted_keys = partition.grouped_keys(launch);
+    job.dealer = partition.dealer();
     job.values = partition.sorted_payloads.in(launch);
     job.values_of_entry.inner_rank = 0;
     job.values_of_entry.outer_stride[0] = partition.sort.payload_bytes;

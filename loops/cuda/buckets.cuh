@@ -1,4 +1,4 @@
-// The lane walk, for writes of single elements. A bucket is a range of destinations that fits in
+// The lane walk, for writes of single elements. A bucket is a set of destinations that fits in
 // shared memory, with its entries in order: some whole lanes, or a part of a stable partition.
 #ifndef DOP_LOOPS_CUDA_BUCKETS_CUH
 #define DOP_LOOPS_CUDA_BUCKETS_CUH
@@ -10,8 +10,8 @@ namespace dop {
 
 struct bucket_shape {
   dop_reduction reduction;
-  uint32_t keys;     // in each bucket but perhaps the last
-  uint32_t entries;  // likewise; 0 for a partition
+  uint32_t keys;     // in each bucket; some may be past the last
+  uint32_t entries;  // in each but the last; 0 for a partition
   uint32_t most_rounds;
   divisor<uint32_t> buckets;
   uint64_t key_count;

@@ -18,7 +18,8 @@ struct sort_input : no_sink {
   char *payloads;  // null if the values serve as they are
   int payload_bytes;
   const char *values;
-  int value_width;  // 0: the payload is the entry's number
+  int value_width;  // 0: the payload is the entry's number, and the keys are not dealt
+  key_dealer dealer;
 
   template <class Element>
   __device__ void load_values(const entry (&found)[scan_batch],
@@ -45,7 +46,9 @@ struct sort_input : no_sink {
 #pragma unroll
     for (int i = 0; i < scan_batch; i++) {
       if (i >= real) break;
-      store_number(keys + size_t{item[i]} * key_bytes, key_bytes, rule.of(found[i]));
+      uint64_t key = rule.of(found[i]);
+      if (value_width) key = found[i].slot < 0 ? dealer.deal_skipped(item[i]) : dealer.deal(key);
+      store_number(keys + size_t{item[i]} * key_bytes, key_bytes, key);
       if (payloads)
         store_number(payloads + size_t{item[i]} * payload_bytes, payload_bytes, payload[i]);
     }
@@ -147,8 +150,10 @@ dop_status grouping::plan(dop_node *node, const keying &keyed, way wanted, const
                           dop_error *error, int low_bits, int width) {
   const int64_t count = keyed.entry_count;
   value_width = width;
-  sort = {static_cast<uint32_t>(count), keyed.key_count > UINT32_MAX ? 8 : 4, width == 8 ? 8 : 4,
-          low_bits, static_cast<int>(dop_max(bits_for(keyed.key_limit), low_bits + 1))};
+  sort = {
+      static_cast<uint32_t>(count), keyed.key_count > UINT32_MAX ? 8 : 4, width == 8 ? 8 : 4,
+      low_bits,
+      static_cast<int>(dop_max(bits_for(width ? keyed.key_count : keyed.key_limit), low_bits + 1))};
   head.reserve(node, 1);
   sorted_keys.reserve(node, count, sort.key_bytes);
   sorted_payloads.reserve(node, count, sort.payload_bytes);
@@ -194,7 +199,8 @@ dop_status grouping::run(const dop_launch *launch, const keying &keyed, dop_erro
                         values_serve ? nullptr : payloads.in(launch),
                         sort.payload_bytes,
                         values,
-                        value_width};
+                        value_width,
+                        dealer()};
   DOP_TRY(clear(launch, head.in(launch), sizeof(control), error));
   DOP_TRY(scan(launch, keyed.entries, &head.in(launch)->guard, sink, error, input));
   note(launch, sort.key_bytes == 8 ? DOP_CUDA_sort_wide_keys : DOP_CUDA_sort_keys);

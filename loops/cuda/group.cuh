@@ -50,12 +50,44 @@ struct key_array {
   }
 };
 
+// Deals keys out to the buckets of a partition, a sector's worth at a time, so that neither
+// neighbouring nor evenly spaced keys crowd one. A dealt key has its bucket above its `low_bits`.
+struct key_dealer {
+  static constexpr uint32_t skipped_flag = 1U << 31;
+
+  int low_bits;
+  int bucket_bits;
+
+  __device__ int hand_bits() const { return min(low_bits, 3); }
+  __device__ uint32_t scramble(uint32_t number) const {
+    return number * 0x9e3779b1U >> (32 - bucket_bits);
+  }
+  static __device__ uint32_t lowest(uint32_t number, int bits) {
+    return number & ((1U << bits) - 1);
+  }
+
+  __device__ uint32_t deal(uint32_t key) const {
+    const uint32_t round = key >> hand_bits() >> bucket_bits;
+    const uint32_t bucket = lowest((key >> hand_bits()) + scramble(round), bucket_bits);
+    return bucket << low_bits | round << hand_bits() | lowest(key, hand_bits());
+  }
+  __device__ uint32_t deal_skipped(uint32_t entry) const {
+    return skipped_flag | scramble(entry) << low_bits;
+  }
+
+  __device__ uint32_t key_at(uint32_t bucket, uint32_t place) const {
+    const uint32_t round = place >> hand_bits();
+    const uint32_t hand = round << bucket_bits | lowest(bucket - scramble(round), bucket_bits);
+    return hand << hand_bits() | lowest(place, hand_bits());
+  }
+};
+
 // Each way checks the index, and leaves a fresh `control` with its guard.
 struct grouping {
   enum class way {
     any_order,  // of the keys
     sorted,
-    partitioned  // sorted by their high bits only, and with the values in place of entry numbers
+    partitioned  // dealt, sorted by bucket only, and with the values in place of entry numbers
   };
 
   pair_sort sort;
@@ -71,6 +103,7 @@ struct grouping {
   dop_status run(const dop_launch *launch, const keying &keyed, dop_error *error,
                  int input = DOP_INDEX_INPUT) const;
 
+  key_dealer dealer() const { return {sort.first_bit, sort.end_bit - sort.first_bit}; }
   key_array grouped_keys(const dop_launch *launch) const {
     return {sorted_keys.in(launch), sort.key_bytes, sort.count};
   }
