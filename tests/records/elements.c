@@ -35,6 +35,7 @@ static const char *const kinds[] = {"any rank",
 
 /* Sets the index's shape, the axis, and which axes are expanded. */
 static void draw_index_shape(draw *d, int kind, geometry *g) {
+  const bool is_ample = d->budget > 100000;
   int64_t a = draw_extent(d, 2, smaller(d->budget, 16384));
   switch (kind) {
     case ANY_RANK:
@@ -57,15 +58,21 @@ static void draw_index_shape(draw *d, int kind, geometry *g) {
       g->expanded = kind == SHARED_INDEX;
       return;
     case MANY_LONG_LANES:
-      a = draw_extent(d, smaller(d->budget, 100), smaller(d->budget, 2500));
-      g->index = EXTENTS(a, larger(remaining_extent(d, a),
-                                   d->budget < 4000 ? 1 : draw_extent(d, 128, 300000 / a)));
+      g->index = EXTENTS(remaining_extent(d, a), a);
+      if (is_ample && one_in(d, 2)) {
+        a = draw_extent(d, 120, 400);
+        g->index = EXTENTS(a, draw_extent(d, 400, 1000000 / a));
+      } else if (is_ample) {
+        a = draw_extent(d, 1000, 2500);
+        g->index = EXTENTS(a, draw_extent(d, 200, 1200000 / a));
+      }
       g->lane_axis = 1;
       return;
     case UNCACHED_COLUMNS:
-      a = draw_extent(d, smaller(d->budget, 32), smaller(d->budget, 16384));
-      g->index = EXTENTS(
-          d->budget > 60000 ? draw_between(d, 600000, 800000) / a : remaining_extent(d, a), a);
+      a = draw_extent(d, smaller(d->budget, 64), smaller(d->budget, 16384));
+      g->index = EXTENTS(remaining_extent(d, a), a);
+      /* The table is nearly four times this. Narrow dtypes need the most elements. */
+      if (is_ample) g->index.at[0] = (d->budget > 300000 ? 2500000 : 700000) / a;
       return;
     case FIRST_AXIS: g->index = EXTENTS(remaining_extent(d, a), a); return;
     case MIDDLE_AXIS:

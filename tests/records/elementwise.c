@@ -126,8 +126,8 @@ static const char *const scalar_bool_examples[] = {
     "f64[3]={-2,1,nan} op=abs_le scalar=2 -> bool[3]={1,1,0}",
     "f64[3]={1.000001,1.0001,nan} op=close scalar=1 -> bool[3]={1,0,0}",
     "f32[2]={inf,-inf} op=not_close scalar=inf -> bool[2]={0,1}",
-    "i64[2]={9223372036854775807,9223372036854775805} op=close scalar=0x1p63 eps=2 -> "
-    "bool[2]={1,0}",
+    ("i64[2]={9223372036854775807,9223372036854775805} op=close scalar=0x1p63 eps=2 -> "
+     "bool[2]={1,0}"),
     "i32[2]={1,-1} op=close scalar=-1e-300 eps=1 -> bool[2]={0,1}",
     "bool[2]={#00,#80} op=eq scalar=1 -> bool[2]={0,1}",
     "f16[3]={nan,-inf,1} op=is_nan -> bool[3]={1,0,0}",

@@ -37,7 +37,8 @@ sample make_sample(const record *r, int64_t number, sample_options options) {
   s.draw.state = scramble(s.draw.state + (uint64_t)number);
   const int32_t *range = budgets[(number / kind_count(r) + 2 * kind) % LENGTH(budgets)];
   s.draw.budget = draw_extent(&s.draw, range[0], range[1]);
-  if (options.is_large) s.draw.budget = draw_between(&s.draw, 4500000, 9000000);
+  if (options.size == AMPLE) s.draw.budget = draw_extent(&s.draw, 150000, 1000000);
+  if (options.size == LARGE) s.draw.budget = draw_between(&s.draw, 4500000, 9000000);
   const int64_t most_elements = smaller(options.most_elements, settings.most_elements);
   if (s.draw.budget > most_elements)
     s.draw.budget = draw_extent(&s.draw, most_elements / 4 + 1, most_elements);

@@ -30,8 +30,9 @@ typedef struct record {
   X(scatter_fill)                                                                          \
   X(pull_rows)                                                                             \
   X(push_rows)                                                                             \
-  X(stack) X(unstack) X(scalar_bool) X(gather_nd) X(scatter_nd) X(concat) X(split) X(copy) \
-      X(where) X(group_index) X(pool_rows)
+  X(stack)                                                                                 \
+  X(unstack) X(scalar_bool) X(gather_nd) X(scatter_nd) X(concat) X(split) X(copy) X(where) \
+      X(group_index) X(pool_rows)
 
 #define DECLARE_RECORD(op) extern const record op##_record;
 EVERY_RECORD(DECLARE_RECORD)
@@ -47,11 +48,18 @@ typedef struct sample {
   draw draw; /* for a test's further choices */
 } sample;
 
+typedef enum sample_size {
+  ANY_SIZE, /* up to 3 million elements, and mostly small */
+  AMPLE,    /* enough to fill a GPU */
+  LARGE,    /* past the highest thresholds */
+  SAMPLE_SIZES
+} sample_size;
+
 typedef struct sample_options {
   int64_t most_elements; /* caps the budget */
   bool allows_bad_indices;
   uint64_t variant;
-  bool is_large; /* 4 to 9 million elements, past the highest thresholds */
+  sample_size size;
 } sample_options;
 
 /* The same seed, op and number always give the same sample. Kinds and sizes take turns, so that a

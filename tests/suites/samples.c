@@ -9,6 +9,7 @@
 
 /* One turn of every kind through every size, twice. */
 enum { CASES_PER_KIND = 46 };
+enum { NUMBERS_PER_SIZE = 1000000 };
 
 static bool infers_the_outputs(stage *s) {
   const call *c = s->call;
@@ -92,18 +93,20 @@ START_TEST(samples_match_the_reference) {
   const record *op = record_of(_i);
   rig r = open_rig(device_of(_i), NULL);
   const int set_count = instruction_set_count(&r);
-  /* A GPU has paths that only large samples take. Those are numbered apart, so that a number means
-   * the same whatever the percentage. */
-  const int64_t first_large = INT64_C(1000000) * kind_count(op) + (int64_t)(settings.seed % 1000);
-  const int64_t ranges[][2] = {
-      {0, case_count(CASES_PER_KIND * kind_count(op))},
-      {first_large, first_large + (is_cuda(&r) ? kind_count(op) : 1) * settings.percent / 100}};
+  /* A GPU has paths that only larger samples take. */
+  const int kinds = kind_count(op);
+  const int64_t usual[SAMPLE_SIZES] = {CASES_PER_KIND * kinds, (is_cuda(&r) ? 16 : 0) * kinds,
+                                       is_cuda(&r) ? kinds : 1};
   report tally = {0};
-  for (int range = 0; range < (settings.only_case < 0 ? LENGTH(ranges) : 1); range++) {
-    for (int64_t number = ranges[range][0]; number < ranges[range][1]; number++) {
+  for (sample_size size = ANY_SIZE; size < SAMPLE_SIZES; size++) {
+    /* Sizes are numbered apart, so that a number means the same whatever the percentage. */
+    const int64_t first =
+        size * NUMBERS_PER_SIZE + (size == LARGE ? (int64_t)(settings.seed % 1000) : 0);
+    const int64_t count =
+        settings.only_case < 0 ? usual[size] * settings.percent / 100 : NUMBERS_PER_SIZE;
+    for (int64_t number = first; number < first + count; number++) {
       if (!is_sample_selected("samples", r.device, op, number)) continue;
-      sample what = make_sample(
-          op, number, (sample_options){INT64_MAX, true, .is_large = number >= first_large});
+      sample what = make_sample(op, number, (sample_options){INT64_MAX, true, .size = size});
       run_sample(&tally, &what, &r, set_count);
       free_call(&what.call);
     }

@@ -32,8 +32,7 @@ static void print_running(const char *verdict) {
 
 /* The program is lost already, so printing is worth its risk. */
 static void on_signal(int number) {
-  print_running(number == SIGALRM ? "HANG" : "CRASH"); /* NOLINT(bugprone-signal-handler) */
-  signal(number, SIG_DFL);
+  print_running(number == SIGALRM ? "HANG" : "CRASH");
   raise(number);
 }
 
@@ -46,7 +45,10 @@ void watch_for_crashes(void) {
     struct sigaction action;
     sigaction(fatal[i], NULL, &action);
     /* Leave a sanitizer's handler, which prints the stack. */
-    if (action.sa_handler == SIG_DFL) signal(fatal[i], on_signal);
+    if (action.sa_handler != SIG_DFL) continue;
+    action.sa_handler = on_signal;
+    action.sa_flags = SA_RESETHAND;
+    sigaction(fatal[i], &action, NULL);
   }
 }
 
