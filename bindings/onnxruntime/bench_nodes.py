@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import onnxruntime
 from numpy.typing import NDArray
 from onnx import ModelProto, helper
 
 import declops.onnxruntime
-import onnxruntime
 
 # The side of the square f32 input, and how many copies of the node one run holds.
 SIZES = {"tiny": (4, 500), "medium": (128, 20), "large": (2048, 1)}

@@ -6,10 +6,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 from onnx import helper, numpy_helper
 
 import declops.onnxruntime
-import onnxruntime
 
 HOST = "CPUExecutionProvider"
 # The newest that every supported ONNX Runtime loads.

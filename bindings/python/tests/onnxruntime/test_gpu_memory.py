@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from onnxruntime import OrtValue
 
 import declops
 from onnx_support import assert_same, one_node, strict_session
-from onnxruntime import OrtValue
 
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
 

@@ -4,10 +4,10 @@ import ctypes
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnxruntime
 import pytest
 from onnx import helper
 
-import onnxruntime
 from onnx_support import (
     InvalidArgument,
     assert_same,

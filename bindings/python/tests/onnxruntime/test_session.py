@@ -4,10 +4,10 @@ import subprocess
 import sys
 
 import numpy as np
+import onnxruntime
 import pytest
 
 import declops.onnxruntime
-import onnxruntime
 from onnx_support import HOST, assert_same, make_options, one_node, provider_of
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
