@@ -14,7 +14,7 @@ void dop_bag_row_prepare(dop_bag_row *row, const dop_dims *dims, int32_t width, 
 void dop_pace_terms(dop_terms *terms, const dop_bag_row *row) {
   const int64_t bytes = dop_min(row->run_bytes, DOP_CPU_BAG_BYTES);
   terms->batch = dop_min(dop_max(DOP_CPU_BATCH_BYTES / bytes, 4), DOP_CPU_BATCH_TERMS);
-  terms->ahead = dop_min(terms->batch, dop_max(dop_rows_ahead(bytes), DOP_CPU_BATCH_TERMS / 2));
+  terms->ahead = dop_max(dop_min(terms->batch, DOP_CPU_BATCH_TERMS / 2), dop_rows_ahead(bytes));
 }
 
 static int64_t part_begin(const dop_bag_row *row, int64_t part, int64_t parts) {

@@ -29,14 +29,13 @@
 #define DOP_CPU_CACHE_BYTES (256 * 1024)
 /* Rows are prefetched about this far ahead, by their first bytes. */
 #define DOP_CPU_AHEAD_BYTES 4096
-#define DOP_CPU_AHEAD_ROWS 32
+#define DOP_CPU_AHEAD_ROWS 64
 #define DOP_CPU_PREFETCH_BYTES 512
 /* Memory that is read in order is prefetched this far ahead, as the hardware stops at each page. */
 #define DOP_CPU_AHEAD_STREAM_BYTES 2048
 /* An index and its values, which are read in order, are prefetched this many entries ahead. */
 #define DOP_CPU_AHEAD_ENTRIES 256
-/* Elements are prefetched one by one from a table of this size, which no cache is likely to hold.
- */
+/* Elements are prefetched one by one from a table of this size, which is "far". */
 #define DOP_CPU_FAR_BYTES (2 * 1024 * 1024)
 /* A lane with an entry for every this many bytes is prefetched whole, during the lane before. */
 #define DOP_CPU_SWEEP_BYTES 16
@@ -53,6 +52,8 @@
  * entries, if a row has this size, and a row for each of them that size. */
 #define DOP_CPU_OWNED_ROW_BYTES 32
 #define DOP_CPU_OWNERS_BYTES 512
+/* A share is about this many pieces of the table, or more if those would be over a page. */
+#define DOP_CPU_OWNED_PIECES 256
 /* Rows of this size are grouped to be reduced into a far table, which is then visited once. */
 #define DOP_CPU_GROUPED_ROW_BYTES 512
 /* A thread takes at least this much of a row, when rows are cut. */

@@ -1,5 +1,7 @@
 #include "loops/cpu/walk.h"
 
+enum { LINE_BITS = 6, PAGE_BITS = 12 };
+
 /* A task has a share of the items, a part of every run, and the places of one owner. */
 typedef struct walk_tasks {
   const dop_lane_walk *walk;
@@ -160,7 +162,8 @@ static void spread(walk_tasks *tasks, int64_t threads) {
     return;
   tasks->owners = owners;
   /* Up to a page, so that a thread's part of the table takes fewer address translations. */
-  while (tasks->owner_shift < 12 && walk->lane_span >> tasks->owner_shift > 256 * tasks->owners) {
+  while (tasks->owner_shift < PAGE_BITS &&
+         walk->lane_span >> tasks->owner_shift > DOP_CPU_OWNED_PIECES * owners) {
     tasks->owner_shift++;
   }
 }
@@ -168,7 +171,14 @@ static void spread(walk_tasks *tasks, int64_t threads) {
 bool dop_walk_in_tasks(const dop_lane_walk *walk, dop_queue *queue, const dop_entries *entries) {
   const int64_t run = walk->access.run_bytes;
   const int64_t work = walk->dims.count * dop_max(run / DOP_CPU_TASK_BYTES, 1);
-  walk_tasks tasks = {walk, entries, NULL, walk->across, walk->dims.count, 1, run, 1, 6};
+  walk_tasks tasks = {.walk = walk,
+                      .entries = entries,
+                      .width = walk->across,
+                      .items = walk->dims.count,
+                      .shares = 1,
+                      .part_bytes = run,
+                      .owners = 1,
+                      .owner_shift = LINE_BITS};
   if (!walk->element_loop) tasks.row_loop = row_loop_of(walk, queue);
   if (walk->listed && walk->element_loop)
     dop_queue_note_kernel(queue, DOP_CPU_KERNEL_listed_elements);

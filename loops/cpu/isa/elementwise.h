@@ -5,8 +5,9 @@
 #include "loops/cpu/isa/moves.h"
 
 /* dop_range_test in the element's own width, which decides how many fit a vector. */
-#define IN_RANGE(type, signed_type)                                                   \
-  ((type)(((type)(bits & keep) ^ ((signed_type)(bits & keep) < 0 ? (type)flip : 0)) - \
+#define IN_RANGE(type, signed_type)                                                       \
+  ((type)(((type)(bits & keep) ^                                                          \
+           ((type)((signed_type)(bits & keep) >> (8 * sizeof(type) - 1)) & (type)flip)) - \
           (type)low) <= (type)span)
 
 DOP_INLINE bool in_range(uint64_t bits, uint64_t keep, uint64_t flip, uint64_t low, uint64_t span,
@@ -157,6 +158,8 @@ DOP_INLINE void test_by_row(const dop_tests *tests, const dop_block *block, bool
   const int64_t result_step = block->column_step[DOP_RESULT];
   const int64_t tested_step = block->column_step[DOP_TESTED];
   const bool dense = result_step == 1 && tested_step == width;
+  const bool packed =
+      down[DOP_RESULT] == block->columns && down[DOP_TESTED] == block->columns * width;
   const bool each_row = down[DOP_SCALARS] != 0;
   const char *scalars = tests->scalars;
   dop_range range = testing->range;
@@ -168,8 +171,11 @@ DOP_INLINE void test_by_row(const dop_tests *tests, const dop_block *block, bool
     }
     char *results = tests->results + block->at[DOP_RESULT] + r * down[DOP_RESULT];
     const char *tested = tests->tested + block->at[DOP_TESTED] + r * down[DOP_TESTED];
-    if (dense && block->columns >= VECTOR_BYTES) {
-      test_vectors(results, tested, block->columns, &comparison, range, is_float, width);
+    /* A short row may run on into the rows that follow it, which then write their own results. */
+    const int64_t room = packed ? (block->rows - r) * block->columns : block->columns;
+    if (dense && room >= VECTOR_BYTES) {
+      test_vectors(results, tested, dop_max(block->columns, VECTOR_BYTES), &comparison, range,
+                   is_float, width);
     } else if (dense && block->columns >= VECTOR_BYTES / 2) {
       test_run(results, 1, tested, width, block->columns, &comparison, range, true, width);
     } else {
