@@ -53,13 +53,13 @@ START_TEST(schemas_describe_the_ops) {
   /* "!" is required, "?" optional, and "@" may be in place. */
   static const char *const spellings[] = {
       "gather: x index axis=0 index_mode=strict fill=0 -> out ",
-      "scatter: dest index src axis=0 reduce=none include_self=1 index_mode=strict relaxed=0 -> "
-      "out@ ",
+      ("scatter: dest index src axis=0 reduce=none include_self=1 index_mode=strict relaxed=0 -> "
+       "out@ "),
       "scatter_add: dest index src axis=0 include_self=1 index_mode=strict relaxed=0 -> out@ ",
       "scatter_fill: dest index value=! axis=0 index_mode=strict relaxed=0 -> out@ ",
       "pull_rows: x index axis=0 along= index_mode=strict fill=0 -> out ",
-      "push_rows: dest index src axis=0 along= reduce=none include_self=1 index_mode=strict "
-      "relaxed=0 -> out@ ",
+      ("push_rows: dest index src axis=0 along= reduce=none include_self=1 index_mode=strict "
+       "relaxed=0 -> out@ "),
       "stack: tensors... axis=0 -> out ",
       "unstack: x axis=0 -> outputs... ",
       "scalar_bool: x scalar? op=! scalar= along= eps=1e-05 -> out ",
