@@ -36,7 +36,8 @@ static int64_t offset_at(const dop_pool_rows_args *args, const dop_launch *launc
 
 static dop_status check_offsets(const dop_pool_rows_args *args, const dop_launch *launch,
                                 dop_error *error) {
-  for (int64_t i = 0, previous = 0; i <= args->bag_count; i++) {
+  const int64_t last = args->offsets_stride ? args->bag_count : 0;
+  for (int64_t i = 0, previous = 0; i <= last; i++) {
     const int64_t offset = offset_at(args, launch, i);
     if (offset < previous || offset > args->index_count) {
       return dop_launch_bad_index(launch, DOP_OFFSETS_INPUT, i, offset, previous,
@@ -59,6 +60,7 @@ static dop_status check_indices(const dop_pool_rows_args *args, const dop_launch
                                   dop_lowest_index(rule->extent[0], rule->mode), rule->extent[0],
                                   error);
     }
+    if (args->index_stride == 0) break;
   }
   return DOP_OK;
 }

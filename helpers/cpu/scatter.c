@@ -110,7 +110,10 @@ static dop_status try_spreading(scatter_state *state, dop_node *node, dop_error 
     return DOP_OK;
   }
   const int64_t row_bytes = state->args.indexing.row.count * dop_width(state->args.indexing.dtype);
-  if (walk->access.run_bytes != row_bytes || row_bytes > 8) return DOP_OK;
+  if (walk->access.run_bytes != row_bytes || row_bytes > 8 ||
+      walk->dims.count > DOP_CPU_PARTITION_MOST_ENTRIES) {
+    return DOP_OK;
+  }
   state->spread_route = BUCKETS;
   /* One thread is hard to beat on a lane that stays in its cache. */
   state->spread_threads =

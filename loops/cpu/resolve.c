@@ -83,6 +83,15 @@ bool dop_resolve_block(const dop_resolver *resolver, const char *index, const do
   return true;
 }
 
+/* The lanes and the walk, less the dimensions along which the index only repeats itself. */
+static void distinct_entries(dop_dims *dims, const dop_indexing *indexing) {
+  *dims = indexing->lanes;
+  dop_dims_add_all(dims, &indexing->walk);
+  for (int32_t d = dims->rank - 1; d >= 0 && dims->count > 0; d--) {
+    if (dims->dim[d].stride[DOP_INDEX] == 0) dop_dims_remove(dims, d);
+  }
+}
+
 void dop_index_check_prepare(dop_index_check *check, const dop_indexing *indexing) {
   const dop_index_rule *rule = &indexing->rule;
   const int64_t least = rule->width == 8 ? INT64_MIN : INT32_MIN;
@@ -95,8 +104,7 @@ void dop_index_check_prepare(dop_index_check *check, const dop_indexing *indexin
       rule->mode != DOP_INDEX_SKIP && (rule->mode != DOP_INDEX_CLAMP || indexing->slots.count == 0);
   check->bounds.low = (uint64_t)lowest;
   check->bounds.span = (uint64_t)dop_min(rule->extent[0] - 1, most) - (uint64_t)lowest;
-  check->dims = indexing->lanes;
-  dop_dims_add_all(&check->dims, &indexing->walk);
+  distinct_entries(&check->dims, indexing);
   for (int32_t d = 0; d < check->dims.rank; d++) {
     dop_dim *dim = &check->dims.dim[d];
     *dim = (dop_dim){dim->extent, {[DOP_INDEX] = dim->stride[DOP_INDEX]}};
@@ -166,8 +174,8 @@ static bool search_block(const void *data, const dop_block *block) {
 
 dop_status dop_report_bad_index(const dop_indexing *indexing, const dop_launch *launch,
                                 int32_t input, dop_error *error) {
-  dop_dims dims = indexing->lanes;
-  dop_dims_add_all(&dims, &indexing->walk);
+  dop_dims dims;
+  distinct_entries(&dims, indexing);
   dop_dims_sort(&dims, DOP_POSITION);
   first_bad found = {INT64_MAX, 0, 0};
   const bad_search search = {&indexing->rule, launch->inputs[input], &found};

@@ -25,7 +25,7 @@ typedef struct dop_index_check {
   const dop_indexing *indexing;
   bool needed; /* false if no value is bad */
   dop_bounds bounds;
-  dop_dims dims; /* the lanes and the walk, in the index's memory order */
+  dop_dims dims; /* the distinct entries, in the index's memory order */
 } dop_index_check;
 
 void dop_index_check_prepare(dop_index_check *check, const dop_indexing *indexing);

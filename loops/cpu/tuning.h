@@ -61,6 +61,8 @@
 /* Elements are dealt into buckets if there are this many, and this many threads for each lane. */
 #define DOP_CPU_PARTITION_ENTRIES 32768
 #define DOP_CPU_PARTITION_THREADS 6
+/* Beyond this many, the time saved is not worth the workspace. */
+#define DOP_CPU_PARTITION_MOST_ENTRIES (32 * 1024 * 1024)
 /* The threads' own tables of totals take at most this much for each index. */
 #define DOP_CPU_PARTIAL_BYTES 2
 /* Sums that need accumulators are tallied in a table if their rows have fewer elements. */
