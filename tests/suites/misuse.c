@@ -200,6 +200,7 @@ START_TEST(absurd_counts_are_refused_before_any_large_allocation) {
     ASSERT_REFUSED(cut, ONE_SHOT, DOP_ERROR_ARGUMENT, "sizes");
   }
   ASSERT_RUNS(joined, ONE_SHOT);
+  apply_attributes(&cut->call, cut->stage.context);
   ASSERT_RUNS(cut, ONE_SHOT);
   ck_assert_int_eq(memory.large_requests, 0);
   close_scene(cut);
