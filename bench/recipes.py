@@ -42,6 +42,7 @@ NARROW = Ids(", i32 ids", lambda make, limit, n: make.uniform(limit, n).int())
 SORTED = Ids(", sorted", lambda make, limit, n: make.uniform(limit, n).sort().values)
 DISTINCT = Ids(", distinct", lambda make, limit, n: make.permutation(limit)[:n].clone())
 EVEN = Ids(", as many each", lambda make, limit, n: make.permutation(n) % limit)
+CLUSTERED = Ids(", all in the first 1/256", lambda make, limit, n: make.uniform(limit // 256, n))
 HALF_HOT = Ids(
     ", half to one row",
     lambda make, limit, n: make.uniform(limit, n).masked_fill_(make.values(torch.bool, n), 7),
@@ -128,6 +129,15 @@ def scatter(dtype: torch.dtype, shape: Shape, axis: int, n: int | None, reduce: 
 
     index = _lane_words(shape, axis, n)
     return _recipe(build, "into {} {}, index {}, axis {}", dtype, shape, index, axis)
+
+
+def histogram(dtype: torch.dtype, bins: int, n: int, ids: Ids) -> Recipe:
+    def build(make: Inputs) -> Case:
+        index = ids.draw(make, _extent(make, bins), _extent(make, n))
+        src = make.values(dtype, *index.shape)
+        return writes.scatter(_values(make, dtype, (bins,)), index, src, 0, "add")
+
+    return _recipe(build, "into {} {}, index {}{}", dtype, (bins,), (n,), ids)
 
 
 def fill(dtype: torch.dtype, shape: Shape, n: int) -> Recipe:

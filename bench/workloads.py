@@ -129,6 +129,8 @@ SWEEP = [
     W("scatter_flat_u8", r.scatter(u8, (Big(64 * M),), 0, Big(8 * M), "none")),
     W("scatter_add_short_lanes", r.scatter(f32, (Big(2 * M), 8), 1, 12, "add")),
     W("scatter_add_long_lanes", r.scatter(f32, (Big(64), 100000), 1, 300000, "add")),
+    W("scatter_add_clustered", r.histogram(f32, M, Big(16 * M), r.CLUSTERED)),
+    W("scatter_add_zipf", r.histogram(f32, M, Big(16 * M), r.zipf(1))),
     W("scatter_add_first", r.scatter(f32, (Big(2 * K), 2048), 0, Big(8 * K), "add")),
     W("scatter_add_last_bf16", r.scatter(bf16, (Big(16 * K), 500), 1, 2000, "add")),
     W("scatter_add_flat_f64", r.scatter(f64, (Big(M),), 0, Big(16 * M), "add")),

@@ -92,7 +92,7 @@ static dop_status spread_scalars(dop_node *node, int64_t *strides, dop_error *er
   const dop_tad_pack *tads = NULL;
   DOP_TRY(spanned_axes(node, &axes, error));
   DOP_TRY(dop_pack_along(node, x, axes, &tads, error));
-  int64_t numbering[DOP_MAX_RANK];
+  int64_t numbering[DOP_MAX_RANK] = {0};
   dop_contiguous_strides(tads->remaining_rank, tads->remaining_shape, numbering);
   for (int32_t d = 0, remaining = 0; d < x->rank; d++) {
     if (axes >> d & 1) continue;

@@ -62,15 +62,15 @@ dop_status dop_register_ops(dop_engine *engine, dop_error *error) {
                                       .doc = "A factor.",
                                       .type = DOP_VALUE_FLOAT,
                                       .default_value = {.type = DOP_VALUE_FLOAT, .real = 1}};
-  const dop_schema schema = {.struct_size = sizeof schema,
-                             .name = "row_heads",
-                             .doc = "The first element of chosen rows.",
-                             .inputs = inputs,
-                             .input_count = 2,
-                             .outputs = &output,
-                             .output_count = 1,
-                             .attributes = &scale,
-                             .attribute_count = 1};
+  dop_schema schema = {.struct_size = sizeof schema,
+                       .name = "row_heads",
+                       .doc = "The first element of chosen rows.",
+                       .inputs = inputs,
+                       .input_count = 2,
+                       .outputs = &output,
+                       .output_count = 1,
+                       .attributes = &scale,
+                       .attribute_count = 1};
   dop_op op = {.struct_size = sizeof op,
                .schema = &schema,
                .validate = validate,
@@ -80,5 +80,8 @@ dop_status dop_register_ops(dop_engine *engine, dop_error *error) {
 #ifdef ROW_HEADS_HAS_CUDA
   op.cuda_kernel = row_heads_on_cuda;
 #endif
-  return dop_engine_register_op(engine, &op, error);
+  const dop_status status = dop_engine_register_op(engine, &op, error);
+  /* A second op, so that a load can fail half way. */
+  schema.name = "row_heads_again";
+  return status == DOP_OK ? dop_engine_register_op(engine, &op, error) : status;
 }

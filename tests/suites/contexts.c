@@ -13,7 +13,7 @@
 static const char *const skipping_gather =
     "i32[3]={1,2,3} i64[2]={2,5} index_mode=skip fill=9 -> i32[2]={3,9}";
 
-START_TEST(the_first_setter_error_is_kept_once_and_changes_nothing) {
+START_TEST(the_first_setter_error_is_kept_and_no_run_goes_without_the_value) {
   scene *s = open_scene(CPU, NULL, "gather", skipping_gather);
   dop_context *context = s->stage.context;
   const dop_tensor *outputs;
@@ -28,6 +28,15 @@ START_TEST(the_first_setter_error_is_kept_once_and_changes_nothing) {
   ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_ARGUMENT, "NULL");
   dop_context_set_uint(context, "axis", UINT64_MAX);
   ASSERT_STATUS(dop_context_infer(context, &outputs, &count, &error), DOP_ERROR_VALUE);
+  ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_ARGUMENT, "axis must be set again");
+  dop_context_set_int(context, "axis", 0);
+  ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_ARGUMENT, "index_mode must be set again");
+  dop_context_set_string(context, "index_mode", "skip");
+  dop_context_set_input(context, 0, NULL);
+  ASSERT_STATUS(dop_context_run(context, s->rig.queue, &error), DOP_ERROR_ARGUMENT);
+  ASSERT_STATUS(dop_context_run(context, s->rig.queue, &error), DOP_ERROR_ARGUMENT);
+  ASSERT_MENTIONS("input 0 (x) is not set");
+  ck_assert(place(&s->stage, (placement){0}));
   ASSERT_RUNS(s, ONE_SHOT);
   /* Nor does a plan that the context has run already hide one. */
   dop_context_set_ints(context, "axis", &(int64_t){0}, 1);
@@ -201,7 +210,7 @@ START_TEST(the_callers_float_mode_changes_nothing) {
 END_TEST
 
 void add_contexts_tests(void) {
-  add_test(the_first_setter_error_is_kept_once_and_changes_nothing);
+  add_test(the_first_setter_error_is_kept_and_no_run_goes_without_the_value);
   add_test(values_serve_where_they_fit);
   add_test(reset_forgets_everything);
   add_test(success_leaves_the_error_alone);

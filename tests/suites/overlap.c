@@ -190,6 +190,15 @@ START_TEST(thousands_of_columns_are_told_apart) {
   /* A row further down, its last element is the input's. */
   views[1500].origin = origin + COLUMNS;
   ck_assert_int_eq(run_on_views(w, new_call("unstack"), views, 1, COLUMNS + 1), DOP_ERROR_OVERLAP);
+  /* The even columns go to the odd ones. */
+  views[0].origin = 0;
+  views[0].layout.strides[0] = 2;
+  views[0].layout.strides[1] = (int64_t)2 * COLUMNS;
+  for (int i = 0; i < COLUMNS; i++) {
+    views[1 + i].origin = 2 * (size_t)i + 1;
+    views[1 + i].layout.strides[0] = (int64_t)2 * COLUMNS;
+  }
+  ck_assert_int_eq(run_on_views(w, new_call("unstack"), views, 1, COLUMNS + 1), DOP_OK);
   free(views);
   close_workbench(w);
 }

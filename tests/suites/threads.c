@@ -123,29 +123,29 @@ END_TEST
 
 static void count_and_run(void *user_data, int64_t count, void (*task)(void *task_data, int64_t i),
                           void *task_data) {
-  ++*(int *)user_data;
+  *(int *)user_data = (int)larger(*(int *)user_data, count);
   pthread_pool.run(NULL, count, task, task_data);
 }
 
 static const char *const large_pull = "u8[2,4096]={1} i32[1000]={1,0} -> u8[1000,4096]={1}";
 
 START_TEST(a_hosts_pool_gets_the_large_work) {
-  int engine_calls = 0;
-  int queue_calls = 0;
+  int engine_tasks = 0;
+  int queue_tasks = 0;
   tracker memory = {0};
   dop_engine *engine = tracked_engine(
-      &memory, (dop_engine_options){.thread_pool = {count_and_run, &engine_calls}, .threads = 4});
+      &memory, (dop_engine_options){.thread_pool = {count_and_run, &engine_tasks}, .threads = 4});
   scene *large = open_scene(CPU, engine, "pull_rows", large_pull);
   scene *small = open_guest_scene(large, "pull_rows", "u8[2,4]={1} i32[4] -> u8[4,4]={1}");
   ASSERT_RUNS(small, ONE_SHOT);
   dop_queue_set_threads(large->rig.queue, NULL, 1);
   ASSERT_RUNS(large, ONE_SHOT);
-  dop_queue_set_threads(large->rig.queue, &(dop_thread_pool){count_and_run, &queue_calls}, 0);
+  dop_queue_set_threads(large->rig.queue, &(dop_thread_pool){count_and_run, &queue_tasks}, 0);
   ASSERT_RUNS(large, ONE_SHOT);
-  ck_assert(engine_calls == 0 && queue_calls > 0);
+  ck_assert(engine_tasks == 0 && queue_tasks == 4);
   dop_queue_set_threads(large->rig.queue, NULL, 0);
   ASSERT_RUNS(large, ONE_SHOT);
-  ck_assert_int_gt(engine_calls, 0);
+  ck_assert_int_eq(engine_tasks, 4);
   close_scene(small);
   close_scene(large);
   dop_engine_destroy(engine);

@@ -63,6 +63,23 @@ START_TEST(loading_says_what_went_wrong) {
 }
 END_TEST
 
+START_TEST(a_load_that_fails_half_way_can_be_tried_again) {
+  tracker memory = {0};
+  dop_engine *engine = tracked_engine(&memory, (dop_engine_options){0});
+  for (int64_t granted = 0;; granted++) {
+    refuse_after(&memory, granted);
+    const dop_status status = dop_engine_load_ops(engine, plugin_path(), NULL);
+    if (!stop_refusing(&memory)) break;
+    ck_assert_int_eq(status, DOP_ERROR_MEMORY);
+    ck_assert_ptr_null(dop_engine_op_at(engine, record_count));
+  }
+  ck_assert_str_eq(dop_engine_op_at(engine, record_count + 1)->name, "row_heads_again");
+  ck_assert_ptr_null(dop_engine_op_at(engine, record_count + 2));
+  dop_engine_destroy(engine);
+  ck_assert_int_eq(memory.live_blocks, 0);
+}
+END_TEST
+
 /* An op whose output is empty and whose kernel only keeps notes. */
 typedef struct notes {
   int runs;
@@ -234,6 +251,7 @@ END_TEST
 void add_user_ops_tests(void) {
   add_device_test(a_loaded_op_runs_and_reports_like_a_built_in, ON_BOTH);
   add_test(loading_says_what_went_wrong);
+  add_test(a_load_that_fails_half_way_can_be_tried_again);
   add_test(registration_copies_the_schema_and_owns_the_user_data);
   add_device_test(an_op_needs_a_kernel_for_the_device, ON_BOTH);
   add_test(malformed_ops_are_refused_and_leave_nothing);

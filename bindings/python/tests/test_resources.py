@@ -146,6 +146,18 @@ def test_ops_run_after_empty_cache(kind):
         declops.empty_cache()
 
 
+def test_a_child_forked_before_the_import_runs_serially():
+    run_python("""
+import os, signal, numpy
+if os.fork() == 0:
+    signal.alarm(20)
+    import declops
+    declops.set_num_threads(4)
+    os._exit(0 if declops.get_num_threads() == 1 else 1)
+assert os.wait()[1] == 0
+""")
+
+
 def test_a_child_forked_while_threads_work_can_run_ops():
     run_python("""
 import os, signal, threading, numpy, declops

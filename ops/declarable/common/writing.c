@@ -27,8 +27,9 @@ dop_status dop_check_reduce(const dop_node *node, dop_reduce reduce, dop_error *
 }
 
 static dop_status read_value(const dop_node *node, dop_pattern *value, dop_error *error) {
-  return dop_scalar_store(dop_node_attribute(node, "value"), "value", node->inputs[0].dtype, value,
-                          error);
+  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every node has an input */
+  const dop_dtype dtype = node->inputs[0].dtype;
+  return dop_scalar_store(dop_node_attribute(node, "value"), "value", dtype, value, error);
 }
 
 dop_status dop_validate_write(const dop_node *node, dop_index_mapper *mapper, dop_reduce reduce,
@@ -49,7 +50,8 @@ dop_status dop_validate_write(const dop_node *node, dop_index_mapper *mapper, do
 dop_status dop_prepare_write(dop_node *node, dop_index_mapper *mapper, dop_reduce reduce,
                              dop_error *error) {
   const dop_tensor *out = &node->outputs[0];
-  const dop_tensor *src = node->input_count > DOP_VALUES_INPUT ? &node->inputs[DOP_VALUES_INPUT] : NULL;
+  const dop_tensor *src =
+      node->input_count > DOP_VALUES_INPUT ? &node->inputs[DOP_VALUES_INPUT] : NULL;
   dop_scatter_args args = {.write = DOP_WRITE_ASSIGN,
                            .relaxed = dop_int_attribute(node, "relaxed")};
   if (!src) {
