@@ -200,8 +200,8 @@ class batcher {
       strides = strides.with(layout.dim[d].stride[DOP_FROM]).with(layout.dim[d].stride[DOP_TO]);
     }
     int unit_bytes = strides.widest();
-    static const int shift_knob = knob("K_SHIFT", 4);
-    if (unit_bytes <= shift_knob && layout.run_bytes / unit_bytes >= DOP_CUDA_SHIFTED_RUN_UNITS)
+
+    if (unit_bytes <= 4 && layout.run_bytes / unit_bytes >= DOP_CUDA_SHIFTED_RUN_UNITS)
       unit_bytes = shifted;
     if (unit_bytes == shifted) note(launch_, DOP_CUDA_copy_shifted);
     const int64_t blocks = dop_ceil_div(layout.runs * units_of(layout, unit_bytes),

@@ -2,7 +2,7 @@
 #ifndef DOP_LOOPS_CUDA_FOLD_CUH
 #define DOP_LOOPS_CUDA_FOLD_CUH
 
-#include "loops/cuda/launch.cuh"
+#include "loops/cuda/pack.cuh"
 #include "loops/reduction.h"
 #include "shape/float_bits.h"
 
@@ -127,6 +127,37 @@ struct fold : number<Type> {
     return static_cast<total>(static_cast<double>(sum) / terms);
   }
 };
+
+// The serial chain of one destination. Each stretch is fetched while the one before it is folded.
+template <class Fold, class Total = typename Fold::total>
+__device__ Total fold_column(Total sum, const Total *terms, uint32_t vectors) {
+  using vector = pack<Total, per_vector<Total>>;
+  constexpr uint32_t ahead = 4;
+  const auto fetch = [&](uint32_t v) { return vector::load(terms + v * per_vector<Total>); };
+  const auto take = [&](const vector &some) {
+#pragma unroll
+    for (int i = 0; i < per_vector<Total>; i++) sum = Fold::apply(sum, some.get(i));
+  };
+  uint32_t v = 0;
+  if (vectors >= ahead) {
+    vector held[ahead];
+#pragma unroll
+    for (uint32_t i = 0; i < ahead; i++) held[i] = fetch(i);
+#pragma unroll 2
+    for (v = ahead; v + ahead <= vectors; v += ahead) {
+#pragma unroll
+      for (uint32_t i = 0; i < ahead; i++) {
+        take(held[i]);
+        held[i] = fetch(v + i);
+      }
+    }
+#pragma unroll
+    for (uint32_t i = 0; i < ahead; i++) take(held[i]);
+  }
+#pragma unroll 1
+  for (; v < vectors; v++) take(fetch(v));
+  return sum;
+}
 
 // Calls body(fold<...>{}) for the reduction's pair.
 template <class Body>

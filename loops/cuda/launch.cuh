@@ -2,7 +2,6 @@
 #ifndef DOP_LOOPS_CUDA_LAUNCH_CUH
 #define DOP_LOOPS_CUDA_LAUNCH_CUH
 
-#include <cstdlib>
 #include <initializer_list>
 #include <type_traits>
 
@@ -13,11 +12,6 @@
 #include "runtime/queue.h"
 
 namespace dop {
-
-inline int knob(const char *name, int usual) {
-  const char *v = getenv(name);
-  return v ? atoi(v) : usual;
-}
 
 constexpr int block_threads = 256;
 constexpr unsigned whole_warp = ~0U;

@@ -18,9 +18,9 @@ struct alignas(16) move {
 struct move_shape {
   alignas(16) dop_pattern fill;
   int64_t run_units;
-  uint32_t chunk_units;  // a long run is cut into chunks, one a block
+  divisor<uint32_t> chunk_units;  // a long run is cut into chunks, one a block
   divisor<uint32_t> chunks;
-  divisor<uint32_t> threads_per_row;
+
   uint32_t items_per_block;
   bool keep_written;  // single elements go to a table that the L2 cache may hold
 
@@ -105,51 +105,40 @@ __device__ void list_moves(const Source &source, typename Source::count first,
   source.report_all(bad, first, end);
 }
 
-// A thread takes Spread units of a row, evenly apart, which shares the cost of finding that row.
-template <class Unit, int Spread>
-__device__ void copy_rows(const row_list &list, const move_shape &shape, uint32_t units) {
-  constexpr int batch = (sizeof(Unit) == 16 ? 4 : sizeof(Unit) >= 4 ? 8 : 16) / Spread;
-  const uint32_t apart = shape.threads_per_row.value;
-  const uint32_t shares = list.copies * apart;
-  for (uint32_t base = threadIdx.x; base < shares; base += block_threads * batch) {
-    Unit value[batch][Spread];
+template <class Unit>
+__device__ void copy_rows(const row_list &list, const move_shape &shape, uint32_t row_units) {
+  constexpr int batch = sizeof(Unit) == 16 ? 4 : sizeof(Unit) >= 4 ? 8 : 16;
+  const uint32_t units = list.copies * row_units;
+  for (uint32_t base = threadIdx.x; base < units; base += block_threads * batch) {
+    Unit value[batch];
 #pragma unroll
     for (int i = 0; i < batch; i++) {
-      uint32_t row = min(base + i * block_threads, shares - 1);
-      const uint32_t column = shape.threads_per_row.split(row);
-      const Unit *from = reinterpret_cast<const Unit *>(list.rows[row].from);
-#pragma unroll
-      for (int s = 0; s < Spread; s++)
-        value[i][s] = __ldg(from + min(column + s * apart, units - 1));
+      uint32_t row = min(base + i * block_threads, units - 1);
+      const uint32_t column = shape.chunk_units.split(row);
+      value[i] = __ldg(reinterpret_cast<const Unit *>(list.rows[row].from) + column);
     }
 #pragma unroll
     for (int i = 0; i < batch; i++) {
-      const bool real = base + i * block_threads < shares;
-      uint32_t row = min(base + i * block_threads, shares - 1);
-      const uint32_t column = shape.threads_per_row.split(row);
-      Unit *to = reinterpret_cast<Unit *>(list.rows[row].to);
-#pragma unroll
-      for (int s = 0; s < Spread; s++) {
-        if (real && column + s * apart < units) __stcs(to + (column + s * apart), value[i][s]);
-      }
+      uint32_t row = min(base + i * block_threads, units - 1);
+      const uint32_t column = shape.chunk_units.split(row);
+      Unit *to = reinterpret_cast<Unit *>(list.rows[row].to) + column;
+      if (base + i * block_threads < units) __stcs(to, value[i]);
     }
   }
 }
 
 template <class Unit>
-__device__ void fill_rows(const row_list &list, const move_shape &shape, uint32_t units) {
-  const uint32_t apart = shape.threads_per_row.value;
-  for (uint32_t share = threadIdx.x; share < list.fills * apart; share += block_threads) {
-    uint32_t row = share;
-    uint32_t column = shape.threads_per_row.split(row);
-    Unit *to = reinterpret_cast<Unit *>(list.rows[most_rows_per_block - 1 - row].to);
-#pragma unroll 1
-    for (; column < units; column += apart) to[column] = shape.fill_at<Unit>(column);
+__device__ void fill_rows(const row_list &list, const move_shape &shape, uint32_t row_units) {
+  for (uint32_t unit = threadIdx.x; unit < list.fills * row_units; unit += block_threads) {
+    uint32_t row = unit;
+    const uint32_t column = shape.chunk_units.split(row);
+    reinterpret_cast<Unit *>(list.rows[most_rows_per_block - 1 - row].to)[column] =
+        shape.fill_at<Unit>(column);
   }
 }
 
 // A block resolves its rows once, so the loop that moves them costs the same for any indexing.
-template <class Unit, int Spread, class Source>
+template <class Unit, class Source>
 __global__ void __launch_bounds__(block_threads, 6)
     move_rows(const __grid_constant__ Source source, const __grid_constant__ move_shape shape) {
   using count = typename Source::count;
@@ -158,14 +147,15 @@ __global__ void __launch_bounds__(block_threads, 6)
   if (threadIdx.x == 0) list.copies = list.fills = 0;
   __syncthreads();
   uint32_t tile = blockIdx.x;
-  const int64_t first_unit = int64_t{shape.chunks.split(tile)} * shape.chunk_units;
+  const int64_t first_unit = int64_t{shape.chunks.split(tile)} * shape.chunk_units.value;
   const count first = count{tile} * shape.items_per_block;
   list_moves(source, first, min(first + shape.items_per_block, source.total()),
              first_unit * sizeof(Unit), list);
   __syncthreads();
+  // Only a lone row is cut into chunks, so its last may simply end early.
   const uint32_t units =
-      static_cast<uint32_t>(dop_min(shape.chunk_units, shape.run_units - first_unit));
-  copy_rows<Unit, Spread>(list, shape, units);
+      static_cast<uint32_t>(dop_min(shape.chunk_units.value, shape.run_units - first_unit));
+  copy_rows<Unit>(list, shape, units);
   fill_rows<Unit>(list, shape, units);
 }
 
@@ -181,9 +171,9 @@ struct move_plan {
   dop_status run(const dop_launch *launch, const Source &source, int64_t items, const void *from,
                  const void *to, dop_error *error) const {
     constexpr int64_t least_block_bytes = 4096;
-    const int64_t most_block_bytes = knob("K_ROWBYTES", 16384);
+    constexpr int64_t most_block_bytes = 16384;
     const int unit_bytes = strides.with(from).with(to).widest();
-    move_shape shape{fill, run_bytes / unit_bytes, 0, {}, {}, 0, keep_written};
+    move_shape shape{fill, run_bytes / unit_bytes, {}, {}, 0, keep_written};
     return with_unit(unit_bytes, [&](auto unit_tag) {
       using Unit = typename decltype(unit_tag)::type;
       if (shape.run_units == 1) {
@@ -202,20 +192,14 @@ struct move_plan {
           chunks > 1 ? 1 : dop_min(block_bytes / run_bytes * items_per_move, most_rows_per_block);
       // Any 32 rows end on a sector boundary, and writing part of a sector is slow.
       if (rows > 32) rows -= rows % 32;
-      shape.chunk_units = static_cast<uint32_t>(dop_ceil_div(dop_ceil_div(run_bytes, chunks), 128) *
-                                                128 / unit_bytes);
-      if (chunks == 1) shape.chunk_units = static_cast<uint32_t>(shape.run_units);
-      constexpr int spread = sizeof(Unit) < 8 ? 4 : 1;
-      const bool spreading =
-          int64_t{shape.chunk_units} * unit_bytes >= knob("K_SPREAD", DOP_CUDA_SPREAD_ROW_BYTES);
-      shape.threads_per_row =
-          divisor<uint32_t>::of(dop_ceil_div(shape.chunk_units, spreading ? spread : 1));
+      const int64_t chunk_bytes =
+          chunks > 1 ? dop_ceil_div(run_bytes, chunks * 128) * 128 : run_bytes;
+      shape.chunk_units = divisor<uint32_t>::of(chunk_bytes / unit_bytes);
       shape.chunks = divisor<uint32_t>::of(dop_min(chunks, INT32_MAX));
       shape.items_per_block = static_cast<uint32_t>(rows);
       note(launch, DOP_CUDA_move_rows);
-      return start(launch, error,
-                   spreading ? move_rows<Unit, spread, Source> : move_rows<Unit, 1, Source>,
-                   {dop_ceil_div(items, rows) * chunks}, source, shape);
+      return start(launch, error, move_rows<Unit, Source>, {dop_ceil_div(items, rows) * chunks},
+                   source, shape);
     });
   }
 };

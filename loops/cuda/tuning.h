@@ -8,9 +8,6 @@
 /* A read walks strips of columns when all of them would take more of the L2 cache than this. */
 #define DOP_CUDA_STRIP_BYTES (4 << 20)
 
-/* In rows this long that do not come in vectors, a thread moves several units. */
-#define DOP_CUDA_SPREAD_ROW_BYTES 96
-
 /* A lane is staged in shared memory if there are this many, it is this long, and it has at most
  * this many bytes for each step of the walk. */
 #define DOP_CUDA_STAGED_MIN_LANES 128

@@ -57,6 +57,7 @@ START_TEST(values_serve_where_they_fit) {
   ASSERT_REFUSED(add, ONE_SHOT, DOP_ERROR_VALUE, "relaxed");
   dop_context_set_float(add->stage.context, "relaxed", 1);
   ASSERT_REFUSED(add, ONE_SHOT, DOP_ERROR_TYPE, "relaxed");
+  dop_context_set_int(add->stage.context, "relaxed", 1);
   ASSERT_RUNS(add, ONE_SHOT);
   close_scene(add);
   close_scene(close);
