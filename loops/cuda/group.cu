@@ -176,13 +176,15 @@ dop_status grouping::plan(dop_node *node, const keying &keyed, way wanted, const
 dop_status grouping::run(const dop_launch *launch, const keying &keyed, dop_error *error,
                          int input) const {
   if (block_count > 0) {
+    // The compiler reads the pairs two at a time, even the last of an odd number.
+    const size_t shared_bytes = dop_round_up(size_t{sort.count} * 8, 64);
     note(launch, DOP_CUDA_group_in_blocks);
     return keyed.entries.visit([&](auto reader) {
       reader.bind(launch, nullptr, input);
       reader.read_once = false;
       return start(launch, error, group_in_blocks<typename decltype(reader)::form>,
                    {block_count, sort.count <= grouping_threads ? block_threads : grouping_threads,
-                    size_t{sort.count} * 8},
+                    shared_bytes},
                    reader, keyed.keys, reinterpret_cast<uint32_t *>(sorted_keys.in(launch)),
                    reinterpret_cast<uint32_t *>(sorted_payloads.in(launch)), head.in(launch));
     });
