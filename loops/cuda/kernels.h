@@ -12,6 +12,7 @@
   X(gather_lanes)           \
   X(fill_lanes)             \
   X(claim_table)            \
+  X(claim_in_passes)        \
   X(claim_hashed)           \
   X(fold_atomically)        \
   X(lane_buckets)           \

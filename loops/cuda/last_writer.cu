@@ -12,6 +12,8 @@ struct claims : no_sink {
   uint32_t *winners;
   unsigned long long *owners;  // null unless hashed
   uint64_t cells;
+  uint64_t first_key;  // this pass takes the keys from here, as many as `pass_keys`
+  uint64_t pass_keys;
 
   // Turns each wanted key into its cell. The batch probes together, as each probe is a round trip.
   __device__ void find_cells(uint64_t (&cell)[scan_batch], unsigned wanted) const {
@@ -47,7 +49,7 @@ struct claims : no_sink {
 #pragma unroll
     for (int i = 0; i < scan_batch; i++) {
       cell[i] = keys.of(found[i]);
-      wanted |= (i < real && found[i].slot >= 0) << i;
+      wanted |= (i < real && found[i].slot >= 0 && cell[i] - first_key < pass_keys) << i;
     }
     if (owners) find_cells(cell, wanted);
 #pragma unroll
@@ -101,6 +103,10 @@ void last_writer::plan(dop_node *node, const dop_indexing &indexing, const keyin
                        const gpu_limits &limits) {
   hashed = keyed.key_count > DOP_CUDA_CLAIM_TABLE_SPARSITY * keyed.entry_count;
   cells = hashed ? 3 * keyed.entry_count : keyed.key_count;
+  // Atomics are much faster on a table that stays in the L2 cache, so a table of a few times that
+  // size, with many claims on each cell, is claimed a part at a time.
+  passes = dop_ceil_div(cells * sizeof(uint32_t), DOP_CUDA_CLAIM_PASS_BYTES);
+  if (passes > DOP_CUDA_CLAIM_MOST_PASSES || keyed.entry_count < keyed.key_count) passes = 1;
   head.reserve(node, 1);
   winners.reserve(node, cells);
   owners.reserve(node, hashed ? cells : 0);
@@ -131,13 +137,18 @@ void last_writer::plan(dop_node *node, const dop_indexing &indexing, const keyin
 dop_status last_writer::run(const dop_launch *launch, const keying &keyed, dop_error *error) const {
   note(launch, hashed ? DOP_CUDA_claim_hashed : DOP_CUDA_claim_table);
   uint32_t *guard = &head.in(launch)->guard;
-  const claims sink{{},
-                    keyed.keys,
-                    winners.in(launch),
-                    hashed ? owners.in(launch) : nullptr,
-                    static_cast<uint64_t>(cells)};
+  claims sink{{},
+              keyed.keys,
+              winners.in(launch),
+              hashed ? owners.in(launch) : nullptr,
+              static_cast<uint64_t>(cells),
+              0,
+              static_cast<uint64_t>(dop_ceil_div(keyed.key_count, passes))};
   DOP_TRY(clear(launch, head.in(launch), launch->node->workspace_bytes - head.offset, error));
-  DOP_TRY(scan(launch, keyed.entries, guard, sink, error));
+  if (passes > 1) note(launch, DOP_CUDA_claim_in_passes);
+  for (int64_t pass = 0; pass < passes; pass++, sink.first_key += sink.pass_keys) {
+    DOP_TRY(scan(launch, keyed.entries, guard, sink, error));
+  }
   const winning_moves source{places,
                              keyed.values_of_entry,
                              keyed.table_of_key,

@@ -11,6 +11,7 @@ namespace dop {
 
 struct last_writer {
   int64_t cells;
+  int64_t passes;
   bool hashed;
   reserved<control> head;
   reserved<uint32_t> winners;

@@ -21,6 +21,10 @@
 #define DOP_CUDA_CLAIM_TABLE_SPARSITY 10
 #define DOP_CUDA_BUCKET_SPARSITY 16
 
+/* The last writers are found in up to this many passes, each over so much of that table. */
+#define DOP_CUDA_CLAIM_MOST_PASSES 4
+#define DOP_CUDA_CLAIM_PASS_BYTES (12 << 20)
+
 /* Lanes go to shared memory if there are this many, or if none is longer than this. */
 #define DOP_CUDA_BUCKET_MIN_LANES 64
 #define DOP_CUDA_BUCKET_SHORT_WALK 4096

@@ -1,4 +1,6 @@
 /* gather, scatter, scatter_add and scatter_fill. */
+#include <string.h>
+
 #include "records/record.h"
 
 enum {
@@ -14,6 +16,7 @@ enum {
   SHARED_INDEX,
   FEW_BINS,
   MANY_BINS,
+  UNCACHED_BINS,
   VAST_TABLE,
   HOLLOW
 };
@@ -29,6 +32,7 @@ static const char *const kinds[] = {"any rank",
                                     "an index shared by all lanes",
                                     "flat, few bins",
                                     "flat, many bins",
+                                    "flat, assigned, with bins beyond the caches",
                                     "a table far larger than the index",
                                     "empty axes",
                                     NULL};
@@ -99,6 +103,9 @@ static void draw_index_shape(draw *d, int kind, geometry *g) {
 static geometry draw_geometry(draw *d, int kind, call *c) {
   geometry g = {0};
   draw_index_shape(d, kind, &g);
+  /* Millions of bins are dear, so only the op that has a path for them gets any. */
+  g.only_assigns = kind == UNCACHED_BINS && d->budget > 500000 && strcmp(c->op, "scatter") == 0;
+  if (g.only_assigns) g.index = EXTENTS(draw_between(d, 3400000, 3600000));
   const int axis = g.lane_axis;
   const int rank = g.index.rank;
   const int64_t picks = g.index.at[axis];
@@ -112,6 +119,7 @@ static geometry draw_geometry(draw *d, int kind, call *c) {
   if (kind == UNCACHED_COLUMNS) n = draw_between(d, 7 * picks / 2, 4 * picks);
   if (kind == FEW_BINS) n = draw_extent(d, 1, 16384);
   if (kind == MANY_BINS) n = draw_extent(d, picks / 32 + 1, 2 * picks);
+  if (kind == UNCACHED_BINS) n = draw_between(d, picks - picks / 10, picks);
   if (kind == VAST_TABLE) n = draw_vast_extent(d, picks, lanes);
   if (kind == HOLLOW) n = draw_below(d, 3);
   g.table.at[axis] = n;

@@ -41,7 +41,7 @@ void finish_write(draw *d, call *c, const geometry *g, target_finder *find_targe
   static const reduction reductions[] = {ASSIGN, ASSIGN, ASSIGN, ADD, ADD, ADD,
                                          SUB,    MUL,    DIV,    MIN, MAX, MEAN};
   const bool fills = strcmp(c->op, "scatter_fill") == 0;
-  if (!fills && strcmp(c->op, "scatter_add") != 0 && !one_in(d, 16)) {
+  if (!fills && !g->only_assigns && strcmp(c->op, "scatter_add") != 0 && !one_in(d, 16)) {
     set_word(c, "reduce", reduction_names[DRAW_FROM(d, reductions)]);
   }
   const reduction reduce = reduction_of(c);

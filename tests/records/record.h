@@ -23,16 +23,17 @@ typedef struct record {
   const refusal *refusals;
 } record;
 
-#define EVERY_RECORD(X)                                                                    \
-  X(gather)                                                                                \
-  X(scatter)                                                                               \
-  X(scatter_add)                                                                           \
-  X(scatter_fill)                                                                          \
-  X(pull_rows)                                                                             \
-  X(push_rows)                                                                             \
-  X(stack)                                                                                 \
-  X(unstack) X(scalar_bool) X(gather_nd) X(scatter_nd) X(concat) X(split) X(copy) X(where) \
-      X(group_index) X(pool_rows)
+#define EVERY_RECORD(X) \
+  X(gather)             \
+  X(scatter)            \
+  X(scatter_add)        \
+  X(scatter_fill)       \
+  X(pull_rows)          \
+  X(push_rows)          \
+  X(stack)              \
+  X(unstack)            \
+  X(scalar_bool)        \
+  X(gather_nd) X(scatter_nd) X(concat) X(split) X(copy) X(where) X(group_index) X(pool_rows)
 
 #define DECLARE_RECORD(op) extern const record op##_record;
 EVERY_RECORD(DECLARE_RECORD)
@@ -77,6 +78,7 @@ typedef struct geometry {
   extents limits;    /* that the index runs over */
   int lane_axis;     /* of the index, or WHOLE_INDEX */
   uint32_t expanded; /* the index's axes of stride 0 */
+  bool only_assigns;
 } geometry;
 
 void finish_read(draw *d, call *c, const geometry *g);

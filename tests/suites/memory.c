@@ -111,7 +111,7 @@ END_TEST
 
 static bool runs_without_allocating(stage *s, route way, const tracker *memory) {
   reload(s, s->call);
-/* These have leave to allocate the first time. */
+  /* These have leave to allocate the first time. */
   if ((way == ONE_SHOT || operand_count(s->call) > 64) && !launch_and_judge(s, way)) return false;
   dop_error error;
   if (way == BY_PLAN && !s->plan && prepare(s, &error) != DOP_OK)
