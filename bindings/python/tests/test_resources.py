@@ -182,3 +182,22 @@ for _ in range(5):
 stop.set()
 worker.join()
 """)
+
+
+def test_a_repeated_index_with_empty_rows_is_checked_once():
+    run_python("""
+import signal, numpy, declops
+signal.alarm(60)
+x = numpy.zeros((3, 0))
+def repeated(value):
+    return numpy.broadcast_to(numpy.array(value), (2**40,))
+rows = declops.pull_rows(x, repeated(1))
+assert rows.shape == (2**40, 0)
+assert declops.push_rows(x, repeated(1), rows).shape == (3, 0)
+try:
+    declops.pull_rows(x, repeated(3))
+except IndexError as error:
+    assert (error.position, error.value) == (0, 3)
+else:
+    raise AssertionError("the bad index went unnoticed")
+""")
