@@ -2,12 +2,12 @@
 #ifndef TESTS_SUITES_SUITES_H
 #define TESTS_SUITES_SUITES_H
 
-#define DEFAULT_SUITES(X)                                                                     \
-  X(records)                                                                                  \
-  X(breaking)                                                                                 \
-  X(misuse)                                                                                   \
-  X(overlap) X(shape_info) X(tad_packs) X(engines) X(contexts) X(threads) X(queues) X(graphs) \
-      X(user_ops) X(composed_ops) X(memory) X(samples) X(far) X(coverage)
+/* clang-format off */
+#define DEFAULT_SUITES(X) \
+  X(records) X(breaking) X(misuse) X(overlap) X(shape_info) X(tad_packs) X(engines) \
+  X(contexts) X(threads) X(queues) X(graphs) X(user_ops) X(composed_ops) \
+  X(memory) X(samples) X(far) X(coverage)
+/* clang-format on */
 #define OTHER_SUITES(X) X(slow)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(void);
