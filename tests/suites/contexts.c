@@ -36,7 +36,8 @@ START_TEST(the_first_setter_error_is_kept_and_no_run_goes_without_the_value) {
   ASSERT_STATUS(dop_context_run(context, s->rig.queue, &error), DOP_ERROR_ARGUMENT);
   ASSERT_STATUS(dop_context_run(context, s->rig.queue, &error), DOP_ERROR_ARGUMENT);
   ASSERT_MENTIONS("input 0 (x) is not set");
-  ck_assert(place(&s->stage, (placement){0}));
+  const dop_tensor x = staged_tensor(&s->stage, 0);
+  dop_context_set_input(context, 0, &x);
   ASSERT_RUNS(s, ONE_SHOT);
   /* Nor does a plan that the context has run already hide one. */
   dop_context_set_ints(context, "axis", &(int64_t){0}, 1);
