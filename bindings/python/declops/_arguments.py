@@ -122,6 +122,8 @@ def _number_array(number: Any, dtype: int, framework: Framework, device: Device,
     Any index into no rows is skipped, and gives `fill`. So the number reaches a GPU as a kernel's
     argument, with no copy from the host: that needs no wait, and a CUDA graph can hold it.
     """
+    if isinstance(number, int) and not -(2**63) <= number < 2**64:
+        raise ValueError(f"{role} does not fit in 64 bits")
     no_rows = framework.empty((0,), dtype, device)
     any_index = framework.empty((), DTYPES["int32"], device)
     out = framework.empty((), dtype, device)

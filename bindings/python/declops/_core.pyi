@@ -16,7 +16,7 @@ def set_hooks(
 def make_function(
     op: str,
     doc: str,
-    parameters: tuple[tuple[str, int, int], ...],
+    parameters: tuple[tuple[str, int, int, bool], ...],
     positional_count: int,
     roles: tuple[str, ...],
     /,

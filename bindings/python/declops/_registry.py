@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _core
 from ._schema import Schema, read_schema
-from ._signatures import docstring, parameters, text_signature
+from ._signatures import NUMBER_INPUTS, docstring, parameters, text_signature
 
 functions: dict[str, Callable[..., Any]] = {}
 _schemas: dict[str, Schema] = {}
@@ -78,6 +78,7 @@ def _make_function(schema: Schema) -> Callable[..., Any]:
             sys.intern(parameter.name),
             schema.inputs.index(parameter.input) if parameter.input else -1,
             schema.attributes.index(parameter.attribute) if parameter.attribute else -1,
+            (schema.name, parameter.name) in NUMBER_INPUTS,
         )
         for parameter in declared
     ]
@@ -85,7 +86,7 @@ def _make_function(schema: Schema) -> Callable[..., Any]:
     return _core.make_function(
         schema.name,
         f"{text_signature(schema)}\n--\n\n{docstring(schema)}",
-        (*places, ("out", -1, -1), ("check", -1, -1)),
+        (*places, ("out", -1, -1, False), ("check", -1, -1, False)),
         sum(parameter.positional for parameter in declared),
         tuple(f"{schema.name}: {name}" for name in names),
     )

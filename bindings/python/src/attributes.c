@@ -94,6 +94,10 @@ static int set_built_in(const attribute_target *target, dop_value_type wanted, P
   return 0;
 }
 
+int set_scalar(dop_context *context, const char *op, const char *name, PyObject *number) {
+  return set_built_in(&(attribute_target){context, op, name}, DOP_VALUE_SCALAR, number);
+}
+
 int set_attribute(dop_context *context, const dop_schema *schema, int attribute, PyObject *value) {
   const dop_attribute_schema *declared = &schema->attributes[attribute];
   const attribute_target target = {context, schema->name, declared->name};

@@ -9,8 +9,8 @@
 typedef struct op_call {
   const op_function *function;
   dop_context *context;
-  PyObject *inputs;      /* a tuple of arrays */
-  PyObject *outputs;     /* likewise */
+  PyObject *inputs;      /* a tuple of arrays, `number` aside */
+  PyObject *outputs;     /* a tuple of arrays */
   PyObject *owners;      /* see framework_view */
   const framework *lead; /* the first input's, which also gives the device and the stream */
   dop_device device;
@@ -18,6 +18,7 @@ typedef struct op_call {
   bool must_wait;
   double elements;
   array_view *view;
+  stored_number number;
 } op_call;
 
 static PyObject *input_role(const op_call *call, int declared) {
@@ -81,12 +82,18 @@ static int view_operand(op_call *call, PyObject *array, PyObject *role, bool wri
   return kind != call->lead && call->device.type == DOP_DEVICE_CUDA ? order_with(call, kind) : 0;
 }
 
-/* The inputs, with arrays in place of lists and numbers. */
-static PyObject *as_arrays(const op_function *function, PyObject *inputs, PyObject *out) {
+/* The inputs, with arrays in place of lists and of any number but call->number. */
+static PyObject *as_arrays(op_call *call, PyObject *inputs, PyObject *out) {
+  const op_function *function = call->function;
   for (Py_ssize_t i = 0, count = PyTuple_Size(inputs); i < count; i++) {
     const framework *kind = NULL;
     if (framework_of(PyTuple_GetItem(inputs, i), &kind) < 0) return NULL;
     if (kind) continue;
+    if (call->number.input < 0) {
+      if (store_lone_number(function, inputs, call->view, &call->number) < 0) return NULL;
+      if (call->number.input == i) continue;
+    }
+    call->number.input = -1;
     return PyObject_CallFunction(hooks.as_arrays, "sOO", function->schema->name, inputs,
                                  out ? out : Py_None);
   }
@@ -109,6 +116,10 @@ static int set_inputs(op_call *call) {
   PyObject *role = NULL;
   for (int i = 0; i < count; i++) {
     if (i < declared) role = input_role(call, i);
+    if (i == call->number.input) {
+      dop_context_set_input(call->context, i, &call->number.tensor);
+      continue;
+    }
     if (view_operand(call, PyTuple_GetItem(call->inputs, i), role, false) < 0) return -1;
     dop_context_set_input(call->context, i, &call->view->tensor);
   }
@@ -196,9 +207,9 @@ PyObject *call_op(const op_function *function, dop_context *context, PyObject *i
                   PyObject *out, bool check) {
   array_view view; /* too large to clear at each call */
   view.dual_tensors_ruled_out = false;
-  op_call call = {.function = function, .context = context, .view = &view};
+  op_call call = {.function = function, .context = context, .view = &view, .number.input = -1};
   PyObject *result = NULL;
-  call.inputs = as_arrays(function, inputs, out);
+  call.inputs = as_arrays(&call, inputs, out);
   if (call.inputs && set_inputs(&call) == 0) {
     call.outputs = out ? given_outputs(&call, out) : new_outputs(&call);
   }

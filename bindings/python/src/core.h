@@ -108,6 +108,7 @@ typedef struct parameter {
   PyObject *name;
   int input;
   int attribute;
+  int takes_number; /* whether a number may stand for the input */
 } parameter;
 
 typedef struct op_function {
@@ -123,9 +124,25 @@ typedef struct op_function {
 
 PyObject *core_make_function(PyObject *module, PyObject *description);
 int set_attribute(dop_context *context, const dop_schema *schema, int attribute, PyObject *value);
+/* `number` is a bool, an int, a float or a complex. */
+int set_scalar(dop_context *context, const char *op, const char *name, PyObject *number);
 /* The context has its attributes. `inputs` is a flat tuple, and `out` may be NULL. */
 PyObject *call_op(const op_function *function, dop_context *context, PyObject *inputs,
                   PyObject *out, bool check);
+
+/* ---- numbers.c ----------------------------------------------------------------------------- */
+
+/* A number as a rank-0 tensor in host memory. */
+typedef struct stored_number {
+  int input; /* the one that it stands for, or -1 */
+  dop_tensor tensor;
+  _Alignas(16) char bytes[16];
+} stored_number;
+
+/* Stores a number among the inputs in the dtype of the array beside it, or leaves `stored->input`
+ * as it is. `view` is scratch. */
+int store_lone_number(const op_function *function, PyObject *inputs, array_view *view,
+                      stored_number *stored);
 
 /* ---- schemas.c, dlpack.c ------------------------------------------------------------------- */
 

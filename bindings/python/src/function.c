@@ -176,8 +176,8 @@ static int read_description(op_function *function, PyObject *description) {
   function->parameter_count = (int)PyTuple_Size(parameters);
   for (int i = 0; i < function->parameter_count; i++) {
     parameter *declared = &function->parameters[i];
-    if (!PyArg_ParseTuple(PyTuple_GetItem(parameters, i), "Uii", &declared->name, &declared->input,
-                          &declared->attribute)) {
+    if (!PyArg_ParseTuple(PyTuple_GetItem(parameters, i), "Uiip", &declared->name, &declared->input,
+                          &declared->attribute, &declared->takes_number)) {
       return -1;
     }
   }

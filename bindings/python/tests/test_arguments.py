@@ -72,6 +72,18 @@ def test_where_stores_a_number_exactly_or_not_at_all(kind):
             declops.where(mask, kind.array([0], dtype), number)
 
 
+def test_where_keeps_the_sign_of_zero_and_rounds_once(kind):
+    mask, x = kind.array([False], bool), kind.array([1], np.float16)
+    # Rounded through f32, the last would be a tie, and go down to 1.
+    for number, bits in [(0.0, 0), (-0.0, 0x8000), (True, 0x3C00), (1 + 2**-11 + 2**-40, 0x3C01)]:
+        assert kind.get(declops.where(mask, x, number)).view(np.uint16).tolist() == [bits]
+
+
+def test_where_takes_a_number_beside_a_numpy_scalar():
+    assert_same(declops.where(np.False_, np.ones(2, np.int8), 3), np.int8([3, 3]))
+    assert_same(declops.where(np.array([True, False]), 3, np.int8(1)), np.int8([3, 1]))
+
+
 def test_where_of_two_numbers_has_the_frameworks_dtype(kind):
     mask = kind.array([True, False], bool)
     assert_same(kind.get(declops.where(mask, 1, 2)), np.array([1, 2], np.int64))

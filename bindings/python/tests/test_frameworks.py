@@ -32,10 +32,12 @@ def test_an_input_is_not_copied(kind):
 @only_kinds("numpy", "torch")
 def test_a_common_call_runs_no_python_code(kind):
     # If this fails with a new PyTorch, _torch_shortcuts.py no longer finds one of its parts.
-    x, index, frames = kind.array([1, 2]), kind.index([1, 0]), []
+    x, index, mask, frames = kind.array([1, 2]), kind.index([1, 0]), kind.array([1, 0], bool), []
     for recorder in (None, lambda frame, event, _: event == "call" and frames.append(frame)):
         sys.setprofile(recorder)
         declops.scatter(x, index, declops.gather(x, index, axis=0), reduce="add", out=x)
+        if kind.device == "cpu":
+            declops.where(mask, 0, declops.where(mask, x, 0.5))
         sys.setprofile(None)
     assert frames == []
 
