@@ -11,6 +11,7 @@ from torch import Tensor, fx
 
 import declops
 
+from .._tensors import DTYPES
 from . import _replacements as replace
 
 _log = logging.getLogger("declops.torch")
@@ -18,10 +19,7 @@ _log = logging.getLogger("declops.torch")
 _MAX_RANK = 32
 _FLOATS = {torch.float16, torch.bfloat16, torch.float32, torch.float64}
 _REAL = _FLOATS | {torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
-_MOVABLE = _REAL | {
-    *(torch.uint16, torch.uint32, torch.uint64),
-    *(torch.complex64, torch.complex128, torch.float8_e4m3fn, torch.float8_e5m2),
-}
+_MOVABLE = {getattr(torch, name) for name in DTYPES}
 
 # ATen's overloads, by name: (the replacement, the reduction that the name implies).
 _RULES: dict[str, tuple[Callable[..., Tensor], str | None]] = {
@@ -121,20 +119,17 @@ def _swap(node: fx.Node, check: bool) -> None:
     _log.info("%s runs in declops", name)
 
 
-def _rewrite(module: fx.GraphModule, _inputs: Sequence[Any], *, check: bool) -> Any:
+def _rewrite(module: fx.GraphModule, inputs: list[Tensor], *, check: bool) -> Any:
+    from torch._dynamo.backends.debugging import boxed_nop  # late, for the reason in `backend`
+
     # The bodies of torch.cond and its kin are graphs of their own.
     for part in module.modules():
         if isinstance(part, fx.GraphModule):
             for node in list(part.graph.nodes):
                 _swap(node, check)
             part.recompile()
-
-    def run(inputs: list[Any]) -> Any:
-        return module.forward(*inputs)
-
-    # Tells AOTAutograd that the inputs come as one list.
-    run.__dict__["_boxed_call"] = True
-    return run
+    # It takes the inputs out of their list, so that backward frees each after its last use.
+    return boxed_nop(module, inputs)
 
 
 def backend(

@@ -175,9 +175,10 @@ def index_put(
     return ours.scatter_nd(dest, at.tuples, src, **shared).movedim(at.front, at.axes)
 
 
-def in_layout(result: Tensor, dim_order: Sequence[int]) -> Tensor:
-    """The result with its axes stored in the given order, outermost first."""
-    permuted = result.permute(*dim_order)
-    if permuted.is_contiguous():
-        return result
-    return ours.copy(permuted).movedim(list(range(result.ndim)), list(dim_order))
+def in_layout(result: Tensor, dim_order: tuple[int, ...]) -> Tensor:
+    """The result with its axes stored in the given order, outermost first, and not as a view."""
+    permuted = result.permute(dim_order)
+    if not permuted.is_contiguous():
+        result = ours.copy(permuted).movedim(tuple(range(result.ndim)), dim_order)
+    # Autograd forbids changing a compiled function's output in place if it is a view.
+    return result.detach()

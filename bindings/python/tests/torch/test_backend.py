@@ -4,7 +4,9 @@ import logging
 
 import pytest
 import torch
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.nn import functional
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import declops
 from torch_support import on_each_device
@@ -85,6 +87,7 @@ TAKEN = {
         x[0, 0].scatter(0, i[0], s[0, 0].detach()),
         x[0, 0].scatter(0, i[0], 3.0),
     ),
+    "a scalar result": lambda x, s, i, d: (x.take(i[1]), x.put(i[1], s[0, 0, 0])),
     "scatter_reduce": lambda x, s, i, d: [
         x.scatter_reduce(0, spread(i, x), s, reduce, include_self=include_self)
         for reduce, include_self in [
@@ -173,6 +176,40 @@ def test_results_keep_the_layout_that_later_views_need(device):
     compiled = torch.compile(function, backend="declops", fullgraph=True)
     assert not compare(function, operands, compiled)[1]
     assert compiled(*operands)[1].stride() == function(*operands)[1].stride()
+
+
+@on_each_device
+def test_results_can_be_changed_in_place(device):
+    def function(x, s, i, d):
+        return x[i, i], x[:, i, i % 3], x.permute(2, 0, 1).index_put((d % 3,), s[0, 0, 0], True)
+
+    def doubled(function):
+        return lambda *operands: [out.mul_(2) for out in function(*operands)]
+
+    compiled = torch.compile(function, backend="declops", fullgraph=True)
+    assert not compare(doubled(function), inputs(device), doubled(compiled))[1]
+
+
+def test_backward_frees_each_saved_tensor_once_it_is_used():
+    saved, alive = [], []
+
+    def save(tensor):
+        saved.append(StorageWeakRef(tensor.untyped_storage()))
+        return tensor.detach()
+
+    class CountAlive(TorchDispatchMode):
+        def __torch_dispatch__(self, op, types, arguments, keywords=None):
+            if op is torch.ops.aten.mul.Tensor:
+                alive.append(sum(not storage.expired() for storage in saved))
+            return op(*arguments, **keywords or {})
+
+    layers = torch.compile(lambda x: x.exp().exp().exp().sum(), backend="declops")
+    x = torch.zeros(2, requires_grad=True)
+    with torch.autograd.graph.saved_tensors_hooks(save, lambda tensor: tensor):
+        loss = layers(x)
+    with CountAlive():
+        loss.backward()
+    assert alive == [3, 2, 1]
 
 
 @on_each_device
