@@ -1,7 +1,8 @@
 """The ops with gradients, and a backend for `torch.compile`.
 
-The functions here take the arguments of their namesakes in `declops`, less `out`. Each calls an
-operator `declops::NAME`, which autograd, `torch.compile` and `torch.export` all understand.
+The functions here take the arguments of their namesakes in `declops`, less `out`, and less `check`
+where there is no index. Each calls an operator `declops::NAME`, which autograd, `torch.compile` and
+`torch.export` all understand.
 `torch.compile(model, backend="declops")` needs no import of this module.
 """
 

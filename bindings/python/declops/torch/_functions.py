@@ -3,20 +3,33 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
+import numpy
 import torch
 from torch import Tensor
 
 from ._operators import ops
 
 Index = Tensor | Sequence[Any] | int
+Axes = Sequence[int] | int
+
+_NARROW_INTEGERS = (torch.int8, torch.int16, torch.int32, torch.uint8, torch.uint16, torch.uint32)
 
 
-def _index(index: Index, device: torch.device, dtype: torch.dtype = torch.int64) -> Tensor:
+def _index(index: Index, device: torch.device) -> Tensor:
     if isinstance(index, Tensor):
         return index
     listed = torch.tensor(index, device=device)
     # Floats and bools keep their dtype, for the op to refuse.
-    return listed.to(dtype) if listed.dtype == torch.int64 or listed.numel() == 0 else listed
+    return listed.long() if listed.dtype in _NARROW_INTEGERS or listed.numel() == 0 else listed
+
+
+def _axes(along: Axes | None) -> Sequence[int] | None:
+    return [along] if isinstance(along, int) else along
+
+
+def _number(value: Any) -> Any:
+    """An operator's Scalar takes no NumPy scalar."""
+    return value.item() if isinstance(value, numpy.generic) else value
 
 
 def gather(
@@ -30,7 +43,9 @@ def gather(
 ) -> Tensor:
     """Picks one element of x along the axis for each element of the index."""
     index = _index(index, x.device)
-    out: Tensor = ops.gather(x, index, axis=axis, index_mode=index_mode, fill=fill, check=check)
+    out: Tensor = ops.gather(
+        x, index, axis=axis, index_mode=index_mode, fill=_number(fill), check=check
+    )
     return out
 
 
@@ -39,7 +54,7 @@ def pull_rows(
     index: Index,
     *,
     axis: int | None = None,
-    along: Sequence[int] | None = None,
+    along: Axes | None = None,
     index_mode: str = "strict",
     fill: complex = 0,
     check: bool = False,
@@ -47,7 +62,13 @@ def pull_rows(
     """Picks whole slices of x: on `axis` (default 0), or the TADs that span the axes `along`."""
     index = _index(index, x.device)
     out: Tensor = ops.pull_rows(
-        x, index, axis=axis, along=along, index_mode=index_mode, fill=fill, check=check
+        x,
+        index,
+        axis=axis,
+        along=_axes(along),
+        index_mode=index_mode,
+        fill=_number(fill),
+        check=check,
     )
     return out
 
@@ -64,7 +85,7 @@ def gather_nd(
     """Picks the slices of x that the tuples in the index's last axis name."""
     index = _index(index, x.device)
     out: Tensor = ops.gather_nd(
-        x, index, batch_dims=batch_dims, index_mode=index_mode, fill=fill, check=check
+        x, index, batch_dims=batch_dims, index_mode=index_mode, fill=_number(fill), check=check
     )
     return out
 
@@ -134,7 +155,7 @@ def scatter_fill(
     """`scatter` of one value."""
     index = _index(index, dest.device)
     out: Tensor = ops.scatter_fill(
-        dest, index, value, axis=axis, index_mode=index_mode, relaxed=relaxed, check=check
+        dest, index, _number(value), axis=axis, index_mode=index_mode, relaxed=relaxed, check=check
     )
     return out
 
@@ -145,7 +166,7 @@ def push_rows(
     src: Tensor,
     *,
     axis: int | None = None,
-    along: Sequence[int] | None = None,
+    along: Axes | None = None,
     reduce: str = "none",
     include_self: bool = True,
     index_mode: str = "strict",
@@ -158,7 +179,7 @@ def push_rows(
         _index(index, dest.device),
         src,
         axis=axis,
-        along=along,
+        along=_axes(along),
         reduce=reduce,
         include_self=include_self,
         index_mode=index_mode,
@@ -239,12 +260,14 @@ def scalar_bool(
     scalar: Tensor | complex | None = None,
     *,
     op: str,
-    along: Sequence[int] | None = None,
+    along: Axes | None = None,
     eps: float = 1e-5,
 ) -> Tensor:
     """Tests each element against one scalar, or with `along` against one for each TAD."""
-    scalars, number = (scalar, None) if isinstance(scalar, Tensor) else (None, scalar)
-    return cast(Tensor, ops.scalar_bool(x, scalars, op=op, scalar=number, along=along, eps=eps))
+    scalars, number = (scalar, None) if isinstance(scalar, Tensor) else (None, _number(scalar))
+    return cast(
+        Tensor, ops.scalar_bool(x, scalars, op=op, scalar=number, along=_axes(along), eps=eps)
+    )
 
 
 def group_index(
@@ -266,8 +289,10 @@ def pool_rows(
     check: bool = False,
 ) -> Tensor:
     """Row b reduces the rows index[offsets[b]:offsets[b + 1]] of x, in order."""
-    index = _index(index, x.device, offsets.dtype if isinstance(offsets, Tensor) else torch.int64)
-    offsets = _index(offsets, x.device, index.dtype)
+    if not (isinstance(index, Tensor) and isinstance(offsets, Tensor)):
+        # The two need one dtype, and a list narrowed to i32 could wrap.
+        pair = _index(index, x.device), _index(offsets, x.device)
+        index, offsets = (each.long() if each.dtype == torch.int32 else each for each in pair)
     out: Tensor = ops.pool_rows(
         x, index, offsets, weights, reduce=reduce, index_mode=index_mode, check=check
     )

@@ -3,6 +3,7 @@
 import inspect
 import math
 
+import numpy as np
 import pytest
 import torch
 from torch.autograd import forward_ad, gradcheck, gradgradcheck
@@ -256,6 +257,31 @@ def test_numbers_as_operands(device):
         ours.where(large, x.long(), 0.5)
     huge = torch.tensor([2**53 + 1], device=device)
     assert ours.scalar_bool(huge, 2**53, op="gt").item()
+
+
+@on_each_device
+def test_arguments_take_the_forms_of_their_namesakes(device):
+    x = torch.tensor([[1.0, 2], [3, 4]], device=device)
+    half = np.float32(0.5)
+    assert ours.pull_rows(x, np.int16(1), along=0).tolist() == [2, 4]
+    assert ours.push_rows(x, 0, x[1], along=0).tolist() == [[3, 2], [4, 4]]
+    assert ours.scalar_bool(x, x[0], op="eq", along=0).tolist() == [[1, 1], [0, 0]]
+    assert ours.scalar_bool(x[0], np.int64(1), op="gt").tolist() == [False, True]
+    assert ours.scatter_fill(x[0], [1], half).tolist() == [1, 0.5]
+    assert ours.where(x[0] > 1, x[0], half).tolist() == [0.5, 2]
+    for read, index in [(ours.gather, [9]), (ours.pull_rows, [9]), (ours.gather_nd, [[9]])]:
+        assert read(x[0], index, index_mode="skip", fill=half).tolist() == [0.5]
+
+
+@on_each_device
+def test_a_list_beside_an_i32_tensor_does_not_wrap(device):
+    x, narrow = Make(device).values(3), Make(device).index([0, 1], torch.int32)
+    assert ours.pool_rows(x, [2], narrow) == x[2]
+    assert ours.pool_rows(x, narrow, [1, 2]) == x[1]
+    for index, offsets in [([2**32 + 1], narrow), (narrow, [0, 2**32 + 1])]:
+        with pytest.raises(IndexError) as caught:
+            ours.pool_rows(x, index, offsets, check=True)
+        assert caught.value.value == 2**32 + 1
 
 
 @on_each_device
