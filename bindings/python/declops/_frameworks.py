@@ -278,6 +278,8 @@ def framework_of(cls: type[Any]) -> Framework | None:
     """None for a type that is no array, or whose memory is not the whole of its value."""
     if issubclass(cls, numpy.ndarray):
         return None if _derives_from(cls, "numpy.ma", "MaskedArray") else NUMPY
+    if issubclass(cls, numpy.generic):  # a number, though newer NumPys give it __dlpack__
+        return None
     if _derives_from(cls, "torch", "Tensor"):
         is_plain = cls.__torch_dispatch__ is sys.modules["torch"].Tensor.__torch_dispatch__
         return _adapter(Torch) if is_plain else None

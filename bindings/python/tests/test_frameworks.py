@@ -79,6 +79,18 @@ class TestNumPy:
         with pytest.raises(TypeError, match=name):
             declops.copy(np.zeros(1, getattr(ml_dtypes, name)))
 
+    def test_a_scalar_that_offers_dlpack_is_still_a_number(self):
+        class Exporting(np.float64):  # as the scalars of newer NumPys are
+            def __dlpack__(self, **options):
+                return np.array(float(self)).__dlpack__(**options)
+
+            def __dlpack_device__(self):
+                return (1, 0)
+
+        x, two = np.float32([1, 3]), Exporting(2)
+        assert declops.scalar_bool(x, two, op="gt").tolist() == [False, True]
+        assert_same(declops.where(x > 2, x, two), np.float32([2, 3]))
+
     def test_a_stride_that_is_never_taken_may_be_anything(self):
         assert declops.copy(np.array([(1.5, 0)], "f4,u1")["f0"]).tolist() == [1.5]
 
