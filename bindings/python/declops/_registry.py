@@ -52,14 +52,11 @@ def load_ops(path: str | os.PathLike[str], /) -> list[str]:
         path = os.path.abspath(path)
     package = sys.modules["declops"]
     with _loading:
-        try:
-            _core.load_ops(os.fsencode(path))
-        finally:
-            # A library that fails may have registered some of its ops.
-            added = _add_new_ops()
-            for name in added:
-                if not hasattr(package, name) and name not in _SUBMODULES:
-                    setattr(package, name, functions[name])
+        _core.load_ops(os.fsencode(path))
+        added = _add_new_ops()
+        for name in added:
+            if not hasattr(package, name) and name not in _SUBMODULES:
+                setattr(package, name, functions[name])
     return sorted(added)
 
 
