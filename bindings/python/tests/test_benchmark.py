@@ -8,7 +8,8 @@ import pytest
 import torch
 
 import declops
-from torch_support import load, on_each_device, run_main
+from script_support import load, run_main
+from torch_support import on_each_device
 
 bench, checks, goals, inputs, results, timing = (
     load(f"bench.{name}", ".")

@@ -23,6 +23,7 @@ def calls_of_every_form(kind):
         lambda: declops.gather(x, index, index_mode=mode, fill=number),
         lambda: declops.gather(x, sizes, out=out),
         lambda: declops.where(mask, x, number),
+        lambda: declops.where(mask, number, index),
         lambda: declops.run("concat", x, x),
         lambda: declops.stack(parts),
         lambda: declops.split(x, sizes=sizes),

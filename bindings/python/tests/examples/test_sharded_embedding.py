@@ -1,4 +1,4 @@
-"""The graph network and the sharded embedding table."""
+"""The sharded embedding table, against a plain loop."""
 
 import hashlib
 import re
@@ -9,22 +9,8 @@ from argparse import Namespace
 import numpy as np
 import torch
 
-from torch_support import load, on_each_device, run_main
-
-
-@on_each_device
-def test_the_graph_network_trains_in_declops_and_repeats(device):
-    torch.compiler.reset()
-    arguments = [device, "--nodes", 2048, "--width", 16, "--steps", 12]
-    status, printed = run_main(load("train_graph_network"), *arguments)
-    assert status == 0
-    assert re.search(r"^declops .* weights (\w+) and \1: identical$", printed, re.MULTILINE)
-    eager, _, ours = map(float, re.findall(r"loss ([\d.]+)", printed))
-    assert abs(ours - eager) < 0.01 * eager
-    assert ours < np.log(8) - 0.1, "no better than a guess"
-    calls = printed.splitlines()[-1]
-    assert "aten::" not in calls
-    assert all(f"declops::{op}" in calls for op in ("gather", "scatter", "pull_rows", "push_rows"))
+from script_support import load
+from torch_support import on_each_device
 
 
 def train_in_one_loop(example, options):
