@@ -11,11 +11,11 @@ broken=0
 python3 scripts/trim_growth.py abi/library.abi "$scratch/library.abi" >"$scratch/trimmed"
 abidiff --no-added-syms abi/library.abi "$scratch/trimmed" || broken=1
 for list in symbols constants ops; do
-  if LC_ALL=C comm -23 "abi/$list.txt" "$scratch/$list.txt" | sed 's/^/no longer so: /' | grep .; then
-    broken=1
-  fi
+  LC_ALL=C comm --check-order -23 "abi/$list.txt" "$scratch/$list.txt" >"$scratch/gone"
+  sed 's/^/no longer so: /' "$scratch/gone"
+  [ ! -s "$scratch/gone" ] || broken=1
 done
 [ $broken = 0 ] || fail "this breaks programs that were written for the last release"
-diff -rq -x trimmed abi "$scratch" >/dev/null ||
+diff -rq -x trimmed -x gone abi "$scratch" >/dev/null ||
   say "The interface has grown. ./dev refresh abi makes the additions part of the promise."
 say "Nothing in the interface is broken"

@@ -8,5 +8,5 @@ build/release/scripts/describe_ops reference | diff docs/ops.md - ||
 
 use_python dev
 use_package
-[ $# -gt 0 ] || set -- README.md docs/*.md
+[ $# -gt 0 ] || set -- --expect-samples README.md docs/*.md
 python scripts/run_samples.py build/release "$@"

@@ -12,7 +12,8 @@ check() {
   local library=build/$1/libdeclops.so bytes
   exported_symbols "$library" | diff abi/symbols.txt - ||
     fail "$library does not export exactly abi/symbols.txt"
-  if readelf --dynamic "$library" | grep 'NEEDED.*libcu'; then
+  readelf --dynamic "$library" >"$scratch/dynamic"
+  if grep 'NEEDED.*libcu' "$scratch/dynamic"; then
     fail "$library would not load without CUDA installed"
   fi
   strip -o "$scratch/stripped" "$library"
@@ -23,8 +24,8 @@ check() {
 check cpu 3
 check release 15
 
-if nm --extern-only --defined-only --format=just-symbols build/cpu/libdeclops.a |
-  grep -v -e '^dop_' -e '^$' -e ':$'; then
+nm --extern-only --defined-only --format=just-symbols build/cpu/libdeclops.a >"$scratch/names"
+if grep -v -e '^dop_' -e '^$' -e ':$' "$scratch/names"; then
   fail "these names in the static library could clash with a program's own"
 fi
 

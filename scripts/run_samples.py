@@ -2,10 +2,11 @@
 
 A ```c block with a main() is linked with the library and run. Any other ```c or ```cuda block is
 compiled. A page's ```python blocks run in order as one script. A block marked ```c fragment, or
-with any other language, is left alone.
+with any other language, is left alone. Without nvcc a ```cuda block is skipped, except in CI.
 """
 
 import argparse
+import os
 import re
 import shutil
 import subprocess
@@ -33,7 +34,7 @@ def samples(page: Path, library: Path) -> Iterator[tuple[str, str, str, list[Com
         if language == "python":
             # Blank lines keep a traceback's line numbers those of the page.
             script += "\n" * (line - 1 - script.count("\n")) + code
-        elif language == "cuda" and shutil.which("nvcc"):
+        elif language == "cuda":
             yield place, "sample.cu", numbered, [["nvcc", INCLUDE, "-c", "sample.cu"]]
         elif language == "c":
             cc = ["cc", "-std=c11", "-Wall", "-Werror", INCLUDE, "sample.c"]
@@ -61,14 +62,19 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", type=Path, help="the folder of libdeclops.so")
     parser.add_argument("pages", type=Path, nargs="+")
+    parser.add_argument("--expect-samples", action="store_true", help="fail if none is found")
     arguments = parser.parse_args()
+    skips_cuda = not shutil.which("nvcc") and os.environ.get("CI") != "true"
     results = []
     for page in arguments.pages:
         for place, name, code, commands in samples(page, arguments.library.resolve()):
+            if name.endswith(".cu") and skips_cuda:
+                print("skipped, with no nvcc:", place, flush=True)
+                continue
             results.append(passes(name, code, commands))
             print("ok    " if results[-1] else "FAILED", place, flush=True)
     print(f"samples: {results.count(True)} passed, {results.count(False)} failed")
-    return 0 if all(results) else 1
+    return 0 if all(results) and (results or not arguments.expect_samples) else 1
 
 
 if __name__ == "__main__":

@@ -58,6 +58,7 @@ if [[ -f $logs/failed ]]; then
   done <"$logs/failed"
   echo "failed: $(xargs <"$logs/failed")"
 fi
-cat "$logs"/*.log | awk '/^[0-9]+ passed, / { p += $1; f += $3; s += $5 }
-  END { printf "%d passed, %d failed, %d skipped\n", p, f, s }'
-[[ ! -f $logs/failed ]]
+# A run in which all is skipped, as with no GPU in sight, proves nothing and fails.
+awk '/^[0-9]+ passed, / { p += $1; f += $3; s += $5 }
+  END { printf "%d passed, %d failed, %d skipped\n", p, f, s; exit p == 0 }' "$logs"/*.log &&
+  [[ ! -f $logs/failed ]]
