@@ -2,7 +2,8 @@
 # Builds for AArch64 and runs the C suite under qemu-user.
 . "$(dirname "$0")/common.sh"
 
-export DECLOPS_TEST_PERCENT=${DECLOPS_TEST_PERCENT:-15} DECLOPS_TEST_MAX_ELEMENTS=300000
+export DECLOPS_TEST_PERCENT=${DECLOPS_TEST_PERCENT:-15}
+export DECLOPS_TEST_MAX_ELEMENTS=${DECLOPS_TEST_MAX_ELEMENTS:-300000}
 need gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 # Check for arm64 is only unpacked, from package lists of our own, so the system gains no

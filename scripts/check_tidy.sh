@@ -3,11 +3,13 @@
 . "$(dirname "$0")/python.sh"
 
 need git clang-tidy libomp-dev
-use_python build
-build_wheel
-configure_cpu
 files=("$@")
 [ $# -gt 0 ] || mapfile -t files < <(sources '*.c')
+configure_cpu
+if [[ " ${files[*]}" == *" bindings/"* ]]; then
+  use_python build
+  build_wheel
+fi
 
 # For a file that a build leaves out, clang-tidy borrows the flags of its nearest neighbour.
 flags=(-Wno-ignored-optimization-argument -Wno-unused-command-line-argument -fno-caret-diagnostics)

@@ -35,6 +35,7 @@ make_scratch() {
 
 # Lists the project's files that match the patterns, new ones too.
 sources() { git ls-files --cached --others --exclude-standard -- "$@"; }
+c_sources() { sources '*.c' '*.h' '*.cu' '*.cuh'; }
 
 # Installs the Debian packages that are missing. Where it cannot, the tools may still be there by
 # another route, so it says so and goes on.

@@ -4,6 +4,6 @@
 
 need git clang-format
 use_python lint
-sources '*.c' '*.h' '*.cu' '*.cuh' '*.inc' | xargs clang-format -i
+c_sources | xargs clang-format -i
 ruff check --quiet --fix-only
 ruff format --quiet

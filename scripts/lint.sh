@@ -5,7 +5,7 @@
 
 need git clang-format shellcheck
 use_python dev
-mapfile -t c_files < <(sources '*.c' '*.h' '*.cu' '*.cuh' '*.inc')
+mapfile -t c_files < <(c_sources)
 mapfile -t shell_files < <(sources '*.sh' dev .ci/run)
 
 failed=()
