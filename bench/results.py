@@ -20,7 +20,7 @@ class Row:
     relaxed: float | None = None
     # peer: {form: time}
     forms: dict[str, dict[str, float]] = field(default_factory=dict)
-    # Keyed by "declops", "relaxed", "inputs" or "peer (form)".
+    # Keyed by "declops", "relaxed", "inputs", "profiler" or "peer (form)".
     failures: dict[str, str] = field(default_factory=dict)
     kernels: dict[str, list[tuple[str, float, float]]] = field(default_factory=dict)
 
@@ -50,6 +50,11 @@ class Row:
     def failed(self) -> bool:
         """Whether declops, rather than a peer, went unmeasured."""
         return bool(self.failures.keys() & {"declops", "relaxed", "inputs"})
+
+    @property
+    def failed_peers(self) -> list[str]:
+        """Each "peer (form)" that went unmeasured."""
+        return [who for who in self.failures if who.endswith(")")]
 
 
 @dataclass

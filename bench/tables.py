@@ -77,6 +77,8 @@ def lines(results: Results, row: Row) -> Iterator[str]:
 def summary(results: Results) -> Iterator[str]:
     yield from goals.means(results)
     yield from goals.verdicts(results)
+    if left_out := [f"{who} on {row.name}" for row in results.rows for who in row.failed_peers]:
+        yield f"peers that failed, and that the figures above leave out: {', '.join(left_out)}"
     if failed := [row.name for row in results.rows if row.failed]:
         yield f"FAILED: {', '.join(failed)}"
 
