@@ -2,6 +2,8 @@
  * build it as a shared library for dop_engine_load_ops. */
 #include "leaky_relu.h"
 
+#include <stdbool.h>
+
 static dop_status infer(dop_node *node, dop_error *error) {
   const dop_tensor *x = &node->inputs[0];
   return dop_node_add_output(node, x->dtype, x->rank, x->shape, error);
@@ -10,10 +12,14 @@ static dop_status infer(dop_node *node, dop_error *error) {
 static dop_status prepare(dop_node *node, dop_error *error) {
   const dop_tensor *x = &node->inputs[0], *out = &node->outputs[0];
   int64_t count = 1;
-  for (int32_t axis = x->rank - 1; axis >= 0 && count > 0; count *= x->shape[axis--]) {
-    if (x->shape[axis] > 1 && (x->strides[axis] != count || out->strides[axis] != count)) {
-      return dop_error_set(error, DOP_ERROR_UNSUPPORTED, "x and out must be C-contiguous");
-    }
+  bool is_contiguous = true;
+  for (int32_t axis = x->rank - 1; axis >= 0; count *= x->shape[axis--]) {
+    is_contiguous &=
+        x->shape[axis] == 1 || (x->strides[axis] == count && out->strides[axis] == count);
+  }
+  /* An empty tensor's strides mean nothing. */
+  if (count > 0 && !is_contiguous) {
+    return dop_error_set(error, DOP_ERROR_UNSUPPORTED, "x and out must be C-contiguous");
   }
   leaky_relu_state *state = dop_node_allocate(node, sizeof *state, error);
   if (!state) return error->status;

@@ -38,6 +38,12 @@ int main(int argc, char **argv) {
     dop_context_set_output(leaky_relu, 0, &out_tensor);
     failed = dop_context_run(gather, queue, &error) || dop_context_run(leaky_relu, queue, &error);
   }
+  if (!failed) {
+    const dop_tensor empty = {NULL, cpu, 2, DOP_F32, (const int64_t[]){0, 3}, NULL, 0};
+    dop_context_set_input(leaky_relu, 0, &empty);
+    dop_context_set_output(leaky_relu, 0, &empty);
+    failed = dop_context_run(leaky_relu, queue, &error);
+  }
   dop_context_destroy(gather);
   dop_context_destroy(leaky_relu);
   dop_queue_destroy(queue);
