@@ -1,4 +1,5 @@
 /* group_index and pool_rows. */
+#include "records/indexed.h"
 #include "records/record.h"
 
 enum { FEW_GROUPS, MANY_GROUPS, SPARSE_GROUPS, NO_GROUPS };

@@ -1,6 +1,7 @@
 /* gather, scatter, scatter_add and scatter_fill. */
 #include <string.h>
 
+#include "records/indexed.h"
 #include "records/record.h"
 
 enum {

@@ -1,7 +1,6 @@
-/* The operands and attributes of an op that reads or writes by index, given its geometry. */
-#include <string.h>
+#include "records/indexed.h"
 
-#include "records/record.h"
+#include <string.h>
 
 int64_t draw_table_extent(draw *d, int64_t picks, int64_t row_length) {
   const int64_t most = larger(2 * d->budget / larger(row_length, 1), 4);

@@ -1,4 +1,5 @@
 /* pull_rows and push_rows. */
+#include "records/indexed.h"
 #include "records/record.h"
 
 enum {

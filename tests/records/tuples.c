@@ -1,4 +1,5 @@
 /* gather_nd and scatter_nd. */
+#include "records/indexed.h"
 #include "records/record.h"
 
 enum { ANY_RANK, ROWS, SINGLE_ELEMENTS, FEW_TARGETS, VAST_TABLE, HOLLOW };

@@ -7,6 +7,7 @@
 #endif
 
 #include "suites/suites.h"
+#include "support/pool.h"
 #include "support/report.h"
 #include "support/scene.h"
 

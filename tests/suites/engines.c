@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "suites/suites.h"
+#include "support/pool.h"
 #include "support/scene.h"
 #include "support/tracker.h"
 

@@ -5,6 +5,7 @@
 #include "suites/suites.h"
 #include "support/internals.h"
 #include "support/ledger.h"
+#include "support/pool.h"
 #include "support/report.h"
 
 /* One turn of every kind through every size, twice. */

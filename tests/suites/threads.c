@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "suites/suites.h"
+#include "support/pool.h"
 #include "support/report.h"
 #include "support/scene.h"
 #include "support/tracker.h"

@@ -4,12 +4,8 @@
 
 #include "loops/cpu/kernels.h"
 #include "loops/cpu/tuning.h"
-#if __has_include("loops/cuda/kernels.h")
 #include "loops/cuda/kernels.h"
 #include "loops/cuda/tuning.h"
-#else
-#define DOP_CUDA_KERNELS(X)
-#endif
 #include "runtime/queue.h"
 
 #define NAME(kernel) #kernel,

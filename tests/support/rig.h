@@ -48,7 +48,4 @@ void rig_copy(rig *r, void *to, const void *from, size_t bytes);
 void rig_fill(rig *r, void *memory, int byte, size_t bytes);
 void rig_wait(rig *r);
 
-/* A host's pool of three pthreads, which takes tasks from the last to the first. */
-extern const dop_thread_pool pthread_pool;
-
 #endif
