@@ -49,3 +49,7 @@ sample make_sample(const record *r, int64_t number, sample_options options) {
   r->reference(&s.call);
   return s;
 }
+
+sample parse_sample(const char *op, const char *text, int64_t number) {
+  return (sample){find_record(op), text, number, parse_call(op, text), {0}};
+}

@@ -66,6 +66,8 @@ typedef struct sample_options {
 /* The same seed, op and number always give the same sample. Kinds and sizes take turns, so that a
  * short run meets each. */
 sample make_sample(const record *r, int64_t number, sample_options options);
+/* A call in parse_call's notation, which also stands for its kind. The reference has not run. */
+sample parse_sample(const char *op, const char *text, int64_t number);
 int kind_count(const record *r);
 const record *find_record(const char *op);
 

@@ -54,7 +54,7 @@ START_TEST(counts_of_65537_are_right_to_the_last_element) {
   report tally = {0};
   for (int i = 0; i < LENGTH(oversized); i++) {
     if (strcmp(oversized[i].op, op->op) != 0) continue;
-    sample what = {op, oversized[i].call, i, parse_call(op->op, oversized[i].call), {0}};
+    sample what = parse_sample(op->op, oversized[i].call, i);
     fill_plainly(&what.draw, &what.call, oversized[i].index_limit);
     op->reference(&what.call);
     check_both_ways(&tally, &r, &what);
@@ -217,7 +217,7 @@ START_TEST(bad_indices_are_named_even_where_nothing_moves) {
   rig r = open_rig(device_of(_i), NULL);
   report tally = {0};
   for (int i = 0; i < LENGTH(bad); i++) {
-    sample what = {find_record(bad[i].op), bad[i].call, i, parse_call(bad[i].op, bad[i].call), {0}};
+    sample what = parse_sample(bad[i].op, bad[i].call, i);
     what.record->reference(&what.call);
     ck_assert_msg(memcmp(&what.call.error, &bad[i].error, offsetof(dop_error, message)) == 0,
                   "the reference differs on %s", bad[i].call);

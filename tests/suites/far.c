@@ -112,8 +112,7 @@ START_TEST(tables_of_over_four_billion_rows) {
   report tally = {0};
   bool has_room = true;
   for (int i = 0; i < LENGTH(calls) && has_room; i++) {
-    sample what = {
-        find_record(calls[i][0]), calls[i][1], i, parse_call(calls[i][0], calls[i][1]), {0}};
+    sample what = parse_sample(calls[i][0], calls[i][1], i);
     has_room = run_on_vast_table(&tally, &r, &what);
     free_call(&what.call);
   }

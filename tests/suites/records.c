@@ -46,7 +46,7 @@ START_TEST(the_library_gives_the_examples) {
   const record *op = record_of(_i);
   dop_engine_set_threads(r.engine, 8);
   for (int i = 0; op->examples[i]; i++) {
-    sample example = {op, op->examples[i], i, parse_call(op->op, op->examples[i]), {0}};
+    sample example = parse_sample(op->op, op->examples[i], i);
     check_both_ways(&tally, &r, &example);
     for (int k = 0; k < operand_count(&example.call); k++) {
       example.call.operands[k].shift = alignment_of(example.call.operands[k].dtype);
@@ -64,7 +64,7 @@ START_TEST(bad_calls_are_refused) {
   report tally = {0};
   const record *op = record_of(_i);
   for (int i = 0; op->refusals[i].call; i++) {
-    sample bad = {op, op->refusals[i].call, i, parse_call(op->op, op->refusals[i].call), {0}};
+    sample bad = parse_sample(op->op, op->refusals[i].call, i);
     for (route way = ONE_SHOT; way <= BY_PLAN; way++) {
       stage s = open_stage(&r, &bad.call);
       begin_run(&bad, &s, "%s", route_name(way));
