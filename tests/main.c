@@ -33,6 +33,17 @@ static int print_usage(void) {
   return 2;
 }
 
+/* Otherwise a misspelt op would go untested, and the run would pass. */
+static bool are_ops_known(void) {
+  char name[MAX_WORD];
+  int length = 0;
+  for (const char *rest = settings.ops; rest && sscanf(rest, "%31[^,]%n", name, &length) == 1;) {
+    if (!find_record(name) && strcmp(name, "other") != 0) return false;
+    rest += length + strspn(rest + length, ",");
+  }
+  return true;
+}
+
 int main(int argc, char **argv) {
   for (int i = 1; i < argc; i++) {
     if (!find_suite(argv[i])) return print_usage();
@@ -44,6 +55,10 @@ int main(int argc, char **argv) {
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
 #endif
   read_settings();
+  if (!are_ops_known()) {
+    fprintf(stderr, "DECLOPS_TEST_OP is \"%s\", which names an unknown op\n", settings.ops);
+    return print_usage();
+  }
   watch_for_crashes();
   for (int i = 1; i < argc; i++) run_suite(argv[i], find_suite(argv[i])->add_tests);
   for (int i = 0; argc == 1 && i < LENGTH(suites); i++) {

@@ -164,8 +164,10 @@ bool is_refused(stage *s, route way, dop_status status, const char *word) {
     return complain(s, "%s, not %s: %s", dop_status_name(got), dop_status_name(status),
                     error.message);
   }
-  if (!strstr(error.message, s->call->op) || !strstr(error.message, word)) {
-    return complain(s, "\"%s\" should name the op and %s", error.message, word);
+  /* Past the op's name, which may hold the word: "scalar" is in "scalar_bool". */
+  const char *name = strstr(error.message, s->call->op);
+  if (!name || !strstr(name + strlen(s->call->op), word)) {
+    return complain(s, "\"%s\" should name the op and then %s", error.message, word);
   }
   return is_untouched(s);
 }
