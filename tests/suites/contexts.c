@@ -172,11 +172,7 @@ START_TEST(a_changed_context_gets_a_new_plan) {
     stage s = open_stage(&r, &c);
     unbind(&s);
     s.context = context;
-    apply_attributes(&c, context);
-    for (int i = 0; i < operand_count(&c); i++) {
-      const dop_tensor tensor = staged_tensor(&s, i);
-      set_operand(&s, i, &tensor);
-    }
+    describe_call(&s);
     ck_assert_msg(launch_and_judge(&s, ONE_SHOT), "turn %d: %s", turn, s.complaint);
     s.context = NULL;
     close_stage(&s);

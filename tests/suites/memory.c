@@ -7,10 +7,19 @@
 #include "support/scene.h"
 #include "support/tracker.h"
 
-static dop_status bind_and_launch(stage *s, route way, dop_error *error) {
+/* With more than 64 operands, even a plan's run may grow the queue's host scratch. */
+static bool needs_host_scratch(const stage *s) { return operand_count(s->call) > 64; }
+
+/* On the context that there is, if any, so that a second try meets what the first one left. */
+static dop_status describe_and_launch(stage *s, route way, dop_error *error) {
   const dop_tensor *outputs;
   int32_t count;
-  dop_status status = bind_call(s, error);
+  dop_status status = DOP_OK;
+  if (s->context) {
+    describe_call(s);
+  } else {
+    status = bind_call(s, error);
+  }
   if (status == DOP_OK && way == BY_PLAN)
     status = dop_context_infer(s->context, &outputs, &count, error);
   return status == DOP_OK ? launch(s, way, error) : status;
@@ -18,43 +27,50 @@ static dop_status bind_and_launch(stage *s, route way, dop_error *error) {
 
 static bool survives_refusal(stage *s, tracker *memory, route way, bool *was_refused) {
   dop_error error = {0};
-  dop_status status = bind_and_launch(s, way, &error);
+  unbind(s);
+  dop_status status = describe_and_launch(s, way, &error);
   *was_refused = stop_refusing(memory);
   /* A cache may do without growing, but then the result must be right. */
   if (*was_refused && status == DOP_ERROR_MEMORY) {
-    if (error.status != status || s->plan)
+    if (error.status != status || (s->plan && !needs_host_scratch(s)))
       return complain(s, "the failure was not recorded, or left a plan");
     if (!is_untouched(s)) return false;
-    status = bind_and_launch(s, way, &error);
+    status = describe_and_launch(s, way, &error);
   }
   return judge(s, status, &error);
 }
 
+static void refuse_each_allocation(report *tally, rig *r, const sample *what, route way) {
+  bool was_refused = true;
+  for (int64_t granted = 0; was_refused; granted++) {
+    tracker memory = {.supplier = r->porter};
+    dop_engine *engine = tracked_engine(&memory, (dop_engine_options){0});
+    use_engine(r, engine);
+    stage s = open_stage(r, &what->call);
+    begin_run(what, &s, "%s, refusing allocation %" PRId64, route_name(way), granted);
+    refuse_after(&memory, granted);
+    const bool passed = end_run(tally, survives_refusal(&s, &memory, way, &was_refused));
+    close_stage(&s);
+    use_engine(r, NULL);
+    dop_engine_destroy(engine);
+    ck_assert_msg(memory.live_blocks == 0,
+                  "case %" PRId64 " leaks when allocation %" PRId64 " fails", what->number,
+                  granted);
+    if (!passed) return;
+    ck_assert_msg(was_refused || granted > 0, "nothing was allocated");
+  }
+}
+
 START_TEST(each_allocation_of_a_call_may_fail) {
-  enum { CASES = 6, MOST_OPERANDS = 300 };
   const record *op = record_of(_i);
   rig r = open_rig(device_of(_i), NULL);
   report tally = {0};
-  for (int64_t number = 0; number < case_count(CASES); number++) {
+  /* Every kind, whatever the percentage: the sanitizers' run is the one that sees most here. */
+  for (int64_t number = 0; number < larger(case_count(kind_count(op)), kind_count(op)); number++) {
     if (!is_case_selected(number)) continue;
-    sample what = make_sample(op, number, (sample_options){30000, .allows_bad_indices = false});
-    const route way = (route)(number % 3 == 1);
-    bool was_refused = operand_count(&what.call) <= MOST_OPERANDS;
-    for (int64_t granted = 0; was_refused; granted++) {
-      tracker memory = {.supplier = r.porter};
-      dop_engine *engine = tracked_engine(&memory, (dop_engine_options){0});
-      use_engine(&r, engine);
-      stage s = open_stage(&r, &what.call);
-      begin_run(&what, &s, "%s, refusing allocation %" PRId64, route_name(way), granted);
-      refuse_after(&memory, granted);
-      if (!end_run(&tally, survives_refusal(&s, &memory, way, &was_refused))) was_refused = false;
-      close_stage(&s);
-      use_engine(&r, NULL);
-      dop_engine_destroy(engine);
-      ck_assert_msg(memory.live_blocks == 0,
-                    "case %" PRId64 " leaks when allocation %" PRId64 " fails", number, granted);
-      ck_assert_msg(was_refused || granted > 0 || tally.failures > 0, "nothing was allocated");
-    }
+    sample what = make_sample(op, number, (sample_options){10000, .allows_bad_indices = false});
+    for (route way = ONE_SHOT; way <= BY_PLAN; way++)
+      refuse_each_allocation(&tally, &r, &what, way);
     free_call(&what.call);
   }
   close_rig(&r);
@@ -112,7 +128,7 @@ END_TEST
 static bool runs_without_allocating(stage *s, route way, const tracker *memory) {
   reload(s, s->call);
   /* These have leave to allocate the first time. */
-  if ((way == ONE_SHOT || operand_count(s->call) > 64) && !launch_and_judge(s, way)) return false;
+  if ((way == ONE_SHOT || needs_host_scratch(s)) && !launch_and_judge(s, way)) return false;
   dop_error error;
   if (way == BY_PLAN && !s->plan && prepare(s, &error) != DOP_OK)
     return complain(s, "%s", error.message);

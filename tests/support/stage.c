@@ -95,11 +95,8 @@ void set_operand(const stage *s, int operand, const dop_tensor *tensor) {
   if (operand >= inputs) dop_context_set_output(s->context, operand - inputs, tensor);
 }
 
-dop_status bind_call(stage *s, dop_error *error) {
+void describe_call(const stage *s) {
   const call *c = s->call;
-  unbind(s);
-  const dop_status status = dop_context_create(s->rig->engine, c->op, &s->context, error);
-  if (status != DOP_OK) return status;
   apply_attributes(c, s->context);
   for (int i = 0; i < operand_count(c); i++) {
     dop_tensor tensor = staged_tensor(s, i);
@@ -115,7 +112,13 @@ dop_status bind_call(stage *s, dop_error *error) {
     }
     set_operand(s, i, &tensor);
   }
-  return DOP_OK;
+}
+
+dop_status bind_call(stage *s, dop_error *error) {
+  unbind(s);
+  const dop_status status = dop_context_create(s->rig->engine, s->call->op, &s->context, error);
+  if (status == DOP_OK) describe_call(s);
+  return status;
 }
 
 /* The place of the operand's first slice, from which a negative stride leads down. */

@@ -54,7 +54,9 @@ dop_tensor staged_tensor(const stage *s, int operand);
 void set_operand(const stage *s, int operand, const dop_tensor *tensor);
 /* Drops the context and the plan. */
 void unbind(stage *s);
-/* Makes a new context with the call's attributes and operands. */
+/* Sets the call's attributes and operands on the context. */
+void describe_call(const stage *s);
+/* Makes a new context, and describes the call on it. */
 dop_status bind_call(stage *s, dop_error *error);
 
 /* Makes the plan and a guarded workspace of exactly its size. */
