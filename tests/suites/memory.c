@@ -166,14 +166,16 @@ END_TEST
 
 START_TEST(a_million_new_shapes_hold_memory_flat) {
   enum { CACHE_BYTES = 1 << 20, SLACK_BYTES = 1 << 19 };
-  tracker memory = {0};
+  rig r = open_rig(device_of(_i), NULL);
+  tracker memory = {.supplier = r.porter};
   dop_engine *engine = tracked_engine(
       &memory,
       (dop_engine_options){.tad_cache_bytes = CACHE_BYTES, .plan_cache_bytes = CACHE_BYTES});
-  scene *s =
-      open_scene(CPU, engine, "pull_rows", "f32[1,2]={1,2} i64[1] along=(1) -> f32[1,2]={1,2}");
+  scene *s = open_scene(r.device, engine, "pull_rows",
+                        "f32[1,2]={1,2} i64[1] along=(1) -> f32[1,2]={1,2}");
   const int64_t calls = larger(1000000 * settings.percent / 100, 20000);
   const int64_t at_start = memory.host_bytes;
+  const int64_t device_requests = memory.device_requests;
   int64_t peak = 0;
   for (int64_t rows = 1; rows <= calls; rows++) {
     dop_tensor table = staged_tensor(&s->stage, 0);
@@ -186,12 +188,15 @@ START_TEST(a_million_new_shapes_hold_memory_flat) {
   }
   ASSERT_RUNS(s, ONE_SHOT);
   ck_assert_int_le(peak - at_start, 2 * CACHE_BYTES + SLACK_BYTES);
+  /* The workspace is the same for every shape, so the queue's scratch grows once at most. */
+  ck_assert_int_le(memory.device_requests, device_requests + 1);
   const dop_cache_stats plans = cache_stats(engine, DOP_CACHE_PLANS);
   ck_assert_uint_eq(plans.misses, calls);
   ck_assert_uint_eq(plans.evictions + plans.entries, calls);
   ck_assert_uint_le(plans.bytes, CACHE_BYTES);
   close_scene(s);
   dop_engine_destroy(engine);
+  close_rig(&r);
   ck_assert_int_eq(memory.live_blocks, 0);
 }
 END_TEST
@@ -200,5 +205,5 @@ void add_memory_tests(void) {
   add_op_test(each_allocation_of_a_call_may_fail, ON_BOTH);
   add_device_test(each_allocation_of_a_handle_may_fail, ON_BOTH);
   add_op_test(a_plan_and_a_repeated_call_allocate_nothing, ON_BOTH);
-  add_test(a_million_new_shapes_hold_memory_flat);
+  add_device_test(a_million_new_shapes_hold_memory_flat, ON_BOTH);
 }

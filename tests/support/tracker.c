@@ -18,6 +18,7 @@ static void *allocate(void *user_data, dop_device device, size_t bytes, size_t a
   void *memory = NULL;
   require(alignment <= HEADER_BYTES ? DOP_OK : DOP_ERROR_ARGUMENT, NULL);
   bump(&t->large_requests, bytes >= 1 << 20);
+  bump(&t->device_requests, device.type == DOP_DEVICE_CUDA);
   if (bump(&t->requests, 1) == t->refused_request) return NULL;
   if (device.type == DOP_DEVICE_CUDA) {
     if (dop_device_allocate(t->supplier, device, bytes, &memory, NULL) != DOP_OK) return NULL;

@@ -8,11 +8,12 @@
 
 typedef struct tracker {
   _Atomic int64_t requests;
-  _Atomic int64_t live_blocks;    /* on any device */
-  _Atomic int64_t host_bytes;     /* in use */
-  _Atomic int64_t large_requests; /* of a megabyte or more */
-  int64_t refused_request;        /* counted from 1; 0 refuses none */
-  dop_engine *supplier;           /* of device memory, if any is wanted */
+  _Atomic int64_t device_requests; /* of those, for a GPU's memory */
+  _Atomic int64_t live_blocks;     /* on any device */
+  _Atomic int64_t host_bytes;      /* in use */
+  _Atomic int64_t large_requests;  /* of a megabyte or more */
+  int64_t refused_request;         /* counted from 1; 0 refuses none */
+  dop_engine *supplier;            /* of device memory, if any is wanted */
 } tracker;
 
 /* `options` are the engine's others. */
