@@ -43,6 +43,7 @@ static inline draw data_stream(draw *d) {
   return data;
 }
 #define DRAW_FROM(d, items) ((items)[draw_below((d), LENGTH(items))])
+void shuffle(draw *d, int64_t *items, int64_t count);
 
 /* In [low, high], each scale as likely as another, and often beside a power of two or one of the
  * library's thresholds. */

@@ -30,8 +30,8 @@ int draw_rank(draw *d, int lowest, int highest) {
   return (int)draw_between(d, lowest, one_in(d, 8) ? highest : smaller(lowest + 4, highest));
 }
 
-static void shuffle(draw *d, int64_t *items, int count) {
-  for (int i = count - 1; i > 0; i--) {
+void shuffle(draw *d, int64_t *items, int64_t count) {
+  for (int64_t i = count - 1; i > 0; i--) {
     const int64_t other = draw_below(d, i + 1);
     const int64_t item = items[i];
     items[i] = items[other];

@@ -6,7 +6,7 @@
 #define DEFAULT_SUITES(X) \
   X(records) X(breaking) X(misuse) X(overlap) X(shape_info) X(tad_packs) X(engines) \
   X(contexts) X(threads) X(queues) X(graphs) X(user_ops) X(composed_ops) \
-  X(memory) X(samples) X(far) X(coverage)
+  X(memory) X(paths) X(samples) X(far) X(coverage)
 /* clang-format on */
 #define OTHER_SUITES(X) X(slow)
 

@@ -29,12 +29,13 @@ static bool is_device_selected(dop_device device) {
   return !settings.device || strcmp(settings.device, device_name(device)) == 0;
 }
 
-static void add_turns(const TTest *test, int devices, bool each_op) {
+static void add_turns(const TTest *test, int devices, bool each_op, turn_filter *has_cases) {
   int absent = 0;
   for (int turn = 0; turn < 2 * record_count; turn += each_op ? 1 : record_count) {
     const dop_device device = device_of(turn);
     if (!(devices >> device.type & 1) || !is_device_selected(device)) continue;
     if (!is_op_selected(each_op ? record_of(turn)->op : "other")) continue;
+    if (has_cases && !has_cases(device, record_of(turn))) continue;
     if (dop_device_count((dop_device_type)device.type) > 0) {
       add_turn(test, turn, device_name(device), each_op ? record_of(turn)->op : "");
     } else {
@@ -45,9 +46,12 @@ static void add_turns(const TTest *test, int devices, bool each_op) {
   skipped += absent;
 }
 
-void add_test(const TTest *test) { add_turns(test, ON_CPU, false); }
-void add_device_test(const TTest *test, int devices) { add_turns(test, devices, false); }
-void add_op_test(const TTest *test, int devices) { add_turns(test, devices, true); }
+void add_test(const TTest *test) { add_turns(test, ON_CPU, false, NULL); }
+void add_device_test(const TTest *test, int devices) { add_turns(test, devices, false, NULL); }
+void add_op_test(const TTest *test, int devices) { add_turns(test, devices, true, NULL); }
+void add_op_test_where(const TTest *test, turn_filter *has_cases) {
+  add_turns(test, ON_BOTH, true, has_cases);
+}
 
 void skip_test(const char *reason) {
   printf("skipped, as %s: %s\n", reason, tcase_name());

@@ -19,6 +19,9 @@ void add_test(const TTest *test);
  * test, device_of(_i) and record_of(_i) say which turn it is. */
 void add_device_test(const TTest *test, int devices);
 void add_op_test(const TTest *test, int devices);
+/* The same, for the devices and ops that the test has cases for. */
+typedef bool turn_filter(dop_device device, const record *op);
+void add_op_test_where(const TTest *test, turn_filter *has_cases);
 dop_device device_of(int turn);
 const record *record_of(int turn);
 const char *device_name(dop_device device);

@@ -1,6 +1,7 @@
 #include "support/internals.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "loops/cpu/kernels.h"
 #include "loops/cpu/tuning.h"
@@ -14,6 +15,13 @@ const char *kernel_name(dop_device_type device, int kernel) {
   static const char *const cpu[65] = {DOP_CPU_KERNELS(NAME) NULL};
   static const char *const cuda[65] = {DOP_CUDA_KERNELS(NAME) NULL};
   return device == DOP_DEVICE_CPU ? cpu[kernel] : cuda[kernel];
+}
+
+bool has_kernel(uint64_t kernels, dop_device_type device, const char *name) {
+  for (int kernel = 0; kernel_name(device, kernel); kernel++) {
+    if (strcmp(kernel_name(device, kernel), name) == 0) return kernels >> kernel & 1;
+  }
+  return false;
 }
 
 void print_kernels(FILE *to, dop_device_type device, uint64_t kernels) {

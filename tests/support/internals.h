@@ -3,10 +3,12 @@
 #define TESTS_SUPPORT_INTERNALS_H
 
 #include <declops/declops.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 /* A kernel is a bit in a mask. NULL past the device's last. */
 const char *kernel_name(dop_device_type device, int kernel);
+bool has_kernel(uint64_t kernels, dop_device_type device, const char *name);
 void print_kernels(FILE *to, dop_device_type device, uint64_t kernels);
 /* Those that ran on the queue since the last call. */
 uint64_t take_kernels(dop_queue *queue);

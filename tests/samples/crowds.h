@@ -1,0 +1,18 @@
+/* Indices and offsets that crowd their destinations in set ways, for the branches that a GPU
+ * chooses by what it finds in them. */
+#ifndef TESTS_SAMPLES_CROWDS_H
+#define TESTS_SAMPLES_CROWDS_H
+
+#include "samples/draw.h"
+
+/* Key k comes as often as the k-th of 1, 2, 3, 3, 4, 5, 7, 8, 9, 15, 16, 17 ..., for as long as the
+ * index has room, in random order. The keys after those share what is left. */
+void crowd_by_powers(draw *d, const array *index, int64_t limit);
+/* Bags of those lengths, the longest last, after empty ones. */
+void bag_by_powers(const array *offsets, int64_t index_count);
+/* The quarters of each lane: any key; key 0 half the time; key 1 half the time; keys below 8. */
+void crowd_in_phases(draw *d, const array *index, int64_t limit);
+/* Sets the second quarter and the last fifth of the index to -1. */
+void skip_stretches(const array *index);
+
+#endif

@@ -1,0 +1,200 @@
+/* Calls aimed at branches that random samples seldom take: the far side of a threshold on the CPU,
+ * and what a GPU chooses by the data. Each must run the kernel that it names, so that a change of
+ * tuning cannot turn it aside unnoticed. Each runs again with a bad index at its end. */
+#include <string.h>
+
+#include "samples/crowds.h"
+#include "suites/suites.h"
+#include "support/internals.h"
+#include "support/pool.h"
+#include "support/report.h"
+
+typedef enum filling {
+  AS_WRITTEN,
+  UNIFORM,
+  POWERS, /* see crowds.h for these two */
+  PHASES
+} filling;
+
+typedef struct aimed_call {
+  const char *kernel;
+  const char *op;
+  const char *call;
+  int64_t index_limit; /* 0 if it has no index */
+  filling filling;
+} aimed_call;
+
+static const aimed_call for_the_cpu[] = {
+    /* The table is saved and put back, or just short of that, the index is checked first. */
+    {"backup", "scatter_add", "f32[1000] i64[32768] f32[32768] -> @0", 1000, UNIFORM},
+    {"backup", "scatter", "f32[999] i64[32768] f32[32768] reduce=max include_self=false -> @0", 999,
+     UNIFORM},
+    {"check_indices", "scatter_add", "f32[1000] i64[32767] f32[32767] -> @0", 1000, UNIFORM},
+    {"backup", "scatter_fill", "u8[65536] i64[32768] value=7 -> @0", 65536, UNIFORM},
+    {"check_indices", "scatter_fill", "u8[65537] i64[32768] value=7 -> @0", 65537, UNIFORM},
+    /* A table for each thread, unless merging those would change a NaN that got no update. */
+    {"partials", "scatter", "f32[90] i32[40000] f32[40000] reduce=max -> @0", 90, UNIFORM},
+    {"partials", "scatter", "f64[90] i32[40000] f64[40000] reduce=min -> @0", 90, UNIFORM},
+    {"fold_elements", "scatter",
+     "f32[3]={1,2,#ffc00123} i32[40000]={1,0} f32[40000]={0.5,-3,7} reduce=max -> @0", 3,
+     AS_WRITTEN},
+    {"fold_elements", "scatter",
+     "f64[3]={1,2,#fff8000000000123} i32[40000]={1,0} f64[40000]={0.5,-3,7} reduce=min -> @0", 3,
+     AS_WRITTEN},
+    {"fold_elements", "scatter",
+     "f16[3]={1,2,#fd01} i32[40000]={1,0} f16[40000]={0.5,-3,7} reduce=max -> @0", 3, AS_WRITTEN},
+    {"fold_elements", "scatter",
+     "bf16[3]={1,2,#ff81} i32[40000]={1,0} bf16[40000]={0.5,-3,7} reduce=min -> @0", 3, AS_WRITTEN},
+    /* Wide rows are grouped on their way into a far table, if they are many. */
+    {"grouped", "push_rows", "f32[4200,128] i32[4097] f32[4097,128] reduce=add -> @0", 4200,
+     POWERS},
+    {"grouped", "push_rows", "u64[4200,64] i64[4097] u64[4097,64] reduce=sub -> @0", 4200, UNIFORM},
+    {"grouped", "push_rows",
+     "f64[4200,65] i32[4097] f64[4097,65] reduce=min include_self=false -> f64[4200,65]", 4200,
+     UNIFORM},
+    {"fold_rows", "push_rows", "f64[4200,64] i32[4096] f64[4096,64] reduce=add -> @0", 4200,
+     UNIFORM},
+    /* Tiles of lanes that are not worth packing, or cannot be packed; and a far tally. */
+    {"lane_tiles", "gather", "f32[1024,256] i32[256,256] -> f32[256,256]", 1024, UNIFORM},
+    {"lane_tiles", "gather", "f32[512,256]/[512,2] i32[512,256] -> f32[512,256]", 512, UNIFORM},
+    {"tally", "scatter_add", "f16[270000] i32[70000] f16[70000] -> @0", 270000, UNIFORM},
+    /* Outputs that go past the caches: rows packed and not, a write, a thin transpose, a weave. */
+    {"stream", "pull_rows", "complex128[99,3] i32[262144] -> complex128[262144,3]", 99, UNIFORM},
+    {"stream", "pull_rows", "f64[99,33] i32[48000] -> f64[48000,33]", 99, UNIFORM},
+    {"stream", "push_rows", "complex128[3100,255] i32[3100] complex128[3100,255] -> @0", 3100,
+     UNIFORM},
+    {"stream", "copy", "u64[230001,7]/[1,230001] -> u64[230001,7]", 0, UNIFORM},
+    {"stream", "copy", "u64[530001,3]/[1,530001] -> u64[530001,3]", 0, UNIFORM},
+    /* An index, and offsets, of stride 0. */
+    {"pool", "pool_rows", "f32[3,2]={1,2,3,4,5,6} i64[5]/[0]={2} i64[3]={0,2,5} -> f32[2,2]", 3,
+     AS_WRITTEN},
+    {"pool", "pool_rows", "f32[3,2]={1,2,3,4,5,6} i64[5]={2} i64[3]/[0]={4} -> f32[2,2]", 3,
+     AS_WRITTEN},
+    {0}};
+
+static const aimed_call for_a_gpu[] = {
+    /* A hot key is peeled off, kept for the next tile and dropped. Crowded keys outlast the rounds
+     * and are scanned for, and over enough tiles the rounds restart. */
+    {"partition_buckets", "scatter_add", "f32[32768] i32[65536] f32[65536] -> @0", 32768, PHASES},
+    {"partition_buckets", "scatter", "f64[32768] i64[65536] f64[65536] reduce=mean -> @0", 32768,
+     PHASES},
+    {"partition_buckets", "scatter_add", "bf16[32768] i32[65536] bf16[65536] index_mode=skip -> @0",
+     32768, PHASES},
+    {"lane_buckets", "scatter_add", "f32[64,1000] i32[64,8192] f32[64,8192] axis=1 -> @0", 1000,
+     PHASES},
+    /* Buckets of a few keys have no rounds. A lone key is hot, until a tile is mostly skipped. */
+    {"partition_buckets", "scatter_add", "f32[2000] i32[65536] f32[65536] -> @0", 2000, PHASES},
+    {"partition_buckets", "scatter_add", "f32[2] i32[65536] f32[65536] index_mode=skip -> @0", 2,
+     PHASES},
+    /* A warp's duplicates take turns. The rounds restart there too, and where the last one wins. */
+    {"warp_buckets", "scatter_add", "f32[2048,520] i32[2048,132] f32[2048,132] axis=1 -> @0", 520,
+     PHASES},
+    {"warp_buckets", "scatter_add",
+     "f32[1536,64] i32[1536,8448]/[0,1] f32[1536,8448]/[0,1] axis=1 -> @0", 64, PHASES},
+    {"lane_buckets", "scatter", "u8[64,1000] i32[64,270000]/[0,1] u8[64,270000]/[0,1] axis=1 -> @0",
+     1000, PHASES},
+    /* Runs and bags on both sides of each class's bound, and a long bag that is all skipped. */
+    {"group_in_blocks", "push_rows", "f32[99,40] i32[12500] f32[12500,40] reduce=add -> @0", 99,
+     POWERS},
+    {"group_in_blocks", "push_rows", "f16[99,37] i64[12500] f16[12500,37] reduce=mean -> @0", 99,
+     POWERS},
+    {"sort_keys", "push_rows", "f64[99,3] i32[30000] f64[30000,3] reduce=add -> @0", 99, POWERS},
+    {"fold_vectors", "pool_rows", "bf16[99,40] i32[12285] i32[41] f32[12285] -> bf16[40,40]", 99,
+     POWERS},
+    {"fold_scalars", "pool_rows",
+     "f32[99,37] i64[12285] i64[41] reduce=mean index_mode=skip -> f32[40,37]", 99, POWERS},
+    /* More long runs, and more short ones, than there are blocks for. */
+    {"fold_scalars", "push_rows", "f32[1000,2] i32[300000] f32[300000,2] reduce=add -> @0", 1000,
+     UNIFORM},
+    {"fold_scalars", "push_rows", "f32[40000,37] i32[80000] f32[80000,37] reduce=add -> @0", 40000,
+     UNIFORM},
+    /* These keys all hash to the last cell, so their probes wrap around. */
+    {"claim_hashed", "scatter", "u8[200] i32[4]={18,24,46,18} u8[4]={1,2,3,4} -> @0", 200,
+     AS_WRITTEN},
+    /* Rows of odd length start and end at every place in a vector. */
+    {"gather_lanes", "gather", "u8[128,2049] i32[128,1100] axis=1 -> u8[128,1100]", 2049, UNIFORM},
+    {"gather_lanes", "gather", "f64[128,6145] i32[128,4200] axis=1 -> f64[128,4200]", 6145,
+     UNIFORM},
+    {"fill_lanes", "scatter_fill", "u8[128,2049] i32[128,1100] axis=1 value=7 -> @0", 2049,
+     UNIFORM},
+    {"fill_lanes", "scatter_fill", "f32[128,4099] i32[128,300] axis=1 value=7 -> @0", 4099,
+     UNIFORM},
+    {"copy_shifted", "copy", "u8[64,301]/[302,1] -> u8[64,301]", 0, UNIFORM},
+    {"test_vectors", "scalar_bool", "u8[64,259]/[260,1] op=gt scalar=99 -> bool[64,259]", 0,
+     UNIFORM},
+    {"choose_vectors", "where", "bool[64,259]/[260,1] f16[64,259] f16[64,1] -> f16[64,259]", 0,
+     UNIFORM},
+    {0}};
+
+static const aimed_call *aims_for(dop_device device) {
+  return device.type == DOP_DEVICE_CUDA ? for_a_gpu : for_the_cpu;
+}
+
+static void fill(draw *d, const call *c, const aimed_call *aim) {
+  const array *index = &c->operands[1];
+  const bool has_bags = strcmp(c->op, "pool_rows") == 0;
+  if (aim->filling != AS_WRITTEN) fill_plainly(d, c, aim->index_limit);
+  if (aim->filling == POWERS && has_bags) bag_by_powers(&c->operands[2], element_count(index));
+  if (aim->filling == POWERS && !has_bags) crowd_by_powers(d, index, aim->index_limit);
+  if (aim->filling == PHASES) crowd_in_phases(d, index, aim->index_limit);
+  if (index_mode_of(c) == SKIP) skip_stretches(index);
+}
+
+/* A GPU runs it both ways. The CPU runs it on each instruction set, with three threads. */
+static void check_call(report *tally, rig *r, const sample *what, const char *kernel, int sets) {
+  stage s = open_stage(r, &what->call);
+  for (int turn = 0; turn < (is_cuda(r) ? 2 : sets); turn++) {
+    const route way = (route)((what->number + turn) % 2);
+    if (!is_cuda(r)) set_instruction_set(r->queue, turn);
+    place(&s, (placement){.separate = turn == 1, .poison = 0xff});
+    begin_run(what, &s, "%s, %s", route_name(way),
+              is_cuda(r) ? "CUDA" : instruction_set_name(turn));
+    bool passed = launch_and_judge(&s, way);
+    if (passed && kernel && !has_kernel(s.kernels, (dop_device_type)r->device.type, kernel))
+      passed = complain(&s, "it no longer reaches %s", kernel);
+    end_run(tally, passed);
+  }
+  close_stage(&s);
+}
+
+static void check_aim(report *tally, rig *r, sample *what, const aimed_call *aim, int sets) {
+  /* A GPU's checker would take minutes over more. */
+  enum { MOST_CHECKED_ENTRIES = 1 << 20 };
+  const array *index = &what->call.operands[1];
+  if (settings.per_kernel > 0 && element_count(index) > MOST_CHECKED_ENTRIES) return;
+  fill(&(draw){.state = settings.seed}, &what->call, aim);
+  what->record->reference(&what->call);
+  check_call(tally, r, what, aim->kernel, sets);
+  if (aim->index_limit == 0 || index_mode_of(&what->call) != STRICT) return;
+  unsigned char *last = index->span + byte_of(index, element_count(index) - 1);
+  store_bits(index->dtype, last, (uint64_t)aim->index_limit);
+  what->record->reference(&what->call);
+  check_call(tally, r, what, NULL, sets);
+}
+
+START_TEST(aimed_calls_reach_their_kernels) {
+  const record *op = record_of(_i);
+  rig r = open_rig(device_of(_i), NULL);
+  const int sets = instruction_set_count(&r);
+  const aimed_call *aims = aims_for(r.device);
+  report tally = {0};
+  dop_queue_set_threads(r.queue, &pthread_pool, 3);
+  for (int i = 0; aims[i].op; i++) {
+    if (!is_case_selected(i) || strcmp(aims[i].op, op->op) != 0) continue;
+    sample what = parse_sample(aims[i].op, aims[i].call, i);
+    check_aim(&tally, &r, &what, &aims[i], sets);
+    free_call(&what.call);
+  }
+  close_rig(&r);
+  conclude(&tally);
+}
+END_TEST
+
+static bool is_aimed_at(dop_device device, const record *op) {
+  for (const aimed_call *aim = aims_for(device); aim->op; aim++) {
+    if (strcmp(aim->op, op->op) == 0) return true;
+  }
+  return false;
+}
+
+void add_paths_tests(void) { add_op_test_where(aimed_calls_reach_their_kernels, is_aimed_at); }
