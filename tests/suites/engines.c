@@ -115,29 +115,43 @@ START_TEST(a_misspelt_op_gets_the_nearest_name) {
 }
 END_TEST
 
-START_TEST(null_arguments_are_errors_and_null_handles_are_ignored) {
+START_TEST(bad_arguments_are_errors_and_null_handles_are_ignored) {
   scene *s = open_scene(CPU, NULL, "copy", "u8[1] -> u8[1]");
   dop_engine *engine = s->rig.engine;
   dop_context *context = s->stage.context;
   dop_context *no_context;
   dop_queue *no_queue;
   dop_plan *no_plan;
-  dop_tensor tensor;
-  const dop_status statuses[] = {dop_engine_create(NULL, NULL, NULL),
-                                 dop_engine_find_op(engine, "copy", NULL, NULL),
-                                 dop_engine_load_ops(engine, NULL, NULL),
-                                 dop_engine_cache_stats(engine, DOP_CACHE_PLANS, NULL, NULL),
-                                 dop_context_create(NULL, "copy", &no_context, NULL),
-                                 dop_context_create(engine, NULL, &no_context, NULL),
-                                 dop_queue_create(NULL, CPU, NULL, &no_queue, NULL),
-                                 dop_queue_sync(NULL, NULL),
-                                 dop_context_run(NULL, s->rig.queue, NULL),
-                                 dop_context_run(context, NULL, NULL),
-                                 dop_context_prepare(NULL, &no_plan, NULL),
-                                 dop_context_prepare(context, NULL, NULL),
-                                 dop_plan_run(NULL, s->rig.queue, NULL, 0, NULL, 0, NULL, 0, NULL),
-                                 dop_shape_info_read(NULL, 4, &tensor, NULL, NULL),
-                                 dop_shape_info_write(NULL, DOP_ORDER_C, NULL, 0, NULL, NULL)};
+  dop_tensor tensor = staged_tensor(&s->stage, 0);
+  const dop_tensor *outputs;
+  const dop_tad_pack *no_pack;
+  const int64_t *no_offsets;
+  void *no_memory;
+  dop_cache_stats stats = {.struct_size = sizeof stats};
+  const dop_status statuses[] = {
+      dop_engine_create(NULL, NULL, NULL),
+      dop_engine_find_op(engine, "copy", NULL, NULL),
+      dop_engine_load_ops(engine, NULL, NULL),
+      dop_engine_cache_stats(engine, DOP_CACHE_PLANS, NULL, NULL),
+      dop_context_create(NULL, "copy", &no_context, NULL),
+      dop_context_create(engine, NULL, &no_context, NULL),
+      dop_queue_create(NULL, CPU, NULL, &no_queue, NULL),
+      dop_queue_sync(NULL, NULL),
+      dop_queue_copy(NULL, &tensor, &tensor, 1, NULL),
+      dop_queue_create(engine, CPU, &tensor /* no stream is allowed */, &no_queue, NULL),
+      dop_engine_cache_stats(engine, (dop_cache_kind)2, &stats, NULL),
+      dop_device_allocate(NULL, CPU, 1, &no_memory, NULL),
+      dop_context_infer(context, &outputs, NULL, NULL),
+      dop_tad_pack_acquire(engine, NULL, DOP_ORDER_C, NULL, 0, &no_pack, NULL),
+      dop_tad_pack_acquire(engine, &tensor, DOP_ORDER_C, NULL, 1, &no_pack, NULL),
+      dop_tad_pack_offsets(NULL, CPU, &no_offsets, NULL),
+      dop_context_run(NULL, s->rig.queue, NULL),
+      dop_context_run(context, NULL, NULL),
+      dop_context_prepare(NULL, &no_plan, NULL),
+      dop_context_prepare(context, NULL, NULL),
+      dop_plan_run(NULL, s->rig.queue, NULL, 0, NULL, 0, NULL, 0, NULL),
+      dop_shape_info_read(NULL, 4, &tensor, NULL, NULL),
+      dop_shape_info_write(NULL, DOP_ORDER_C, NULL, 0, NULL, NULL)};
   for (int i = 0; i < LENGTH(statuses); i++)
     ck_assert_msg(statuses[i] == DOP_ERROR_ARGUMENT, "call %d gave %s", i,
                   dop_status_name(statuses[i]));
@@ -147,6 +161,11 @@ START_TEST(null_arguments_are_errors_and_null_handles_are_ignored) {
   dop_plan_destroy(NULL);
   dop_tad_pack_release(NULL);
   dop_device_free(engine, CPU, NULL);
+  dop_context_reset(NULL);
+  dop_context_set_int(NULL, "axis", 0);
+  dop_context_set_input(NULL, 0, &tensor);
+  dop_context_set_int(context, "axis", 0);
+  ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_NOT_FOUND, "has none");
   ASSERT_RUNS(s, ONE_SHOT);
   close_scene(s);
 }
@@ -168,6 +187,33 @@ START_TEST(options_are_checked_and_obeyed) {
   ck_assert_int_eq(dop_engine_threads(engine), 5);
   dop_engine_set_threads(engine, 3);
   ck_assert_int_eq(dop_engine_threads(engine), 3);
+  dop_engine_destroy(engine);
+}
+END_TEST
+
+START_TEST(structs_of_other_versions_are_read) {
+  struct {
+    dop_engine_options known;
+    int64_t later;
+  } options = {
+      .known = {.struct_size = sizeof options, .tad_cache_bytes = 111, .plan_cache_bytes = 222},
+      .later = 1};
+  dop_engine *engine;
+  dop_error error;
+  ASSERT_STATUS(dop_engine_create(&options.known, &engine, &error), DOP_ERROR_UNSUPPORTED);
+  options.later = 0;
+  ASSERT_OK(dop_engine_create(&options.known, &engine, &error));
+  ck_assert_uint_eq(cache_stats(engine, DOP_CACHE_PLANS).limit_bytes, 222);
+  dop_engine_destroy(engine);
+
+  /* What lies past a shorter struct is neither read nor written. */
+  options.known.struct_size = offsetof(dop_engine_options, plan_cache_bytes);
+  ASSERT_OK(dop_engine_create(&options.known, &engine, &error));
+  ck_assert_uint_eq(cache_stats(engine, DOP_CACHE_TAD_PACKS).limit_bytes, 111);
+  ck_assert_uint_eq(cache_stats(engine, DOP_CACHE_PLANS).limit_bytes, 16 << 20);
+  dop_cache_stats stats = {offsetof(dop_cache_stats, misses), .hits = 7, .misses = 7};
+  ASSERT_OK(dop_engine_cache_stats(engine, DOP_CACHE_PLANS, &stats, &error));
+  ck_assert(stats.hits == 0 && stats.misses == 7);
   dop_engine_destroy(engine);
 }
 END_TEST
@@ -207,7 +253,8 @@ void add_engines_tests(void) {
   add_test(names_are_given_for_versions_statuses_and_dtypes);
   add_test(schemas_describe_the_ops);
   add_test(a_misspelt_op_gets_the_nearest_name);
-  add_test(null_arguments_are_errors_and_null_handles_are_ignored);
+  add_test(bad_arguments_are_errors_and_null_handles_are_ignored);
   add_test(options_are_checked_and_obeyed);
+  add_test(structs_of_other_versions_are_read);
   add_test(handles_may_be_destroyed_in_any_order);
 }

@@ -110,6 +110,12 @@ static bool refuses_spoilt_runs(stage *s, draw *d) {
     if (!is_refused(s, BY_PLAN, DOP_ERROR_ARGUMENT, "aligned")) return false;
     *s = good;
   }
+  const array *first = &s->call->operands[0];
+  if (span_bytes(first) > 0 && s->workspace_bytes > first->shift) {
+    s->workspace = s->spans[0] - first->shift;
+    if (!is_refused(s, BY_PLAN, DOP_ERROR_OVERLAP, "workspace")) return false;
+    *s = good;
+  }
   const int inputs = s->call->input_count;
   for (int side = 0; side < 2; side++) {
     const dop_status status = dop_plan_run(
@@ -118,6 +124,9 @@ static bool refuses_spoilt_runs(stage *s, draw *d) {
     if (status != DOP_ERROR_ARGUMENT)
       return complain(s, "too few operands gave %s", dop_status_name(status));
   }
+  if (dop_plan_run(s->plan, s->rig->queue, NULL, inputs, s->data + inputs, s->call->output_count,
+                   s->workspace, s->workspace_bytes, &error) != DOP_ERROR_ARGUMENT)
+    return complain(s, "a NULL array of inputs was not refused as an argument");
   void **pointer = &s->data[draw_below(d, operand_count(s->call))];
   void *const kept = *pointer;
   *pointer = NULL;
@@ -127,6 +136,17 @@ static bool refuses_spoilt_runs(stage *s, draw *d) {
 }
 
 START_TEST(spoilt_runs_of_a_plan_are_refused) { check_samples(_i, 2, 20000, refuses_spoilt_runs); }
+END_TEST
+
+START_TEST(views_of_no_real_memory_are_refused) {
+  scene *s = open_scene(device_of(_i), NULL, "copy", "u8[2] -> u8[2]");
+  dop_tensor x = staged_tensor(&s->stage, 0);
+  x.strides = &(int64_t){-(INT64_C(1) << 60)};
+  ASSERT_STAGE(&s->stage, refuses_operand(&s->stage, 0, x, DOP_ERROR_ARGUMENT, "end of memory"));
+  x.shape = NULL;
+  ASSERT_STAGE(&s->stage, refuses_operand(&s->stage, 0, x, DOP_ERROR_ARGUMENT, "no shape"));
+  close_scene(s);
+}
 END_TEST
 
 static void set_bare_input(dop_context *context, int position, const char *text) {
@@ -212,6 +232,7 @@ END_TEST
 void add_misuse_tests(void) {
   add_op_test(spoilt_operands_are_refused, ON_BOTH);
   add_op_test(spoilt_runs_of_a_plan_are_refused, ON_BOTH);
+  add_device_test(views_of_no_real_memory_are_refused, ON_BOTH);
   add_test(absurd_sizes_are_refused_before_any_large_allocation);
   add_test(absurd_counts_are_refused_before_any_large_allocation);
 }

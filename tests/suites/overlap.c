@@ -204,6 +204,30 @@ START_TEST(thousands_of_columns_are_told_apart) {
 }
 END_TEST
 
+/* To find the two elements that meet is a subset-sum problem, on which the search gives up. */
+START_TEST(an_overlap_too_hard_to_find_is_refused) {
+  array out = {.dtype = DOP_U8, .shape = {.rank = DOP_MAX_RANK}};
+  for (int axis = 0; axis < DOP_MAX_RANK; axis++) {
+    out.shape.at[axis] = 2;
+    if (axis == 0) continue;
+    out.strides[axis] = (int64_t)(scramble((uint64_t)axis) >> 12);
+    out.strides[0] += axis % 2 ? out.strides[axis] : -out.strides[axis];
+  }
+  const array x = dense_array(DOP_U8, out.shape);
+  const dop_tensor tensors[] = {tensor_of(&x), tensor_of(&out)};
+  rig r = open_rig(CPU, NULL);
+  dop_context *context;
+  dop_plan *plan;
+  dop_error error;
+  ASSERT_OK(dop_context_create(r.engine, "copy", &context, &error));
+  dop_context_set_input(context, 0, &tensors[0]);
+  dop_context_set_output(context, 0, &tensors[1]);
+  ASSERT_STATUS(dop_context_prepare(context, &plan, &error), DOP_ERROR_OVERLAP);
+  dop_context_destroy(context);
+  close_rig(&r);
+}
+END_TEST
+
 /* Whether a byte of an output, which are all views but the first, is also another element's. */
 static bool share_a_byte(const view *views, int count) {
   bool taken[2048] = {0};
@@ -279,6 +303,7 @@ END_TEST
 void add_overlap_tests(void) {
   add_device_test(named_cases_are_accepted_or_refused, ON_BOTH);
   add_device_test(thousands_of_columns_are_told_apart, ON_BOTH);
+  add_test(an_overlap_too_hard_to_find_is_refused);
   add_test(random_views_that_share_a_byte_are_refused);
   add_test(random_disjoint_slices_of_a_dense_array_are_accepted);
 }

@@ -85,6 +85,17 @@ START_TEST(operands_and_queue_share_one_device) {
 }
 END_TEST
 
+START_TEST(pinned_and_managed_memory_count_as_their_devices) {
+  enum { DLPACK_PINNED = 3, DLPACK_MANAGED = 13 };
+  scene *s = open_scene(device_of(_i), NULL, "copy", "u8[1]={7} -> u8[1]={7}");
+  dop_tensor x = staged_tensor(&s->stage, 0);
+  x.device.type = is_cuda(&s->rig) ? DLPACK_MANAGED : DLPACK_PINNED;
+  set_operand(&s->stage, 0, &x);
+  ASSERT_RUNS(s, ONE_SHOT);
+  close_scene(s);
+}
+END_TEST
+
 START_TEST(absent_devices_are_errors) {
   rig r = open_rig(CPU, NULL);
   const dop_device absent[] = {
@@ -129,6 +140,7 @@ void add_queues_tests(void) {
   add_device_test(the_first_error_is_kept_and_later_ops_run, ON_CUDA);
   add_device_test(the_default_stream_serves_too, ON_CUDA);
   add_device_test(operands_and_queue_share_one_device, ON_BOTH);
+  add_device_test(pinned_and_managed_memory_count_as_their_devices, ON_BOTH);
   add_test(absent_devices_are_errors);
   add_device_test(device_memory_is_aligned_and_copies_both_ways, ON_BOTH);
 }

@@ -68,6 +68,8 @@ START_TEST(known_arrays_have_known_buffers) {
     dop_error error;
     ASSERT_STATUS(dop_shape_info_write(&tensor, known[i].order, words, length - 1, NULL, &error),
                   DOP_ERROR_ARGUMENT);
+    ASSERT_STATUS(dop_shape_info_write(&tensor, (dop_order)1, words, length, NULL, &error),
+                  DOP_ERROR_VALUE);
     ASSERT_OK(dop_shape_info_write(&tensor, known[i].order, words, length, &count, &error));
     ck_assert_msg(count == length && memcmp(words, known[i].words.at, count * sizeof *words) == 0,
                   "%s is written wrongly", known[i].layout);
@@ -150,6 +152,7 @@ START_TEST(malformed_buffers_are_refused) {
                                EXTENTS(2, root, root, 0, 0, F32, 0, 99),
                                EXTENTS(1, 3, INT64_MAX / 2 + 1, F32, 0, 99),
                                EXTENTS(1, 2, INT64_MIN, F32, 0, 99),
+                               EXTENTS(1, 3, 1, F32 + EMPTY, 1, 99),
                                EXTENTS(1, 3, 1, 0, 1, 99),
                                EXTENTS(1, 3, 1, F32 + 16384, 1, 99),
                                EXTENTS(1, 3, 1, F32 + UNSIGNED, 1, 99),

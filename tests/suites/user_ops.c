@@ -86,15 +86,18 @@ typedef struct notes {
   int destroyed;
   char colour[16];
   int64_t colour_number;
+  char label[32];
+  int64_t last_size;
 } notes;
 
 typedef struct probe {
   char name[80];
   char green[8];
   const char *colours[3];
-  dop_operand_schema input;
+  int64_t sizes[2];
+  dop_operand_schema inputs[2];
   dop_operand_schema output;
-  dop_attribute_schema attributes[2];
+  dop_attribute_schema attributes[4];
   dop_schema schema;
   dop_op op;
 } probe;
@@ -112,6 +115,10 @@ static dop_status take_notes(const dop_launch *launch, dop_error *error) {
     return dop_error_set(error, DOP_ERROR_VALUE, "as asked, %d times", 3);
   snprintf(seen->colour, sizeof seen->colour, "%s", colour->string);
   seen->colour_number = colour->integer;
+  const dop_value *sizes = dop_node_attribute(launch->node, "sizes");
+  seen->last_size = sizes->ints[sizes->count - 1];
+  snprintf(seen->label, sizeof seen->label, "%s",
+           dop_node_attribute(launch->node, "label")->string);
   seen->runs++;
   return DOP_OK;
 }
@@ -119,11 +126,13 @@ static dop_status take_notes(const dop_launch *launch, dop_error *error) {
 static void note_destruction(void *user_data) { ((notes *)user_data)->destroyed++; }
 
 static void describe_probe(probe *p, notes *seen) {
-  *p = (probe){.name = "probe",
-               .green = "green",
-               .colours = {"red", p->green, NULL},
-               .input = {.name = "x", .doc = "Anything."},
-               .output = {.name = "out", .doc = "Nothing."}};
+  *p = (probe){
+      .name = "probe",
+      .green = "green",
+      .colours = {"red", p->green, NULL},
+      .sizes = {4, 5},
+      .inputs = {{.name = "x", .doc = "Anything."}, {.name = "y", .flags = DOP_OPERAND_OPTIONAL}},
+      .output = {.name = "out", .doc = "Nothing."}};
   p->attributes[0] =
       (dop_attribute_schema){.name = "colour",
                              .doc = "A choice.",
@@ -134,8 +143,16 @@ static void describe_probe(probe *p, notes *seen) {
                                             .doc = "Whether to.",
                                             .type = DOP_VALUE_BOOL,
                                             .default_value = {.type = DOP_VALUE_BOOL}};
+  p->attributes[2] =
+      (dop_attribute_schema){.name = "label",
+                             .type = DOP_VALUE_STRING,
+                             .default_value = {.type = DOP_VALUE_STRING, .string = "none"}};
+  p->attributes[3] = (dop_attribute_schema){
+      .name = "sizes",
+      .type = DOP_VALUE_INTS,
+      .default_value = {.type = DOP_VALUE_INTS, .ints = p->sizes, .count = 2}};
   p->schema = (dop_schema){
-      sizeof p->schema, p->name, "Takes notes.", &p->input, &p->output, p->attributes, 1, 1, 2, 0};
+      sizeof p->schema, p->name, "Takes notes.", p->inputs, &p->output, p->attributes, 2, 1, 4, 0};
   p->op = (dop_op){.struct_size = sizeof p->op,
                    .schema = &p->schema,
                    .infer = infer_nothing,
@@ -164,12 +181,26 @@ START_TEST(registration_copies_the_schema_and_owns_the_user_data) {
   ASSERT_RUNS(s, ONE_SHOT);
   ck_assert_str_eq(seen.colour, "green");
   ck_assert_int_eq(seen.colour_number, 1);
+  ck_assert_int_eq(seen.last_size, 5);
+  /* A string with no choices is part of the plan's key, to its last letter. */
+  static const char *const labels[] = {"", "8 letter", "8 letters", "8 lettery"};
+  for (int i = 0; i < LENGTH(labels); i++) {
+    dop_context_set_string(s->stage.context, "label", labels[i]);
+    ASSERT_RUNS(s, ONE_SHOT);
+    ck_assert_str_eq(seen.label, labels[i]);
+  }
+  dop_context_set_string(s->stage.context, "label", NULL);
+  ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_ARGUMENT, "label");
+  dop_context_set_ints(s->stage.context, "sizes", NULL, 1);
+  ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_ARGUMENT, "sizes");
+  dop_context_reset(s->stage.context);
+  describe_call(&s->stage);
   dop_context_set_string(s->stage.context, "colour", "red");
   ASSERT_RUNS(s, BY_PLAN);
   ck_assert_str_eq(seen.colour, "red");
   dop_context_set_bool(s->stage.context, "fail", 1);
   ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_VALUE, "as asked, 3 times");
-  ck_assert(seen.runs == 2 && seen.destroyed == 0);
+  ck_assert(seen.runs == 2 + LENGTH(labels) && seen.destroyed == 0);
   close_scene(s);
   ck_assert_int_eq(seen.destroyed, 1);
 }
@@ -194,8 +225,66 @@ START_TEST(an_op_needs_a_kernel_for_the_device) {
 }
 END_TEST
 
+/* Callbacks that break their contract. */
+static dop_status infer_too_few(dop_node *node, dop_error *error) {
+  (void)node, (void)error;
+  return DOP_OK;
+}
+
+static dop_status infer_too_many(dop_node *node, dop_error *error) {
+  const dop_status status = infer_nothing(node, error);
+  return status == DOP_OK ? infer_nothing(node, error) : status;
+}
+
+static dop_status fail_in_silence(dop_node *node, dop_error *error) {
+  (void)node, (void)error;
+  return DOP_ERROR_SHAPE;
+}
+
+static dop_status want_all_memory(dop_node *node, dop_error *error) {
+  (void)error;
+  node->workspace_bytes = SIZE_MAX;
+  return DOP_OK;
+}
+
+static dop_status allocate_all_memory(dop_node *node, dop_error *error) {
+  return dop_node_allocate(node, SIZE_MAX, error) ? DOP_OK : DOP_ERROR_MEMORY;
+}
+
+START_TEST(faulty_callbacks_give_errors) {
+  static const struct {
+    dop_status (*infer)(dop_node *, dop_error *);
+    dop_status (*prepare)(dop_node *, dop_error *);
+    dop_status status;
+    const char *word;
+  } faults[] = {{infer_too_few, NULL, DOP_ERROR_ARGUMENT, "0 outputs"},
+                {infer_too_many, NULL, DOP_ERROR_ARGUMENT, "at most 1"},
+                {infer_nothing, infer_nothing, DOP_ERROR_ARGUMENT, "only infer"},
+                {fail_in_silence, NULL, DOP_ERROR_SHAPE, "failed"},
+                {infer_nothing, want_all_memory, DOP_ERROR_MEMORY, "workspace"},
+                {infer_nothing, allocate_all_memory, DOP_ERROR_MEMORY, "allocate"}};
+  for (int i = 0; i < LENGTH(faults); i++) {
+    notes seen = {0};
+    probe p;
+    dop_engine *engine;
+    dop_error error;
+    describe_probe(&p, &seen);
+    p.op.infer = faults[i].infer;
+    p.op.prepare = faults[i].prepare;
+    ASSERT_OK(dop_engine_create(NULL, &engine, &error));
+    ASSERT_OK(dop_engine_register_op(engine, &p.op, &error));
+    scene *s = open_scene(CPU, engine, "probe", "f32[1] -> u8[0]");
+    for (route way = ONE_SHOT; way <= BY_PLAN; way++)
+      ASSERT_REFUSED(s, way, faults[i].status, faults[i].word);
+    close_scene(s);
+    dop_engine_destroy(engine);
+  }
+}
+END_TEST
+
 /* False past the last way to spoil it. */
 static bool spoil(probe *p, int way) {
+  static const dop_dtype unknown_dtypes[] = {DOP_DTYPE(2, 24), 0};
   switch (way) {
     case 0: p->op.struct_size = 0; break;
     case 1: p->schema.struct_size = 8; break;
@@ -213,8 +302,17 @@ static bool spoil(probe *p, int way) {
     case 13: p->attributes[1].name = "colour"; break;
     case 14: p->attributes[0].default_value.string = "blue"; break;
     case 15: p->attributes[1].type = (dop_value_type)77; break;
-    case 16: p->output.in_place_inputs = 2; break;
+    case 16: p->output.in_place_inputs = 4; break;
     case 17: p->schema.name = "gather"; break;
+    case 18: p->inputs[1].name = "x"; break;
+    case 19: p->inputs[0].flags = DOP_OPERAND_VARIADIC; break;
+    case 20: p->inputs[0].flags = DOP_OPERAND_OPTIONAL; break;
+    case 21: p->inputs[0].dtypes = unknown_dtypes; break;
+    case 22: p->output.flags = DOP_OPERAND_INDICES; break;
+    case 23: p->output.reserved = p; break;
+    case 24: p->attributes[1].choices = p->colours; break;
+    case 25: p->attributes[1].flags = DOP_ATTRIBUTE_REQUIRED; break;
+    case 26: p->attributes[1].reserved = p; break;
     default: return false;
   }
   return true;
@@ -254,5 +352,6 @@ void add_user_ops_tests(void) {
   add_test(a_load_that_fails_half_way_can_be_tried_again);
   add_test(registration_copies_the_schema_and_owns_the_user_data);
   add_device_test(an_op_needs_a_kernel_for_the_device, ON_BOTH);
+  add_test(faulty_callbacks_give_errors);
   add_test(malformed_ops_are_refused_and_leave_nothing);
 }
