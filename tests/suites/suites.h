@@ -5,8 +5,8 @@
 /* clang-format off */
 #define DEFAULT_SUITES(X) \
   X(records) X(breaking) X(misuse) X(overlap) X(shape_info) X(tad_packs) X(engines) \
-  X(contexts) X(threads) X(queues) X(graphs) X(user_ops) X(composed_ops) \
-  X(memory) X(paths) X(samples) X(far) X(coverage)
+  X(contexts) X(threads) X(queues) X(graphs) X(user_ops) X(loaded_ops) \
+  X(composed_ops) X(memory) X(paths) X(samples) X(far) X(coverage)
 /* clang-format on */
 #define OTHER_SUITES(X) X(slow)
 
