@@ -12,8 +12,12 @@ build_asan "${targets[@]/#/fuzz_}"
 for target in "${targets[@]}"; do
   say "Fuzzing $target"
   mkdir -p "build/fuzz/$target"
-  fuzzer=("build/asan/tests/fuzz/fuzz_$target" -timeout=20 -max_len=1024 -len_control=0 -use_cmp=0
-    "-artifact_prefix=build/fuzz/$target-")
+  # A shapeInfo buffer can be long. For calls, mutations do more in a short input.
+  [ "$target" = context ] && bytes=256 || bytes=1024
+  # The entropic schedule spends, on every input, time that grows with the number of rare features.
+  # The library has tens of thousands, so that soon takes most of a run.
+  fuzzer=("build/asan/tests/fuzz/fuzz_$target" -timeout=20 "-max_len=$bytes" -len_control=0
+    -use_cmp=0 -entropic=0 "-artifact_prefix=build/fuzz/$target-")
   if [ "$length" = --seeded ]; then
     "${fuzzer[@]}" -seed=1 -runs=30000 -verbosity=0 -print_funcs=0 -print_final_stats=1
   else
