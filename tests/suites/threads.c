@@ -1,5 +1,5 @@
-/* Sharing an engine and its plans among threads, a host's pool, and fork. This is the suite to run
- * under ThreadSanitizer. Check's assertions stay on the main thread. */
+/* Sharing an engine and its plans among threads, a host's pool, and fork. It runs under
+ * ThreadSanitizer. Check's assertions stay on the main thread. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
