@@ -10,6 +10,14 @@ typedef struct pool_rows_state {
   dop_pool_rows_args args;
 } pool_rows_state;
 
+/* The rows that are read would push a result out of the caches before anyone reads it. */
+static bool streaming_pays(const dop_pool_rows_args *args, const dop_bag_row *row) {
+  if (row->runs.rank > 0 || row->bytes == 0) return false;
+  const int64_t enough = DOP_CPU_STREAM_BYTES / row->bytes;
+  return dop_min(args->index_count, args->rule.extent[0]) > enough - args->bag_count &&
+         dop_stream_for(row->bytes, args->out_stride) == DOP_STREAM_PACKED;
+}
+
 dop_status dop_cpu_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *args,
                                      dop_error *error) {
   pool_rows_state *state = node->state = dop_node_allocate(node, sizeof *state, error);
@@ -24,7 +32,8 @@ dop_status dop_cpu_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *a
                              .reduction = &state->args.reduction,
                              .index_step = args->index_stride,
                              .weight_dtype = args->weight_dtype,
-                             .weight_step = args->weight_stride};
+                             .weight_step = args->weight_stride,
+                             .stream = streaming_pays(args, &state->row)};
   dop_pace_terms(&state->terms, &state->row);
   return DOP_OK;
 }
@@ -99,17 +108,23 @@ static bool pool_share(const void *data, int64_t task) {
   terms.index = launch->inputs[DOP_INDEX_INPUT];
   terms.limit = offset_at(args, launch, end);
   char *out = launch->outputs[0];
+  terms.stream &= (uintptr_t)out % 16 == 0;
+  dop_bag list[DOP_CPU_BAGS];
   /* An empty x is never read, but its address may be null, which takes no offsets. */
-  dop_bag bag = {.rows = args->rule.extent[0] > 0 ? launch->inputs[0] : out,
-                 .weights = args->weight_dtype ? launch->inputs[DOP_WEIGHTS_INPUT] : NULL};
-  for (int64_t b = first_bag_of(tasks, args, share); b < end; b++) {
-    bag.out = out + b * args->out_stride;
-    bag.first = offset_at(args, launch, b);
-    bag.last = offset_at(args, launch, b + 1);
-    if (!dop_fold_row(&state->row, tasks->loop, &terms, &bag, part, tasks->wide_parts))
-      return false;
+  dop_bags bags = {.out = out,
+                   .rows = args->rule.extent[0] > 0 ? launch->inputs[0] : out,
+                   .weights = args->weight_dtype ? launch->inputs[DOP_WEIGHTS_INPUT] : NULL,
+                   .bag = list};
+  bool good = true;
+  for (int64_t b = first_bag_of(tasks, args, share); good && b < end;) {
+    for (bags.count = 0; bags.count < DOP_CPU_BAGS && b < end; b++) {
+      list[bags.count++] = (dop_bag){b * args->out_stride, offset_at(args, launch, b),
+                                     offset_at(args, launch, b + 1)};
+    }
+    good = dop_fold_rows(&state->row, tasks->loop, &terms, &bags, part, tasks->wide_parts);
   }
-  return true;
+  if (terms.stream) dop_end_streaming();
+  return good;
 }
 
 dop_status dop_cpu_pool_rows(const dop_launch *launch, dop_error *error) {
@@ -123,15 +138,15 @@ dop_status dop_cpu_pool_rows(const dop_launch *launch, dop_error *error) {
   const dop_cpu_loops *loops = dop_loops_for(queue);
   const int64_t work =
       offset_at(args, launch, args->bag_count) - offset_at(args, launch, 0) + args->bag_count;
-  const int64_t wanted = dop_task_count(queue, work * dop_max(row->bytes / DOP_CPU_TASK_BYTES, 1),
-                                        dop_grain(row->bytes + DOP_CPU_ENTRY_BYTES));
+  const int64_t wanted = dop_row_task_count(queue, row, work);
   const int64_t threads = wanted > 1 ? dop_min(wanted, dop_parallel_threads(queue)) : 1;
   const pool_tasks tasks = {
-      launch, (args->weight_dtype ? loops->weigh_bag : loops->fold_bag)[state->fold_number], work,
+      launch, (args->weight_dtype ? loops->weigh_bags : loops->fold_bags)[state->fold_number], work,
       dop_min(wanted, args->bag_count),
       dop_min(dop_ceil_div(threads, args->bag_count), dop_most_row_parts(row))};
   dop_queue_note_kernel(queue,
                         args->weight_dtype ? DOP_CPU_KERNEL_pool_weighted : DOP_CPU_KERNEL_pool);
+  if (state->terms.stream) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_stream);
   if (dop_run_tasks(queue, tasks.shares * tasks.wide_parts, pool_share, &tasks)) return DOP_OK;
   return check_indices(args, launch, error);
 }

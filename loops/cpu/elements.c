@@ -42,13 +42,9 @@ typedef struct leads {
 } leads;
 
 DOP_INLINE void fold_element(const strip *s, char *dest, const char *value, element_form form) {
-  /* Constants where the fold has no such mask, so that floats stay in their registers. */
   const bool is_max = form.fold == DOP_FOLD_MAX;
-  const bool is_add = form.fold == DOP_FOLD_ADD;
-  const bool is_float = dop_is_float(form.type);
-  const uint64_t dest_mask = is_max || (is_add && !is_float) ? s->dest_mask : 0;
-  const uint64_t term_mask = is_max || (is_add && is_float) ? s->term_mask : 0;
-  const uint64_t term = dop_widen(dop_load_bits(value, form.size) ^ term_mask, form.type);
+  const uint64_t dest_mask = s->dest_mask;
+  const uint64_t term = dop_widen(dop_load_bits(value, form.size) ^ s->term_mask, form.type);
   if (form.action == TALLY) {
     const int32_t width = dop_cell_bytes(form.type) / 2;
     dop_store_bits(dest, dop_fold_total(dop_load_bits(dest, width), term, form.type, form.fold),
@@ -57,7 +53,7 @@ DOP_INLINE void fold_element(const strip *s, char *dest, const char *value, elem
     return;
   }
   const uint64_t own = dop_load_bits(dest, form.size);
-  if (is_float && is_max) {
+  if (dop_is_float(form.type) && is_max) {
     dop_store_bits(dest, dop_float_max(own, dop_load_bits(value, form.size), dest_mask, form.type),
                    form.size);
     return;
@@ -135,19 +131,20 @@ DOP_INLINE bool take_each(const strip *s, int64_t i, int64_t end, const dop_entr
   return true;
 }
 
-DOP_INLINE strip strip_at(const dop_entries *entries, const dop_block *block, int64_t row) {
+DOP_INLINE strip first_strip(const dop_entries *entries, const dop_block *block,
+                             element_form form) {
   const dop_reduction *reduction = &entries->access->reduction;
-  return (strip){entries->table + block->at[DOP_TABLE] + row * block->row_step[DOP_TABLE],
-                 entries->index + block->at[DOP_INDEX] + row * block->row_step[DOP_INDEX],
-                 entries->values + block->at[DOP_VALUES] + row * block->row_step[DOP_VALUES],
+  return (strip){entries->table + block->at[DOP_TABLE],
+                 entries->index + block->at[DOP_INDEX],
+                 entries->values + block->at[DOP_VALUES],
                  block->column_step[DOP_TABLE],
                  block->column_step[DOP_INDEX],
                  block->column_step[DOP_VALUES],
                  entries->lookup->slot_stride,
                  entries->lookup->extent,
                  block->columns,
-                 reduction->term_mask,
-                 reduction->dest_mask,
+                 dop_term_mask(reduction, form.type, form.fold),
+                 dop_dest_mask(reduction, form.type, form.fold),
                  reduction->to_bool};
 }
 
@@ -199,7 +196,7 @@ DOP_INLINE bool take_stretches(const dop_entries *entries, const dop_block *bloc
                                dop_block_loop *plain_loop, strip_layout layout, element_form form) {
   const leads lead = leads_of(entries->access, block);
   const int stretch = layout == STRIDED ? 2 : STRETCH;
-  strip s = strip_at(entries, block, 0);
+  strip s = first_strip(entries, block, form);
   if (layout != STRIDED) {
     s.table_step = layout == ALONG ? 0 : place_bytes(form);
     s.index_step = form.index_width;
@@ -224,7 +221,7 @@ DOP_INLINE bool take_stretches(const dop_entries *entries, const dop_block *bloc
 
 DOP_INLINE bool take_plainly(const dop_entries *entries, const dop_block *block,
                              element_form form) {
-  strip s = strip_at(entries, block, 0);
+  strip s = first_strip(entries, block, form);
   for (int64_t left = block->rows;; next_strip(&s, block->row_step)) {
     if (!take_each(&s, 0, s.count, entries, form)) return false;
     if (--left == 0) return true;

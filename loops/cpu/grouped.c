@@ -37,15 +37,14 @@ static int64_t share_begin(const group_tasks *tasks, int64_t share) {
   return dop_part_begin(tasks->count, tasks->shares, share);
 }
 
-static void take_group(const group_tasks *tasks, int64_t first, int64_t last, int64_t part,
-                       int64_t parts) {
-  const dop_bag_row *row = &tasks->grouped->row;
-  const int64_t key_stride = tasks->grouped->grouping.key_stride;
-  const int64_t later = dop_min(last - 1 + tasks->terms.ahead, tasks->count - 1);
-  dop_prefetch_run(tasks->table, tasks->records[later].key * key_stride, row->run_bytes);
-  dop_bag bag = {
-      tasks->table + tasks->records[first].key * key_stride, tasks->values, NULL, 0, first, last};
-  dop_fold_row(row, tasks->loop, &tasks->terms, &bag, part, parts);
+static dop_bag bag_of(const group_tasks *tasks, int64_t first, int64_t last) {
+  return (dop_bag){tasks->records[first].key * tasks->grouped->grouping.key_stride, first, last};
+}
+
+static void take_groups(const group_tasks *tasks, const dop_bag *list, int64_t count, int64_t part,
+                        int64_t parts) {
+  const dop_bags bags = {.out = tasks->table, .rows = tasks->values, .bag = list, .count = count};
+  dop_fold_rows(&tasks->grouped->row, tasks->loop, &tasks->terms, &bags, part, parts);
 }
 
 /* A group in which shares begin is theirs together, each with a part of the row. That spreads a
@@ -61,7 +60,8 @@ static int64_t take_shared_group(const group_tasks *tasks, int64_t share, int64_
   const int64_t most = dop_max(dop_most_row_parts(&tasks->grouped->row) / tasks->wide_parts, 1);
   const int64_t parts = dop_min(dop_min(before + sharers, tasks->threads), most);
   if (before < parts) {
-    take_group(tasks, first, last, wide_part * parts + before, tasks->wide_parts * parts);
+    const dop_bag bag = bag_of(tasks, first, last);
+    take_groups(tasks, &bag, 1, wide_part * parts + before, tasks->wide_parts * parts);
   }
   return last;
 }
@@ -74,12 +74,18 @@ static bool take_share(const void *data, int64_t task) {
   const int64_t end = share_begin(tasks, share + 1);
   const int64_t next_share_key = end < tasks->count ? records[end].key : -1;
   int64_t first = tasks->shares > 1 ? take_shared_group(tasks, share, wide_part) : 0;
+  dop_bag list[DOP_CPU_BAGS];
+  int64_t count = 0;
   while (first < end && records[first].key != next_share_key) {
     int64_t last = first + 1;
     while (last < end && records[last].key == records[first].key) last++;
-    take_group(tasks, first, last, wide_part, tasks->wide_parts);
+    list[count++] = bag_of(tasks, first, last);
     first = last;
+    if (count < DOP_CPU_BAGS) continue;
+    take_groups(tasks, list, count, wide_part, tasks->wide_parts);
+    count = 0;
   }
+  if (count > 0) take_groups(tasks, list, count, wide_part, tasks->wide_parts);
   return true;
 }
 
@@ -99,9 +105,7 @@ bool dop_reduce_groups(const dop_grouped *grouped, dop_queue *queue, char *scrat
   const int64_t count = groups.begin[grouping->buckets];
   if (count == 0) return true;
 
-  const int64_t pieces = dop_max(row->bytes / DOP_CPU_TASK_BYTES, 1);
-  const int64_t wanted =
-      dop_task_count(queue, count * pieces, dop_grain(row->bytes + DOP_CPU_ENTRY_BYTES));
+  const int64_t wanted = dop_row_task_count(queue, row, count);
   const int64_t shares = dop_min(wanted, count);
   group_tasks tasks = {.grouped = grouped,
                        .records = groups.records,
@@ -111,7 +115,7 @@ bool dop_reduce_groups(const dop_grouped *grouped, dop_queue *queue, char *scrat
                        .threads = wanted > 1 ? dop_parallel_threads(queue) : 1,
                        .table = entries->table - grouping->table_bias,
                        .values = entries->values - grouping->values_bias,
-                       .loop = dop_loops_for(queue)->fold_bag[dop_fold_number(reduction)],
+                       .loop = dop_loops_for(queue)->fold_bags[dop_fold_number(reduction)],
                        .terms = {.lookup = &dop_offset_lookup,
                                  .reduction = reduction,
                                  .index = (const char *)&groups.records->payload,

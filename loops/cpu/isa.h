@@ -106,23 +106,32 @@ typedef struct dop_terms {
   int64_t index_step;
   int64_t limit; /* indices before this one may be read, to prefetch */
   int64_t ahead;
+  int64_t bags_ahead;     /* the same, for the results */
   int64_t batch;          /* at most DOP_CPU_BATCH_TERMS */
   dop_dtype weight_dtype; /* 0 for none */
   int64_t weight_step;
+  bool stream; /* the results, which then lie end to end, each at a multiple of 16 */
 } dop_terms;
 
-/* At most DOP_CPU_BAG_BYTES of a row, contiguous, and the terms [first, last) that are reduced into
- * it. With no term it becomes 0. */
+/* The terms [first, last), and where their result goes. With no term it is 0. */
 typedef struct dop_bag {
-  char *out;
-  const char *rows;
-  const char *weights;
-  int64_t bytes;
+  int64_t place;
   int64_t first;
   int64_t last;
 } dop_bag;
 
-typedef bool dop_bag_loop(const dop_terms *terms, const dop_bag *bag);
+/* The same contiguous bytes, at most DOP_CPU_BAG_BYTES, of the rows of some bags. */
+typedef struct dop_bags {
+  char *out;
+  const char *rows;
+  const char *weights;
+  int64_t bytes;
+  const dop_bag *bag;
+  int64_t count;
+} dop_bags;
+
+/* False on a bad index. */
+typedef bool dop_bag_loop(const dop_terms *terms, const dop_bags *bags);
 
 /* The data of the copying loops, whose blocks have FROM and TO strides. */
 typedef struct dop_move {
@@ -179,8 +188,8 @@ typedef struct dop_cpu_loops {
   dop_row_loop *write_rows;
   dop_row_loop *fill_rows;
   dop_row_loop *fold_rows[DOP_FOLD_COUNT]; /* for DOP_DIRECT_FOLDS */
-  dop_bag_loop *fold_bag[DOP_FOLD_COUNT];
-  dop_bag_loop *weigh_bag[DOP_FOLD_COUNT]; /* float sums only */
+  dop_bag_loop *fold_bags[DOP_FOLD_COUNT];
+  dop_bag_loop *weigh_bags[DOP_FOLD_COUNT]; /* float sums only */
   dop_block_loop *copy[DOP_SIZES];
   dop_transpose_loop *transpose[DOP_ELEMENT_SIZES - 1];
   dop_weave_loop *weave;

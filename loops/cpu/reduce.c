@@ -2,7 +2,7 @@
 
 void dop_bag_row_prepare(dop_bag_row *row, const dop_dims *dims, int32_t width, int out, int rows,
                          int weights) {
-  *row = (dop_bag_row){out, rows, weights, width, width, dims->count * width, *dims};
+  *row = (dop_bag_row){out, rows, weights, width, dims->count * width, *dims};
   for (int32_t d = dims->rank - 1; d >= 0; d--) {
     const int64_t *stride = row->runs.dim[d].stride;
     if (stride[out] == row->run_bytes && stride[rows] == row->run_bytes && stride[weights] == 0) {
@@ -15,6 +15,7 @@ void dop_pace_terms(dop_terms *terms, const dop_bag_row *row) {
   const int64_t bytes = dop_min(row->run_bytes, DOP_CPU_BAG_BYTES);
   terms->batch = dop_min(dop_max(DOP_CPU_BATCH_BYTES / bytes, 4), DOP_CPU_BATCH_TERMS);
   terms->ahead = dop_max(dop_min(terms->batch, DOP_CPU_BATCH_TERMS / 2), dop_rows_ahead(bytes));
+  terms->bags_ahead = dop_ceil_div(dop_rows_ahead(bytes), 2);
 }
 
 static int64_t part_begin(const dop_bag_row *row, int64_t part, int64_t parts) {
@@ -22,13 +23,11 @@ static int64_t part_begin(const dop_bag_row *row, int64_t part, int64_t parts) {
   return dop_min(dop_part_begin(lines, parts, part) * DOP_CPU_LINE_BYTES, row->bytes);
 }
 
-bool dop_fold_row_part(const dop_bag_row *row, dop_bag_loop *loop, const dop_terms *terms,
-                       const dop_bag *bag, int64_t part, int64_t parts) {
-  int64_t begin = parts > 1 ? part_begin(row, part, parts) : 0;
-  const int64_t end = parts > 1 ? part_begin(row, part + 1, parts) : row->bytes;
+static bool fold_pieces(const dop_bag_row *row, dop_bag_loop *loop, const dop_terms *terms,
+                        const dop_bags *bags, int64_t begin, int64_t end) {
   int64_t run = begin / row->run_bytes;
   for (int64_t at = begin % row->run_bytes; begin < end;) {
-    dop_bag piece = *bag;
+    dop_bags piece = *bags;
     piece.out += dop_dims_offset(&row->runs, row->out, run) + at;
     piece.rows += dop_dims_offset(&row->runs, row->rows, run) + at;
     if (piece.weights) piece.weights += dop_dims_offset(&row->runs, row->weights, run);
@@ -40,6 +39,24 @@ bool dop_fold_row_part(const dop_bag_row *row, dop_bag_loop *loop, const dop_ter
       run++;
       at = 0;
     }
+  }
+  return true;
+}
+
+bool dop_fold_rows(const dop_bag_row *row, dop_bag_loop *loop, const dop_terms *terms,
+                   const dop_bags *bags, int64_t part, int64_t parts) {
+  const int64_t begin = part_begin(row, part, parts);
+  const int64_t end = part_begin(row, part + 1, parts);
+  if (row->runs.rank == 0) return fold_pieces(row, loop, terms, bags, begin, end);
+  /* Short runs may share cache lines, so few bags go through them together. */
+  const int64_t most_terms = dop_ceil_div(DOP_CPU_BATCH_BYTES, row->bytes);
+  dop_bags few = *bags;
+  for (const dop_bag *last = bags->bag + bags->count - 1; few.bag <= last; few.bag += few.count) {
+    few.count = 1;
+    while (few.bag + few.count <= last && few.bag[few.count].last - few.bag->first <= most_terms) {
+      few.count++;
+    }
+    if (!fold_pieces(row, loop, terms, &few, begin, end)) return false;
   }
   return true;
 }

@@ -30,6 +30,17 @@ DOP_INLINE bool dop_is_float(dop_dtype type) {
   return dop_total_type(type) == DOP_F32 || type == DOP_F64;
 }
 
+/* A reduction's masks, as constants where the fold never has one. */
+DOP_INLINE uint64_t dop_dest_mask(const dop_reduction *reduction, dop_dtype type, dop_fold fold) {
+  const bool used = fold == DOP_FOLD_MAX || (fold == DOP_FOLD_ADD && !dop_is_float(type));
+  return used ? reduction->dest_mask : 0;
+}
+
+DOP_INLINE uint64_t dop_term_mask(const dop_reduction *reduction, dop_dtype type, dop_fold fold) {
+  const bool used = fold == DOP_FOLD_MAX || (fold == DOP_FOLD_ADD && dop_is_float(type));
+  return used ? reduction->term_mask : 0;
+}
+
 DOP_INLINE uint64_t dop_widen(uint64_t bits, dop_dtype type) {
   if (type == DOP_F16) return dop_f32_bits(dop_f16_to_f32((uint16_t)bits));
   return type == DOP_BF16 ? bits << 16 : bits;

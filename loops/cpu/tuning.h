@@ -28,7 +28,7 @@
 /* What is expected to stay in one core's own cache. */
 #define DOP_CPU_CACHE_BYTES (256 * 1024)
 /* Rows are prefetched about this far ahead, by their first bytes. */
-#define DOP_CPU_AHEAD_BYTES 4096
+#define DOP_CPU_AHEAD_BYTES 2048
 #define DOP_CPU_AHEAD_ROWS 64
 #define DOP_CPU_PREFETCH_BYTES 512
 /* Memory that is read in order is prefetched this far ahead, as the hardware stops at each page. */
@@ -49,9 +49,10 @@
 /* The narrowest tile of adjacent lanes. */
 #define DOP_CPU_LANE_TILE_BYTES 512
 /* With too few lanes for the threads, each takes its own share of the table and picks out its
- * entries, if a row has this size, and a row for each of them that size. */
+ * entries, if a row has this size, and a row for each of them that size: less in a far table. */
 #define DOP_CPU_OWNED_ROW_BYTES 32
 #define DOP_CPU_OWNERS_BYTES 512
+#define DOP_CPU_FAR_OWNERS_BYTES 256
 /* A share is about this many pieces of the table, or more if those would be over a page. */
 #define DOP_CPU_OWNED_PIECES 256
 /* Rows of this size are grouped to be reduced into a far table, which is then visited once. */
@@ -86,7 +87,9 @@
 #define DOP_CPU_ROW_PART_BYTES 128
 /* The most of a row that is reduced at a time. */
 #define DOP_CPU_BAG_BYTES 8192
-/* Its terms go in batches of about this size. */
+/* Bags are listed this many at a time. */
+#define DOP_CPU_BAGS 128
+/* A bag's terms go in batches of about this size. */
 #define DOP_CPU_BATCH_BYTES 16384
 #define DOP_CPU_BATCH_TERMS 32
 

@@ -157,9 +157,9 @@ static void spread(walk_tasks *tasks, int64_t threads) {
   const int64_t parts = dop_min(walk->run_parts, dop_ceil_div(threads, tasks->shares));
   if (parts > 1) tasks->part_bytes = dop_round_up(dop_ceil_div(run, parts), DOP_CPU_LINE_BYTES);
   const int64_t owners = threads / (tasks->shares * parts);
-  if (walk->kind == DOP_WALK_READ || run < DOP_CPU_OWNED_ROW_BYTES ||
-      run * owners < DOP_CPU_OWNERS_BYTES)
-    return;
+  const int64_t least =
+      walk->lane_span > DOP_CPU_FAR_BYTES ? DOP_CPU_FAR_OWNERS_BYTES : DOP_CPU_OWNERS_BYTES;
+  if (walk->kind == DOP_WALK_READ || run < DOP_CPU_OWNED_ROW_BYTES || run * owners < least) return;
   tasks->owners = owners;
   /* Up to a page, so that a thread's part of the table takes fewer address translations. */
   while (tasks->owner_shift < PAGE_BITS &&

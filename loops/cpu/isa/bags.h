@@ -1,5 +1,8 @@
-/* The ordered reduce: many rows into one. Terms go in batches, and a batch is folded into a few
- * vectors of totals at a time, which stay in registers. */
+/* The ordered reduce: many rows into one. A bag's terms go in batches, and a batch is folded into a
+ * block of totals at a time, which stay in registers.
+ *
+ * Its speed is the number of rows that the CPU waits for at once. So the loop over terms has few
+ * instructions, and no stores, which would queue behind those of the last result. */
 #ifndef DOP_LOOPS_CPU_ISA_BAGS_H
 #define DOP_LOOPS_CPU_ISA_BAGS_H
 
@@ -8,190 +11,238 @@
 /* The most totals that stay in registers. */
 #define BLOCK_VECTORS 8
 
+/* What a loop is compiled for. */
 typedef struct bag_form {
   dop_dtype type;
   dop_fold fold;
   bool weighted;
+  int vectors;  /* in a block; 0 for a row that is shorter than one */
+  bool aligned; /* to cache lines, so that a block reaches into no further one */
 } bag_form;
 
+/* All that a block needs, copied out of the arguments: a store to a row might change those. */
 typedef struct term_batch {
-  int count;
-  bool opens;    /* the totals start here */
-  bool closes;   /* and end here */
-  int64_t terms; /* in this batch and those before it */
-  const char *row[DOP_CPU_BATCH_TERMS];
-  uint64_t later[DOP_CPU_BATCH_TERMS]; /* the offset of a row to prefetch alongside */
-  uint64_t weight[DOP_CPU_BATCH_TERMS];
+  dop_lookup lookup;
+  dop_reduction reduction;
+  const char *rows;
+  int64_t bytes;
+  int64_t step; /* of the index */
+  bool stream;
+  /* The bag. */
+  char *out;
+  const char *later_out; /* to prefetch */
+  int64_t terms;         /* to the batch's end, less those found to be skipped */
+  /* The batch. */
+  const char *index;
+  int64_t count;
+  int64_t lead; /* from an index to the one whose row is prefetched */
+  bool opens;
+  bool closes;
+  const uint64_t *weights; /* widened */
 } term_batch;
 
-DOP_INLINE uint64_t weight_at(const dop_terms *terms, const dop_bag *bag, int64_t i,
+DOP_INLINE bool is_float_sum(bag_form form) {
+  return dop_is_float(form.type) && form.fold == DOP_FOLD_ADD;
+}
+
+DOP_INLINE int block_vectors(bag_form form) { return form.vectors ? form.vectors : 1; }
+
+DOP_INLINE vector dest_mask_of(const dop_reduction *reduction, bag_form form) {
+  return splat(dop_dest_mask(reduction, form.type, form.fold), dop_width(form.type));
+}
+
+DOP_INLINE uint64_t weight_at(const dop_terms *terms, const dop_bags *bags, int64_t i,
                               bag_form form) {
-  const char *weight = bag->weights + i * terms->weight_step;
+  const char *weight = bags->weights + i * terms->weight_step;
   if (dop_is_half(form.type) && terms->weight_dtype == DOP_F32) return dop_load_bits(weight, 4);
   return dop_widen(dop_load_bits(weight, dop_width(form.type)), form.type);
 }
 
-/* Lists terms from *next on. False on a bad index. */
-DOP_INLINE bool list_terms(term_batch *batch, const dop_terms *terms, const dop_bag *bag,
-                           int64_t *next, int32_t index_width, bag_form form) {
-  const uint64_t extent = terms->lookup->extent;
-  const int64_t stride = terms->lookup->slot_stride;
-  const char *rows = bag->rows;
-  const char *index = terms->index;
-  const int64_t step = terms->index_step;
-  const int64_t end = dop_min(*next + terms->batch, bag->last);
-  const int64_t lead = dop_min(terms->ahead, terms->limit - end) * step;
-  int count = 0;
-  dop_prefetch(index, (end + DOP_CPU_AHEAD_ENTRIES) * step);
-  for (int64_t i = *next; i < end; i++) {
-    int64_t slot = dop_load_index(index + i * step, index_width);
-    const uint64_t later = dop_load_index(index + i * step + lead, index_width);
-    if (DOP_UNLIKELY((uint64_t)slot >= extent)) {
-      slot = dop_resolve_index(slot, (int64_t)extent, terms->lookup->mode);
-      if (slot == DOP_SLOT_BAD) return false;
-      if (slot == DOP_SLOT_SKIPPED) continue;
-    }
-    batch->row[count] = rows + slot * stride;
-    batch->later[count] = later * stride;
-    if (form.weighted) batch->weight[count] = weight_at(terms, bag, i, form);
-    count++;
+DOP_INLINE vector load_part(const char *block, int v, int64_t row_bytes, bag_form form) {
+  return form.vectors ? load_vector(block + v * VECTOR_BYTES) : load_short(block, row_bytes);
+}
+
+DOP_INLINE void prefetch_block(const char *block, int64_t row_bytes, bag_form form) {
+  for (int b = 0; b < block_vectors(form) * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES) {
+    dop_prefetch(block, b);
   }
-  batch->count = count;
-  batch->terms += count;
-  batch->closes = end == bag->last;
-  *next = end;
-  return true;
+  if (form.aligned) return;
+  dop_prefetch(block, (form.vectors ? form.vectors * VECTOR_BYTES : row_bytes) - 1);
 }
 
-/* `vectors` whole vectors, or with 0 a run of `bytes` that is shorter than one. */
-typedef struct block_shape {
-  int vectors;
-  int64_t bytes;
-  bool aligned; /* to cache lines, so it reaches into no further one */
-} block_shape;
-
-DOP_INLINE vector load_part(const char *from, int v, block_shape shape) {
-  return shape.vectors ? load_vector(from + v * VECTOR_BYTES) : load_short(from, shape.bytes);
-}
-
-DOP_INLINE void fold_terms(totals *total, const term_batch *batch, const dop_bag *bag, int64_t at,
-                           uint64_t term_mask, block_shape shape, bag_form form) {
-  const int vectors = shape.vectors ? shape.vectors : 1;
+DOP_INLINE bool fold_terms(totals *total, term_batch *batch, int64_t at, uint64_t term_mask,
+                           int32_t index_width, bag_form form) {
   const vector mask = splat(term_mask, dop_width(form.type));
-  const char *rows = bag->rows;
-  for (int k = 0; k < batch->count; k++) {
-    for (int b = 0; b < vectors * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES)
-      dop_prefetch(rows, batch->later[k] + at + b);
-    if (!shape.aligned)
-      dop_prefetch(
-          rows, batch->later[k] + at + (shape.vectors ? vectors * VECTOR_BYTES : shape.bytes) - 1);
+  const char *rows = address_of(batch->rows, at);
+  const uint64_t stride = batch->lookup.slot_stride;
+  int64_t k = 0;
+  do {
+    const char *entry = batch->index + k * batch->step;
+    const int64_t later = dop_load_index(entry + batch->lead, index_width);
+    int64_t slot = dop_load_index(entry, index_width);
+    prefetch_block(address_of(rows, later * stride), batch->bytes, form);
+    if (DOP_UNLIKELY((uint64_t)slot >= (uint64_t)batch->lookup.extent)) {
+      slot = dop_resolve_index(slot, batch->lookup.extent, batch->lookup.mode);
+      if (slot == DOP_SLOT_BAD) return false;
+      if (slot == DOP_SLOT_SKIPPED) {
+        batch->terms -= at == 0;
+        continue;
+      }
+    }
+    const char *row = address_of(rows, slot * stride);
 #pragma GCC unroll 8
-    for (int v = 0; v < vectors; v++) {
-      totals term = widen(load_part(batch->row[k] + at, v, shape) ^ mask, form.type);
+    for (int v = 0; v < block_vectors(form); v++) {
+      totals term = widen(load_part(row, v, batch->bytes, form) ^ mask, form.type);
       if (form.weighted) {
-        const vector weight = splat(batch->weight[k], dop_width(dop_total_type(form.type)));
+        const vector weight = splat(batch->weights[k], dop_width(dop_total_type(form.type)));
         term = fold_totals(term, (totals){{weight, weight}}, form.type, DOP_FOLD_MUL);
       }
       total[v] = fold_totals(total[v], term, form.type, form.fold);
     }
+  } while (++k < batch->count);
+  return true;
+}
+
+/* `self` holds the destination's own values. */
+DOP_INLINE void open_totals(totals *total, const term_batch *batch, const char *self,
+                            bag_form form) {
+  const vector dest_mask = dest_mask_of(&batch->reduction, form);
+  const vector identity = splat(batch->reduction.identity, dop_width(form.type));
+  if (batch->reduction.include_self) {
+#pragma GCC unroll 8
+    for (int v = 0; v < block_vectors(form); v++) {
+      total[v] = widen(load_part(self, v, batch->bytes, form) ^ dest_mask, form.type);
+    }
+  } else {
+#pragma GCC unroll 8
+    for (int v = 0; v < block_vectors(form); v++) total[v] = widen(identity, form.type);
   }
 }
 
-/* Folds the batch into the block of totals for the bytes from `at` on. `self` holds the
- * destination's own values, and `kept` the totals between batches. */
-DOP_INLINE void fold_block(const term_batch *batch, const dop_reduction *reduction,
-                           const dop_bag *bag, int64_t at, const char *self, totals *kept,
-                           block_shape shape, bag_form form) {
-  const int32_t width = dop_width(form.type);
-  const int vectors = shape.vectors ? shape.vectors : 1;
-  const bool float_sum = dop_is_float(form.type) && form.fold == DOP_FOLD_ADD;
-  const vector dest_mask = splat(float_sum ? 0 : reduction->dest_mask, width);
-  totals total[BLOCK_VECTORS];
+DOP_INLINE void close_totals(totals *total, const term_batch *batch, int64_t at, bag_form form) {
+  const dop_reduction *reduction = &batch->reduction;
+  if (DOP_UNLIKELY(is_float_sum(form) && !form.weighted && reduction->mean)) {
 #pragma GCC unroll 8
-  for (int v = 0; v < vectors; v++) {
-    total[v] = !batch->opens ? kept[v]
-                             : widen(reduction->include_self ? load_part(self, v, shape) ^ dest_mask
-                                                             : splat(reduction->identity, width),
-                                     form.type);
-  }
-  if (form.fold == DOP_FOLD_MAX || (float_sum && !form.weighted && reduction->term_mask != 0)) {
-    fold_terms(total, batch, bag, at, reduction->term_mask, shape, form);
-  } else {
-    fold_terms(total, batch, bag, at, 0, shape, form);
-  }
-  if (!batch->closes) {
-#pragma GCC unroll 8
-    for (int v = 0; v < vectors; v++) {
-      kept[v].part[0] = total[v].part[0];
-      if (dop_is_half(form.type)) kept[v].part[1] = total[v].part[1];
+    for (int v = 0; v < block_vectors(form); v++) {
+      total[v] = mean_of(total[v], batch->terms + reduction->include_self, form.type);
     }
+  }
+  vector result[BLOCK_VECTORS];
+#pragma GCC unroll 8
+  for (int v = 0; v < block_vectors(form); v++) {
+    result[v] = narrow(total[v], dest_mask_of(reduction, form), reduction->to_bool, form.type);
+  }
+  char *out = (char *)address_of(batch->out, at);
+  if (form.vectors > 1 && batch->stream) {
+    stream_vectors(out, result, form.vectors);
     return;
   }
-  const bool mean = float_sum && !form.weighted && reduction->mean;
-  const bool to_bool = reduction->to_bool;
-  char *out = bag->out + at;
-  for (int b = 0; b < vectors * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES)
-    dop_prefetch(out, b + DOP_CPU_AHEAD_STREAM_BYTES / 2);
+  prefetch_block(address_of(batch->later_out, at), batch->bytes, form);
 #pragma GCC unroll 8
-  for (int v = 0; v < vectors; v++) {
-    if (DOP_UNLIKELY(mean))
-      total[v] = mean_of(total[v], batch->terms + reduction->include_self, form.type);
-    const vector result = narrow(total[v], dest_mask, to_bool, form.type);
-    if (shape.vectors) store_vector(out + v * VECTOR_BYTES, result);
-    if (!shape.vectors) store_short(out, shape.bytes, result);
+  for (int v = 0; v < form.vectors; v++) store_vector(out + v * VECTOR_BYTES, result[v]);
+  if (!form.vectors) store_short(out, batch->bytes, result[0]);
+}
+
+DOP_INLINE void copy_totals(totals *to, const totals *from, bag_form form) {
+#pragma GCC unroll 8
+  for (int v = 0; v < block_vectors(form); v++) {
+    to[v].part[0] = from[v].part[0];
+    if (dop_is_half(form.type)) to[v].part[1] = from[v].part[1];
   }
 }
 
-/* For a row of at least one block. The last block may overlap the one before, so the destination's
- * values there are read before anything is written. */
-DOP_INLINE void fold_blocks(const term_batch *batch, const dop_reduction *reduction,
-                            const dop_bag *bag, totals *kept, int vectors, bool aligned,
-                            bag_form form) {
-  const int64_t step = vectors * VECTOR_BYTES;
-  const int64_t last = bag->bytes - step;
-  vector tail[BLOCK_VECTORS];
-  if (batch->opens && reduction->include_self) memcpy(tail, bag->out + last, step);
-  for (int64_t at = 0; at < bag->bytes; at += step, kept += vectors) {
-    fold_block(batch, reduction, bag, dop_min(at, last),
-               at < last ? bag->out + at : (const char *)tail, kept,
-               (block_shape){vectors, 0, aligned}, form);
-  }
-}
-
-DOP_INLINE void fold_batch(const term_batch *batch, const dop_reduction *reduction,
-                           const dop_bag *bag, totals *kept, bag_form form) {
-  /* The largest blocks pay only for the commonest sums, and where none overlaps another. */
-  const bool large = (form.type == DOP_F32 || form.type == DOP_F64) && form.fold == DOP_FOLD_ADD &&
-                     bag->bytes % (BLOCK_VECTORS * VECTOR_BYTES) == 0;
-  if (large && (uintptr_t)bag->rows % DOP_CPU_LINE_BYTES == 0) {
-    fold_blocks(batch, reduction, bag, kept, BLOCK_VECTORS, true, form);
-  } else if (large) {
-    fold_blocks(batch, reduction, bag, kept, BLOCK_VECTORS, false, form);
-  } else if (bag->bytes >= BLOCK_VECTORS / 2 * VECTOR_BYTES) {
-    fold_blocks(batch, reduction, bag, kept, BLOCK_VECTORS / 2, false, form);
-  } else if (bag->bytes >= VECTOR_BYTES) {
-    fold_blocks(batch, reduction, bag, kept, 1, false, form);
+/* Folds the batch into the block at byte `at`. `kept` holds its totals between batches. */
+DOP_INLINE bool fold_block(term_batch *batch, int64_t at, const char *self, totals *kept,
+                           bag_form form) {
+  totals total[BLOCK_VECTORS] = {0};
+  if (batch->opens) {
+    open_totals(total, batch, self, form);
   } else {
-    fold_block(batch, reduction, bag, 0, bag->out, kept, (block_shape){0, bag->bytes, false}, form);
+    copy_totals(total, kept, form);
   }
+  /* Only a grouped subtraction masks the terms of a sum, and its index is of i64. */
+  const uint64_t term_mask = batch->reduction.term_mask;
+  const bool subtracts = is_float_sum(form) && !form.weighted && term_mask != 0;
+  const uint64_t mask = form.fold == DOP_FOLD_MAX ? term_mask : 0;
+  if (!(subtracts                  ? fold_terms(total, batch, at, term_mask, 8, form)
+        : batch->lookup.width == 8 ? fold_terms(total, batch, at, mask, 8, form)
+                                   : fold_terms(total, batch, at, mask, 4, form))) {
+    return false;
+  }
+  if (batch->closes) {
+    close_totals(total, batch, at, form);
+  } else {
+    copy_totals(kept, total, form);
+  }
+  return true;
 }
 
-DOP_INLINE bool fold_bag(const dop_terms *terms, const dop_bag *bag, bag_form form) {
-  totals kept[DOP_CPU_BAG_BYTES / VECTOR_BYTES];
-  term_batch batch;
-  batch.opens = true;
-  batch.terms = 0;
-  for (int64_t next = bag->first; next < bag->last;) {
-    if (!(terms->lookup->width == 8 ? list_terms(&batch, terms, bag, &next, 8, form)
-                                    : list_terms(&batch, terms, bag, &next, 4, form))) {
-      return false;
-    }
-    if (batch.terms == 0) continue;
-    fold_batch(&batch, terms->reduction, bag, kept, form);
-    batch.opens = false;
+/* The last block may overlap the one before, so the destination's values there are read before
+ * anything is written. */
+DOP_INLINE bool fold_batch(term_batch *batch, totals *kept, bag_form form) {
+  if (!form.vectors) return fold_block(batch, 0, batch->out, kept, form);
+  const int64_t step = form.vectors * VECTOR_BYTES;
+  const int64_t last = batch->bytes - step;
+  const bool whole = form.vectors == BLOCK_VECTORS || last % step == 0;
+  vector tail[BLOCK_VECTORS];
+  if (!whole && batch->reduction.include_self) memcpy(tail, batch->out + last, step);
+  for (int64_t at = 0; at < batch->bytes; at += step, kept += form.vectors) {
+    const bool overlaps = !whole && at > last;
+    const char *self = overlaps ? (const char *)tail : address_of(batch->out, at);
+    if (!fold_block(batch, overlaps ? last : at, self, kept, form)) return false;
   }
-  if (batch.terms == 0) memset(bag->out, 0, bag->bytes);
   return true;
+}
+
+DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_bags *bags, int vectors,
+                               bool aligned, bag_form form) {
+  form.vectors = vectors;
+  form.aligned = aligned;
+  totals kept[DOP_CPU_BAG_BYTES / VECTOR_BYTES];
+  uint64_t weights[DOP_CPU_BATCH_TERMS];
+  term_batch batch = {.lookup = *terms->lookup,
+                      .reduction = *terms->reduction,
+                      .rows = bags->rows,
+                      .bytes = bags->bytes,
+                      .step = terms->index_step,
+                      .stream = terms->stream,
+                      .weights = weights};
+  for (int64_t b = 0; b < bags->count; b++) {
+    const dop_bag bag = bags->bag[b];
+    batch.out = bags->out + bag.place;
+    batch.later_out = bags->out + bags->bag[dop_min(b + terms->bags_ahead, bags->count - 1)].place;
+    batch.terms = 0;
+    for (int64_t first = bag.first; first < bag.last; first += batch.count) {
+      batch.index = terms->index + first * batch.step;
+      batch.count = dop_min(terms->batch, bag.last - first);
+      batch.lead = dop_min(terms->ahead, terms->limit - first - batch.count) * batch.step;
+      batch.opens = first == bag.first;
+      batch.closes = first + batch.count == bag.last;
+      batch.terms += batch.count;
+      dop_prefetch(batch.index, DOP_CPU_AHEAD_ENTRIES * batch.step);
+      for (int64_t k = 0; form.weighted && k < batch.count; k++) {
+        weights[k] = weight_at(terms, bags, first + k, form);
+      }
+      if (!fold_batch(&batch, kept, form)) return false;
+    }
+    if (batch.terms == 0) memset(batch.out, 0, batch.bytes);
+  }
+  return true;
+}
+
+DOP_INLINE bool fold_bags(const dop_terms *terms, const dop_bags *bags, bag_form form) {
+  /* The largest blocks pay only for the commonest sums, and where none overlaps another. */
+  const bool large = is_float_sum(form) && !dop_is_half(form.type) &&
+                     bags->bytes % (BLOCK_VECTORS * VECTOR_BYTES) == 0;
+  if (large && (uintptr_t)bags->rows % DOP_CPU_LINE_BYTES == 0) {
+    return fold_in_blocks(terms, bags, BLOCK_VECTORS, true, form);
+  }
+  if (large) return fold_in_blocks(terms, bags, BLOCK_VECTORS, false, form);
+  if (bags->bytes >= BLOCK_VECTORS / 2 * VECTOR_BYTES) {
+    return fold_in_blocks(terms, bags, BLOCK_VECTORS / 2, false, form);
+  }
+  if (bags->bytes >= VECTOR_BYTES) return fold_in_blocks(terms, bags, 1, false, form);
+  return fold_in_blocks(terms, bags, 0, false, form);
 }
 
 #endif

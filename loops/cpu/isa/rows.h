@@ -24,41 +24,62 @@ DOP_INLINE vector fold_once(vector dest, vector term, const fold_masks *masks, r
   return narrow(folded, masks->dest, masks->to_bool, form.type);
 }
 
-DOP_INLINE void fold_run(char *dest, const char *term, int64_t bytes, const fold_masks *masks,
-                         row_form form) {
+DOP_INLINE vector fold_at(const char *dest, const char *term, int64_t at, const fold_masks *masks,
+                          row_form form) {
+  return fold_once(load_vector(dest + at), load_vector(term + at), masks, form);
+}
+
+/* Prefetches each line of `later` as it comes to that of `dest`. It reads the terms in order, which
+ * the CPU's own prefetcher needs. */
+DOP_INLINE void fold_run(char *dest, const char *term, int64_t bytes, const char *later,
+                         const fold_masks *masks, row_form form) {
+  int64_t b = 0;
+  for (; b + DOP_CPU_LINE_BYTES + VECTOR_BYTES <= bytes; b += DOP_CPU_LINE_BYTES) {
+    dop_prefetch(later, b);
+    for (int64_t v = 0; v < DOP_CPU_LINE_BYTES; v += VECTOR_BYTES) {
+      store_vector(dest + b + v, fold_at(dest, term, b + v, masks, form));
+    }
+  }
+  dop_prefetch(later, b);
+  dop_prefetch(later, bytes - 1);
   if (bytes < VECTOR_BYTES) {
     store_short(dest, bytes,
                 fold_once(load_short(dest, bytes), load_short(term, bytes), masks, form));
     return;
   }
-  /* The last vector may overlap the one before, so it is read before that is written. */
-  const int64_t last = bytes - VECTOR_BYTES;
-  const vector tail = fold_once(load_vector(dest + last), load_vector(term + last), masks, form);
-  for (int64_t b = 0; b < last; b += VECTOR_BYTES) {
-    store_vector(dest + b, fold_once(load_vector(dest + b), load_vector(term + b), masks, form));
+  for (; b + 2 * VECTOR_BYTES < bytes; b += VECTOR_BYTES) {
+    store_vector(dest + b, fold_at(dest, term, b, masks, form));
   }
-  store_vector(dest + last, tail);
-}
-
-DOP_INLINE void prefetch_rows(const dop_entries *entries, dop_row_pair pair, int64_t bytes,
-                              bool stream, row_form form) {
-  if (form.action == READ || !stream) dop_prefetch_run(entries->table, pair.table, bytes);
-  if (form.action == WRITE || form.action == FOLD)
-    dop_prefetch_run(entries->values, pair.values, bytes);
+  /* The last two vectors may overlap, so both are read before either is written. */
+  const vector before = fold_at(dest, term, b, masks, form);
+  const vector last = fold_at(dest, term, bytes - VECTOR_BYTES, masks, form);
+  store_vector(dest + b, before);
+  store_vector(dest + bytes - VECTOR_BYTES, last);
 }
 
 DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs, int64_t count,
                           row_form form) {
   const dop_entries at = *entries;
   const dop_access *access = entries->access;
+  const dop_reduction *reduction = &access->reduction;
   const int64_t bytes = access->run_bytes;
   const int64_t ahead = access->ahead;
   const dop_stream stream = access->stream;
   const int32_t width = dop_width(form.type);
-  const fold_masks masks = {splat(access->reduction.dest_mask, width),
-                            splat(access->reduction.term_mask, width), access->reduction.to_bool};
+  const fold_masks masks = {splat(dop_dest_mask(reduction, form.type, form.fold), width),
+                            splat(dop_term_mask(reduction, form.type, form.fold), width),
+                            reduction->to_bool};
   for (int64_t i = -ahead; i < count; i++) {
-    if (ahead && i + ahead < count) prefetch_rows(&at, pairs[i + ahead], bytes, stream, form);
+    const bool prefetching = ahead && i + ahead < count;
+    const dop_row_pair later = pairs[prefetching ? i + ahead : dop_max(i, 0)];
+    if (prefetching) {
+      if (form.action == FOLD ? i < 0 : form.action == READ || !stream) {
+        dop_prefetch_run(at.table, later.table, bytes);
+      }
+      if (form.action == WRITE || form.action == FOLD) {
+        dop_prefetch_run(at.values, later.values, bytes);
+      }
+    }
     if (i < 0) continue;
     char *value = at.values + (form.action == FILL ? 0 : pairs[i].values);
     if (DOP_UNLIKELY(pairs[i].table < 0)) {
@@ -69,7 +90,7 @@ DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs,
     if (form.action == FILL) {
       fill_run(row, &access->fill, bytes);
     } else if (form.action == FOLD) {
-      fold_run(row, value, bytes, &masks, form);
+      fold_run(row, value, bytes, address_of(at.table, later.table), &masks, form);
     } else if (stream) {
       stream_run(form.action == READ ? value : row, form.action == READ ? row : value, bytes,
                  stream);

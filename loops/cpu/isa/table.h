@@ -14,9 +14,9 @@
   static void name(const dop_entries *entries, const dop_row_pair *pairs, int64_t count) { \
     take_rows(entries, pairs, count, (row_form){__VA_ARGS__});                             \
   }
-#define BAG_LOOP(name, ...)                                      \
-  static bool name(const dop_terms *terms, const dop_bag *bag) { \
-    return fold_bag(terms, bag, (bag_form){__VA_ARGS__});        \
+#define BAG_LOOP(name, ...)                                           \
+  static bool name(const dop_terms *terms, const dop_bags *bags) {    \
+    return fold_bags(terms, bags, (bag_form){__VA_ARGS__, 0, false}); \
   }
 
 #define DEFINE_COPY(size) BLOCK_LOOP(copy_##size, copy_runs, size)
@@ -59,8 +59,8 @@ const dop_cpu_loops DOP_LOOPS = {
     .write_rows = write_rows,
     .fill_rows = fill_rows,
     .fold_rows = {DOP_DIRECT_FOLDS(LIST_ROWS)},
-    .fold_bag = {DOP_FOLDS(LIST_BAG)},
-    .weigh_bag = {DOP_FLOAT_SUMS(LIST_WEIGH)},
+    .fold_bags = {DOP_FOLDS(LIST_BAG)},
+    .weigh_bags = {DOP_FLOAT_SUMS(LIST_WEIGH)},
     .copy = {DOP_WIDTHS(LIST_COPY) copy_any},
     .transpose = {DOP_NARROW_WIDTHS(LIST_TRANSPOSE)},
     .stream_lines = stream_lines,

@@ -109,7 +109,12 @@ DOP_INLINE vector_u32 round_to_bf16(vector wide) {
 
 DOP_INLINE vector plain_nans(vector wide, dop_dtype type) {
   const vector nan = type == DOP_F64 ? splat(DOP_F64_NAN, 8) : splat(DOP_F32_NAN, 4);
-  return select_bits(unordered(wide, wide, type), nan, wide);
+  const vector is_nan = unordered(wide, wide, type);
+#if DOP_AVX2
+  return (vector)_mm256_blendv_ps((__m256)wide, (__m256)nan, (__m256)is_nan);
+#else
+  return select_bits(is_nan, nan, wide);
+#endif
 }
 
 /* The elements to store. `dest_mask` is in every element of its vector. */

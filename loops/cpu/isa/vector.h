@@ -20,6 +20,14 @@ typedef uint64_t vector_u64 __attribute__((vector_size(VECTOR_BYTES)));
 typedef float vector_f32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef double vector_f64 __attribute__((vector_size(VECTOR_BYTES)));
 
+/* An address that need not be valid. It hides how it was formed, or GCC would hold each offset from
+ * it in a register. */
+DOP_INLINE const char *address_of(const char *base, uint64_t offset) {
+  uintptr_t address = (uintptr_t)base + offset;
+  __asm__("" : "+r"(address));
+  return (const char *)address;
+}
+
 DOP_INLINE vector load_vector(const void *from) {
   vector value;
   memcpy(&value, from, sizeof value);
@@ -110,6 +118,23 @@ DOP_INLINE void stream_vector(char *to, vector value) {
 #endif
 }
 
+/* The same for several vectors, to any multiple of 16. */
+DOP_INLINE void stream_vectors(char *to, const vector *values, int count) {
+#if DOP_AVX2
+  if ((uintptr_t)to % VECTOR_BYTES != 0) {
+#pragma GCC unroll 8
+    for (int v = 0; v < count; v++) {
+      __m128i *lanes = (__m128i *)(to + v * VECTOR_BYTES);
+      _mm_stream_si128(lanes, _mm256_castsi256_si128((__m256i)values[v]));
+      _mm_stream_si128(lanes + 1, _mm256_extracti128_si256((__m256i)values[v], 1));
+    }
+    return;
+  }
+#endif
+#pragma GCC unroll 8
+  for (int v = 0; v < count; v++) stream_vector(to + v * VECTOR_BYTES, values[v]);
+}
+
 /* For size <= bytes <= 2 * size. */
 DOP_INLINE void move_ends(char *to, const char *from, int64_t bytes, int64_t size) {
   memcpy(to, from, size);
@@ -145,7 +170,11 @@ DOP_INLINE void move_run(char *to, const char *from, int64_t bytes) {
 DOP_INLINE void stream_run(char *to, const char *from, int64_t bytes, dop_stream stream) {
 #ifdef __x86_64__
   if (stream == DOP_STREAM_PACKED && bytes <= DOP_CPU_PREFETCH_BYTES && (uintptr_t)to % 16 == 0) {
-    for (int64_t b = 0; b < bytes; b += 16) {
+    const bool whole_vectors = ((uintptr_t)to | (uintptr_t)bytes) % VECTOR_BYTES == 0;
+    for (int64_t b = 0; whole_vectors && b < bytes; b += VECTOR_BYTES) {
+      stream_vector(to + b, load_vector(from + b));
+    }
+    for (int64_t b = 0; !whole_vectors && b < bytes; b += 16) {
       _mm_stream_si128((__m128i *)(to + b), _mm_loadu_si128((const __m128i_u *)(from + b)));
     }
     return;
