@@ -25,6 +25,19 @@ dop_status dop_plan_acquire(dop_engine *engine, const dop_registered_op *op, dop
 /* Checks the operands' addresses for null, alignment and overlap. Errors do not yet name the op. */
 dop_status dop_check_addresses(const dop_plan *plan, const dop_launch *launch, dop_error *error);
 
+/* A range from 1 up to half of memory is not null, and has not wrapped. */
+DOP_INLINE bool dop_address_is_plain(const dop_footprint *footprint, uintptr_t address,
+                                     const dop_launch *launch) {
+  const uintptr_t low = address + (uintptr_t)footprint->low;
+  const size_t workspace_bytes = launch->node->workspace_bytes;
+  if (DOP_UNLIKELY(workspace_bytes > 0) && launch->workspace &&
+      dop_ranges_touch(low, footprint->bytes, (uintptr_t)launch->workspace, workspace_bytes)) {
+    return false;
+  }
+  return ((low - 1) | (address - 1)) <= UINTPTR_MAX / 2 &&
+         (address & footprint->misalignment_mask) == 0;
+}
+
 /* The usual answer of dop_check_addresses, at a fraction of its cost: true if there is one output,
  * and every operand is plainly fine and clear of it and of the workspace. */
 DOP_INLINE bool dop_addresses_are_plain(const dop_plan *plan, const dop_launch *launch) {
@@ -33,21 +46,18 @@ DOP_INLINE bool dop_addresses_are_plain(const dop_plan *plan, const dop_launch *
   const dop_footprint *out = &plan->footprints[node->input_count];
   const uintptr_t out_address = (uintptr_t)launch->outputs[0];
   const uintptr_t out_low = out_address + (uintptr_t)out->low;
-  const uintptr_t workspace = (uintptr_t)launch->workspace;
-  const size_t workspace_bytes = workspace ? node->workspace_bytes : 0;
-  for (int32_t i = node->input_count; i >= 0; i--) {
+  for (int32_t i = 0; i < node->input_count; i++) {
     const dop_footprint *own = &plan->footprints[i];
-    const uintptr_t address = own == out ? out_address : (uintptr_t)launch->inputs[i];
-    const uintptr_t low = address + (uintptr_t)own->low;
-    /* A range from 1 up to half of memory is not null, and has not wrapped. */
-    if (low - 1 > UINTPTR_MAX / 2 || !address || address & own->misalignment_mask) return false;
-    if (workspace_bytes && dop_ranges_touch(low, own->bytes, workspace, workspace_bytes))
+    const uintptr_t address = (uintptr_t)launch->inputs[i];
+    if (DOP_UNLIKELY(!dop_address_is_plain(own, address, launch))) return false;
+    const bool touches =
+        dop_ranges_touch(address + (uintptr_t)own->low, own->bytes, out_low, out->bytes);
+    if (DOP_UNLIKELY(touches) &&
+        (address != out_address || i >= DOP_MOST_DECLARED || !(out->may_equal >> i & 1))) {
       return false;
-    if (own == out || !dop_ranges_touch(low, own->bytes, out_low, out->bytes)) continue;
-    if (address != out_address || i >= DOP_MOST_DECLARED || !(out->may_equal >> i & 1))
-      return false;
+    }
   }
-  return true;
+  return dop_address_is_plain(out, out_address, launch);
 }
 
 /* dop_plan_run with the queue's scratch as workspace, and as many operands as the plan has. */

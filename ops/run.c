@@ -19,7 +19,6 @@ DOP_INLINE dop_status check_queue(const dop_plan *plan, const dop_queue *queue, 
 DOP_INLINE dop_status run_on_cpu(const dop_plan *plan, dop_launch *launch, bool use_scratch,
                                  dop_error *error) {
   const size_t bytes = launch->node->workspace_bytes;
-  if (!dop_addresses_are_plain(plan, launch)) DOP_TRY(dop_check_addresses(plan, launch, error));
   if (use_scratch && bytes > 0) {
     DOP_TRY(dop_queue_grow_workspace(launch->queue, bytes, error));
     launch->workspace = launch->queue->workspace.memory;
@@ -46,7 +45,6 @@ static dop_status run_on_current_gpu(const dop_plan *plan, dop_launch *launch, b
   const size_t scratch_bytes = use_scratch ? launch->node->workspace_bytes : 0;
   bool capturing = false;
   launch->stream = queue->stream;
-  if (!dop_addresses_are_plain(plan, launch)) DOP_TRY(dop_check_addresses(plan, launch, error));
   DOP_TRY(dop_cuda_is_capturing(queue->stream, &capturing, error));
   if (scratch_bytes == 0) return queue_kernel(plan, launch, capturing, error);
   if (!capturing) {
@@ -74,9 +72,12 @@ static __attribute__((noinline)) dop_status run_on_gpu(const dop_plan *plan, dop
 DOP_INLINE dop_status run(const dop_plan *plan, dop_launch *launch, bool use_scratch,
                           dop_error *error) {
   DOP_TRY(check_queue(plan, launch->queue, error));
-  return launch->queue->device.type == DOP_DEVICE_CPU
-             ? run_on_cpu(plan, launch, use_scratch, error)
-             : run_on_gpu(plan, launch, use_scratch, error);
+  if (DOP_UNLIKELY(!dop_addresses_are_plain(plan, launch))) {
+    DOP_TRY(dop_check_addresses(plan, launch, error));
+  }
+  return DOP_UNLIKELY(launch->queue->device.type != DOP_DEVICE_CPU)
+             ? run_on_gpu(plan, launch, use_scratch, error)
+             : run_on_cpu(plan, launch, use_scratch, error);
 }
 
 DOP_INLINE dop_status check_arguments(const dop_launch *launch, int32_t input_count,

@@ -6,6 +6,11 @@
 
 DOP_BEGIN_C
 
+/* Declared again, so that the compiler moves every failure out of the way of a run that works. */
+/* NOLINTNEXTLINE(readability-redundant-declaration) */
+__attribute__((cold)) dop_status dop_error_set(dop_error *error, dop_status status,
+                                               const char *format, ...);
+
 /* As dop_error_set, in a form that lets the compiler and the analyser see the status. */
 #define DOP_FAIL(error, status, ...) (dop_error_set(error, status, __VA_ARGS__), status)
 
@@ -25,8 +30,8 @@ void dop_text_append(dop_text *text, const char *format, ...) __attribute__((for
 dop_text dop_text_of_ints(const int64_t *values, int64_t count);
 
 /* Passes on, under the op's name, what failed with `status` and may have filled `cause`. */
-dop_status dop_error_from_op(dop_error *error, const char *op, dop_status status,
-                             const dop_error *cause);
+__attribute__((cold)) dop_status dop_error_from_op(dop_error *error, const char *op,
+                                                   dop_status status, const dop_error *cause);
 
 dop_status dop_error_bad_index(dop_error *error, const dop_schema *schema, int32_t input,
                                int64_t position, int64_t value, int64_t lowest, int64_t limit);

@@ -13,7 +13,7 @@ typedef struct dop_reach {
 dop_reach dop_reach_of(const dop_tensor *layout);
 
 DOP_INLINE bool dop_ranges_touch(uintptr_t a, size_t a_bytes, uintptr_t b, size_t b_bytes) {
-  return a < b + b_bytes && b < a + a_bytes;
+  return (a < b + b_bytes) & (b < a + a_bytes);
 }
 
 bool dop_may_overlap_itself(const dop_tensor *layout);

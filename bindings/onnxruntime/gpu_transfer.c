@@ -99,7 +99,7 @@ static void release_copy(OrtKernelImpl *base) { free(base); }
 
 OrtStatus *copy_kernel_create(void *unused, const OrtKernelInfo *info, OrtKernelImpl **created) {
   (void)unused;
-  const provider *owner = NULL;
+  provider *owner = NULL;
   TRY(provider_of(info, &owner));
   copy_kernel *self = malloc(sizeof *self);
   if (self == NULL) return out_of_memory();

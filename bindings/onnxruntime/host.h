@@ -11,10 +11,14 @@
 extern const OrtApi *ort;
 extern const OrtEpApi *ort_ep;
 
-#define TRY(call)                              \
-  do {                                         \
-    OrtStatus *const try_status = (call);      \
-    if (try_status != NULL) return try_status; \
+/* A tiny node's whole run is a few hundred instructions, so calls and taken jumps count. */
+#define HOT static inline __attribute__((always_inline))
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
+#define TRY(call)                                      \
+  do {                                                 \
+    OrtStatus *const try_status = (call);              \
+    if (RARELY(try_status != NULL)) return try_status; \
   } while (0)
 
 /* Releases the status, for a call whose failure only means "absent". */
@@ -25,9 +29,9 @@ OrtStatus *host_status(dop_status status, const dop_error *error);
 OrtStatus *out_of_memory(void);
 
 /* Fails if the tensor's allocation did, which the host does not check for a plugin's allocator. */
-static inline OrtStatus *output_data(OrtValue *tensor, void **data) {
+HOT OrtStatus *output_data(OrtValue *tensor, void **data) {
   TRY(ort->GetTensorMutableData(tensor, data));
-  if (*data != NULL) return NULL;
+  if (!RARELY(*data == NULL)) return NULL;
   size_t bytes = 0;
   TRY(ort->GetTensorSizeInBytes(tensor, &bytes));
   return bytes == 0 ? NULL : out_of_memory();

@@ -10,12 +10,11 @@
 #define STACK_OPERANDS 32
 #define STACK_WORKSPACE_BYTES 16384
 
-/* What a node keeps between runs. Runs that overlap in time take one each. */
+/* What a run uses that is not on the session's home thread. Runs that overlap take one each. */
 typedef struct runner {
   atomic_flag busy;
   _Atomic(struct runner *) next;
-  OrtKernelContext *context;
-  dop_queue *cpu_queue;
+  host_queue cpu; /* zeroed on a GPU */
   plan_cache plans;
 } runner;
 
@@ -28,57 +27,32 @@ typedef struct frame {
 
 typedef struct kernel {
   OrtKernelImpl base;
-  _Atomic(runner *) runners; /* a list that only grows, at its end */
+  provider *owner;
   node_spec node;
-  const provider *owner;
+  plan_cache home_plans;
+  _Atomic(runner *) runners; /* a list that only grows, at its end */
   OrtAllocator *allocator;
 } kernel;
-
-/* ---- The host's threads -------------------------------------------------------------------- */
-
-typedef struct host_job {
-  void (*task)(void *data, int64_t i);
-  void *data;
-} host_job;
-
-static void run_task(void *job, size_t i) {
-  const host_job *self = job;
-  self->task(self->data, (int64_t)i);
-}
-
-static void run_on_host_threads(void *user_data, int64_t count, void (*task)(void *, int64_t),
-                                void *data) {
-  const runner *run = user_data;
-  host_job job = {task, data};
-  /* It fails only before it starts, in a build of the host that leaves this call out. */
-  if (succeeded(ort->KernelContext_ParallelFor(run->context, run_task, (size_t)count, 0, &job))) {
-    return;
-  }
-  for (int64_t i = 0; i < count; i++) task(data, i);
-}
 
 /* ---- Runners ------------------------------------------------------------------------------- */
 
 static void runner_destroy(runner *run) {
   plan_cache_clear(&run->plans);
-  dop_queue_destroy(run->cpu_queue);
+  dop_queue_destroy(run->cpu.queue);
   free(run);
 }
 
 /* NULL if there is no memory. It starts busy. */
 static runner *runner_create(const kernel *self) {
-  const node_spec *node = &self->node;
+  const provider *owner = self->owner;
   runner *run = calloc(1, sizeof *run);
   if (run == NULL) return NULL;
   atomic_flag_test_and_set(&run->busy);
-  if (self->owner->gpu != NULL) return run;
-  if (dop_queue_create(node->engine, node->device, NULL, &run->cpu_queue, NULL) != DOP_OK) {
-    free(run);
-    return NULL;
+  if (owner->gpu != NULL || succeeded(host_queue_open(&run->cpu, owner->engine, owner->threads))) {
+    return run;
   }
-  const dop_thread_pool pool = {run_on_host_threads, run};
-  dop_queue_set_threads(run->cpu_queue, &pool, self->owner->threads);
-  return run;
+  free(run);
+  return NULL;
 }
 
 static runner *runner_take(kernel *self) {
@@ -110,7 +84,7 @@ static OrtStatus *read_sizes(OrtKernelContext *context, operand *sizes) {
   return NULL;
 }
 
-static OrtStatus *read_inputs(const node_spec *node, OrtKernelContext *context, const frame *data) {
+HOT OrtStatus *read_inputs(const node_spec *node, OrtKernelContext *context, const frame *data) {
   for (int32_t i = 0; i < node->input_count; i++) {
     const OrtValue *value = NULL;
     operand *x = &data->operands[i];
@@ -118,11 +92,11 @@ static OrtStatus *read_inputs(const node_spec *node, OrtKernelContext *context, 
     TRY(ort->GetTensorElementTypeAndShapeDataReference(value, &x->type, &x->shape, &x->rank));
     TRY(ort->GetTensorData(value, &data->inputs[i]));
   }
-  return node->has_sizes_input ? read_sizes(context, &data->operands[1]) : NULL;
+  return RARELY(node->has_sizes_input) ? read_sizes(context, &data->operands[1]) : NULL;
 }
 
-static OrtStatus *make_outputs(const node_spec *node, const node_plan *plan,
-                               OrtKernelContext *context, const frame *data) {
+HOT OrtStatus *make_outputs(const node_spec *node, const node_plan *plan, OrtKernelContext *context,
+                            const frame *data) {
   for (int32_t i = 0; i < node->output_count; i++) {
     OrtValue *value = NULL;
     const int64_t *shape = plan->output_shapes + (size_t)i * plan->output_rank;
@@ -132,17 +106,19 @@ static OrtStatus *make_outputs(const node_spec *node, const node_plan *plan,
   return NULL;
 }
 
-static OrtStatus *launch(const node_spec *node, const node_plan *plan, dop_queue *queue,
-                         const frame *data, void *workspace) {
+HOT OrtStatus *launch(const node_spec *node, const node_plan *plan, dop_queue *queue,
+                      const frame *data, void *workspace) {
   dop_error error;
   const dop_status status =
       dop_plan_run(plan->plan, queue, data->inputs, node->input_count, data->outputs,
                    node->output_count, workspace, plan->workspace_bytes, &error);
-  return status == DOP_OK ? NULL : host_status(status, &error);
+  return RARELY(status != DOP_OK) ? host_status(status, &error) : NULL;
 }
 
-static OrtStatus *launch_with_workspace(const kernel *self, const node_plan *plan, dop_queue *queue,
-                                        const frame *data) {
+static __attribute__((noinline)) OrtStatus *launch_with_workspace(const kernel *self,
+                                                                  const node_plan *plan,
+                                                                  dop_queue *queue,
+                                                                  const frame *data) {
   if (self->node.device.type == DOP_DEVICE_CPU && plan->workspace_bytes <= STACK_WORKSPACE_BYTES) {
     _Alignas(DOP_WORKSPACE_ALIGNMENT) char workspace[STACK_WORKSPACE_BYTES];
     return launch(&self->node, plan, queue, data, workspace);
@@ -175,44 +151,65 @@ static OrtStatus *launch_on_gpu(const kernel *self, const node_plan *plan,
   return status;
 }
 
-static OrtStatus *run_node(const kernel *self, runner *run, const frame *data) {
-  const node_plan *plan = NULL;
-  TRY(read_inputs(&self->node, run->context, data));
-  TRY(plan_cache_get(&run->plans, &self->node, data->operands, &plan));
-  TRY(make_outputs(&self->node, plan, run->context, data));
-  if (plan->swapped) {
+HOT OrtStatus *run_node(const kernel *self, OrtKernelContext *context, plan_cache *plans,
+                        host_queue *cpu, const frame *data) {
+  const node_spec *node = &self->node;
+  const node_plan *plan = plans->plans[0];
+  __builtin_prefetch(plan);
+  TRY(read_inputs(node, context, data));
+  if (RARELY(plan == NULL || !plan_matches(plan, data->operands, operand_count(node)))) {
+    TRY(plan_cache_choose(plans, node, data->operands));
+    plan = plans->plans[0];
+  }
+  TRY(make_outputs(node, plan, context, data));
+  if (RARELY(plan->swapped)) {
     /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): only two inputs are swapped. */
     const void *first = data->inputs[0];
     data->inputs[0] = data->inputs[1];
     data->inputs[1] = first;
   }
-  return run->cpu_queue != NULL ? launch_with_workspace(self, plan, run->cpu_queue, data)
-                                : launch_on_gpu(self, plan, run->context, data);
+  const frame copy = *data; /* so that the caller's can stay in registers */
+  if (RARELY(cpu->queue == NULL)) return launch_on_gpu(self, plan, context, &copy);
+  cpu->context = context;
+  if (RARELY(plan->workspace_bytes > 0))
+    return launch_with_workspace(self, plan, cpu->queue, &copy);
+  return launch(node, plan, cpu->queue, data, NULL);
 }
 
-static OrtStatus *compute_in(kernel *self, OrtKernelContext *context, const frame *data) {
+static OrtStatus *compute_with_runner(kernel *self, OrtKernelContext *context, frame data) {
   runner *run = runner_take(self);
   if (run == NULL) return out_of_memory();
-  run->context = context;
-  OrtStatus *status = run_node(self, run, data);
+  OrtStatus *status = run_node(self, context, &run->plans, &run->cpu, &data);
   atomic_flag_clear_explicit(&run->busy, memory_order_release);
   return status;
 }
 
-static OrtStatus *compute(OrtKernelImpl *base, OrtKernelContext *context) {
+/* A thread that ends leaves its place to the next one that gets its address. */
+HOT bool is_home_thread(provider *owner) {
+  const void *thread = __builtin_thread_pointer();
+  const void *home = atomic_load_explicit(&owner->home_thread, memory_order_relaxed);
+  if (!RARELY(home != thread)) return true;
+  return home == NULL && owner->gpu == NULL &&
+         atomic_compare_exchange_strong(&owner->home_thread, &home, thread);
+}
+
+static OrtStatus *compute_few(OrtKernelImpl *base, OrtKernelContext *context) {
   kernel *self = (kernel *)base;
-  const size_t input_count = (size_t)self->node.input_count + self->node.has_sizes_input;
-  const size_t output_count = (size_t)self->node.output_count;
-  if (input_count <= STACK_OPERANDS && output_count <= STACK_OPERANDS) {
-    operand operands[STACK_OPERANDS];
-    const void *inputs[STACK_OPERANDS];
-    void *outputs[STACK_OPERANDS];
-    return compute_in(self, context, &(frame){operands, inputs, outputs});
-  }
+  operand operands[STACK_OPERANDS];
+  const void *inputs[STACK_OPERANDS];
+  void *outputs[STACK_OPERANDS];
+  const frame data = {operands, inputs, outputs};
+  if (RARELY(!is_home_thread(self->owner))) return compute_with_runner(self, context, data);
+  return run_node(self, context, &self->home_plans, &self->owner->home_queue, &data);
+}
+
+static OrtStatus *compute_many(OrtKernelImpl *base, OrtKernelContext *context) {
+  kernel *self = (kernel *)base;
+  const size_t input_count = (size_t)operand_count(&self->node);
   const frame data = {malloc(input_count * sizeof(operand)), malloc(input_count * sizeof(void *)),
-                      malloc(output_count * sizeof(void *))};
+                      malloc((size_t)self->node.output_count * sizeof(void *))};
   const bool complete = data.operands != NULL && data.inputs != NULL && data.outputs != NULL;
-  OrtStatus *status = complete ? compute_in(self, context, &data) : out_of_memory();
+  OrtStatus *status = complete ? compute_with_runner(self, context, data) : out_of_memory();
   free(data.operands);
   free((void *)data.inputs);
   free((void *)data.outputs);
@@ -228,18 +225,18 @@ static void release(OrtKernelImpl *base) {
     runner_destroy(run);
     run = next;
   }
+  plan_cache_clear(&self->home_plans);
   if (self->allocator != NULL) ort->ReleaseAllocator(self->allocator);
   free(self->node.list);
   free(self);
 }
 
 OrtStatus *kernel_create(void *onnx, const OrtKernelInfo *info, OrtKernelImpl **created) {
-  const provider *owner = NULL;
+  provider *owner = NULL;
   TRY(provider_of(info, &owner));
   kernel *self = calloc(1, sizeof *self);
   if (self == NULL) return out_of_memory();
-  self->base = (OrtKernelImpl){
-      .ort_version_supported = ORT_API_VERSION, .Compute = compute, .Release = release};
+  self->base = (OrtKernelImpl){.ort_version_supported = ORT_API_VERSION, .Release = release};
   self->owner = owner;
   self->node.onnx = onnx;
   self->node.engine = owner->engine;
@@ -252,6 +249,9 @@ OrtStatus *kernel_create(void *onnx, const OrtKernelInfo *info, OrtKernelImpl **
     release(&self->base);
     return status;
   }
+  const bool few =
+      operand_count(&self->node) <= STACK_OPERANDS && self->node.output_count <= STACK_OPERANDS;
+  self->base.Compute = few ? compute_few : compute_many;
   *created = &self->base;
   return NULL;
 }

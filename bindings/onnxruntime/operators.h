@@ -60,6 +60,10 @@ typedef struct operand {
   size_t rank;
 } operand;
 
+static inline int32_t operand_count(const node_spec *node) {
+  return node->input_count + node->has_sizes_input;
+}
+
 /* Sets the attributes and inputs of a context of the node's op. `swapped` tells that the op takes
  * the node's two inputs in the other order. */
 dop_status node_lower(const node_spec *node, const operand *inputs, dop_context *context,

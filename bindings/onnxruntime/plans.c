@@ -3,21 +3,6 @@
 #include <declops/op.h>
 #include <stdlib.h>
 
-static int32_t operand_count(const node_spec *node) {
-  return node->input_count + node->has_sizes_input;
-}
-
-static bool matches(const node_plan *plan, const operand *inputs, int32_t count) {
-  const int64_t *key = plan->key;
-  for (int32_t i = 0; i < count; i++) {
-    if (*key++ != (int64_t)inputs[i].rank) return false;
-    for (size_t d = 0; d < inputs[i].rank; d++) {
-      if (*key++ != inputs[i].shape[d]) return false;
-    }
-  }
-  return true;
-}
-
 /* Holds the key and the outputs' shapes, and no plan yet. NULL if there is no memory. */
 static node_plan *record_shapes(const node_spec *node, const operand *inputs,
                                 const dop_tensor *outputs) {
@@ -78,14 +63,12 @@ static void destroy(node_plan *plan) {
   free(plan);
 }
 
-/* Apart from its caller, so that a repeated shape pays for none of this. */
-__attribute__((noinline)) static OrtStatus *move_to_front(plan_cache *cache, const node_spec *node,
-                                                          const operand *inputs) {
+OrtStatus *plan_cache_choose(plan_cache *cache, const node_spec *node, const operand *inputs) {
   node_plan **plans = cache->plans;
   node_plan *found = NULL;
   int place = 0;
   for (; place < PLANS_PER_NODE && plans[place] != NULL; place++) {
-    if (matches(plans[place], inputs, operand_count(node))) {
+    if (plan_matches(plans[place], inputs, operand_count(node))) {
       found = plans[place];
       break;
     }
@@ -96,15 +79,6 @@ __attribute__((noinline)) static OrtStatus *move_to_front(plan_cache *cache, con
   }
   for (; place > 0; place--) plans[place] = plans[place - 1];
   plans[0] = found;
-  return NULL;
-}
-
-OrtStatus *plan_cache_get(plan_cache *cache, const node_spec *node, const operand *inputs,
-                          const node_plan **plan) {
-  if (cache->plans[0] == NULL || !matches(cache->plans[0], inputs, operand_count(node))) {
-    TRY(move_to_front(cache, node, inputs));
-  }
-  *plan = cache->plans[0];
   return NULL;
 }
 

@@ -20,9 +20,19 @@ typedef struct plan_cache {
   node_plan *plans[PLANS_PER_NODE]; /* the most recently used first */
 } plan_cache;
 
-/* Finds or prepares the plan, which lasts until the next call. */
-OrtStatus *plan_cache_get(plan_cache *cache, const node_spec *node, const operand *inputs,
-                          const node_plan **plan);
+HOT bool plan_matches(const node_plan *plan, const operand *inputs, int32_t count) {
+  const int64_t *key = plan->key;
+  for (const operand *x = inputs; x < inputs + count; x++) {
+    if (*key++ != (int64_t)x->rank) return false;
+    for (size_t d = 0; d < x->rank; d++) {
+      if (*key++ != x->shape[d]) return false;
+    }
+  }
+  return true;
+}
+
+/* Finds or prepares the plan, and makes it the cache's first. */
+OrtStatus *plan_cache_choose(plan_cache *cache, const node_spec *node, const operand *inputs);
 void plan_cache_clear(plan_cache *cache);
 
 #endif

@@ -53,6 +53,9 @@ OrtStatus *provider_create(const char *name, dop_engine *engine, gpu *device,
                      .engine = engine,
                      .gpu = device};
   OrtStatus *status = read_threads(options, &self->threads);
+  if (status == NULL && device == NULL) {
+    status = host_queue_open(&self->home_queue, engine, self->threads);
+  }
   if (status == NULL) status = ort_ep->CreateKernelRegistry(&self->registry);
   if (status == NULL) status = register_kernels(self->registry, name, device != NULL);
   if (status != NULL) {
@@ -66,12 +69,13 @@ OrtStatus *provider_create(const char *name, dop_engine *engine, gpu *device,
 void provider_destroy(OrtEp *base) {
   provider *self = (provider *)base;
   if (self->registry != NULL) ort_ep->ReleaseKernelRegistry(self->registry);
+  dop_queue_destroy(self->home_queue.queue);
   free(self);
 }
 
-OrtStatus *provider_of(const OrtKernelInfo *info, const provider **owner) {
+OrtStatus *provider_of(const OrtKernelInfo *info, provider **owner) {
   const OrtEp *base = NULL;
   TRY(ort_ep->KernelInfo_GetEp(info, &base));
-  *owner = (const provider *)base;
+  *owner = (provider *)base;
   return NULL;
 }

@@ -4,8 +4,9 @@
 
 #include "loops/cpu/isa/bags.h"
 #include "loops/cpu/isa/bounds.h"
-#include "loops/cpu/isa/elementwise.h"
+#include "loops/cpu/isa/choices.h"
 #include "loops/cpu/isa/moves.h"
+#include "loops/cpu/isa/predicates.h"
 #include "loops/cpu/isa/rows.h"
 
 #define BLOCK_LOOP(name, body, constant) \

@@ -1,8 +1,8 @@
-/* The loops of scalar_bool and where.  */
-#ifndef DOP_LOOPS_CPU_ISA_ELEMENTWISE_H
-#define DOP_LOOPS_CPU_ISA_ELEMENTWISE_H
+/* The loops of scalar_bool. */
+#ifndef DOP_LOOPS_CPU_ISA_PREDICATES_H
+#define DOP_LOOPS_CPU_ISA_PREDICATES_H
 
-#include "loops/cpu/isa/moves.h"
+#include "loops/cpu/isa/vector.h"
 
 /* dop_range_test in the element's own width, which decides how many fit a vector. */
 #define IN_RANGE(type, signed_type)                                                       \
@@ -20,14 +20,14 @@ DOP_INLINE bool in_range(uint64_t bits, uint64_t keep, uint64_t flip, uint64_t l
   }
 }
 
-/* The compiler's vector code costs a very short run more than it saves. */
+/* For strided runs and very short ones, which the compiler's vector code would only slow. */
 DOP_INLINE void test_run(char *restrict results, int64_t result_step, const char *restrict tested,
                          int64_t tested_step, int64_t count, const dop_comparison *comparison,
-                         dop_range range, bool vectorise, int32_t width) {
+                         dop_range range, int32_t width) {
   const uint64_t keep = comparison->keep;
   const uint64_t flip = comparison->flip;
   for (int64_t i = 0; i < count; i++) {
-    if (!vectorise) __asm__("" : "+r"(i));
+    __asm__("" : "+r"(i));
     const uint64_t bits = dop_load_bits(tested + i * tested_step, width);
     results[i * result_step] =
         (char)(in_range(bits, keep, flip, range.low, range.span, width) ^ range.invert);
@@ -67,30 +67,51 @@ DOP_INLINE vector pack_masks(vector a, vector b) {
 #endif
 }
 
-/* For at least a vector of results. The last one overlaps the one before. */
-DOP_INLINE void test_vectors(char *results, const char *tested, int64_t count,
-                             const dop_comparison *comparison, dop_range range, bool is_float,
-                             int32_t width) {
+/* A vector of results, from `width` vectors of elements. None starts after byte `last`. */
+DOP_INLINE vector test_vector(const char *tested, int64_t last, const dop_comparison *comparison,
+                              dop_range range, bool is_float, int32_t width) {
   const vector keep = splat(comparison->keep, width);
   const vector flip = splat(comparison->flip, width);
   const vector low = splat(range.low ^ comparison->sign, width);
   const vector span = splat(range.span ^ comparison->sign, width);
-  const vector if_inside = splat(!range.invert, 1);
+  vector masks[15]; /* a tree: the elements' masks, then each pair's packed */
+#pragma GCC unroll 8
+  for (int v = 0; v < width; v++) {
+    const vector bits = load_vector(tested + dop_min(v * VECTOR_BYTES, last));
+    masks[v] = out_of_range(bits, keep, flip, low, span, is_float, width);
+  }
+#pragma GCC unroll 8
+  for (int v = 1; v < width; v++) {
+    masks[width + v - 1] = pack_masks(masks[2 * v - 2], masks[2 * v - 1]);
+  }
+  return (masks[2 * width - 2] & 1) ^ splat(!range.invert, 1);
+}
+
+/* For at least a vector of results. The last one overlaps the one before. */
+DOP_INLINE void test_vectors(char *results, const char *tested, int64_t count,
+                             const dop_comparison *comparison, dop_range range, bool is_float,
+                             int32_t width) {
   for (int64_t next = 0; next < count; next += VECTOR_BYTES) {
     const int64_t i = dop_min(next, count - VECTOR_BYTES);
-    vector masks[15]; /* a tree: the elements' masks, then each pair's packed */
     dop_prefetch(results, i + DOP_CPU_AHEAD_STREAM_BYTES / width);
-#pragma GCC unroll 8
-    for (int v = 0; v < width; v++) {
-      const int64_t at = i * width + v * VECTOR_BYTES;
-      if (v * VECTOR_BYTES % DOP_CPU_LINE_BYTES == 0)
-        dop_prefetch(tested, at + DOP_CPU_AHEAD_STREAM_BYTES);
-      masks[v] = out_of_range(load_vector(tested + at), keep, flip, low, span, is_float, width);
+    for (int b = 0; b < width * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES) {
+      dop_prefetch(tested, i * width + b + DOP_CPU_AHEAD_STREAM_BYTES);
     }
+    store_vector(results + i,
+                 test_vector(tested + i * width, INT64_MAX, comparison, range, is_float, width));
+  }
+}
+
+/* For less than a vector of results, but at least one of elements. */
+DOP_INLINE void test_few_vectors(char *results, const char *tested, int64_t count,
+                                 const dop_comparison *comparison, dop_range range, bool is_float,
+                                 int32_t width) {
+  const int64_t lanes = VECTOR_BYTES / width;
+  const vector all =
+      test_vector(tested, (count - lanes) * width, comparison, range, is_float, width);
 #pragma GCC unroll 8
-    for (int v = 1; v < width; v++)
-      masks[width + v - 1] = pack_masks(masks[2 * v - 2], masks[2 * v - 1]);
-    store_vector(results + i, (masks[2 * width - 2] & 1) ^ if_inside);
+  for (int v = 0; v < width; v++) {
+    memcpy(results + dop_min(v * lanes, count - lanes), (const char *)&all + v * lanes, lanes);
   }
 }
 
@@ -176,10 +197,10 @@ DOP_INLINE void test_by_row(const dop_tests *tests, const dop_block *block, bool
     if (dense && room >= VECTOR_BYTES) {
       test_vectors(results, tested, dop_max(block->columns, VECTOR_BYTES), &comparison, range,
                    is_float, width);
-    } else if (dense && block->columns >= VECTOR_BYTES / 2) {
-      test_run(results, 1, tested, width, block->columns, &comparison, range, true, width);
+    } else if (dense && block->columns * width >= VECTOR_BYTES) {
+      test_few_vectors(results, tested, block->columns, &comparison, range, is_float, width);
     } else {
-      test_run(results, result_step, tested, tested_step, block->columns, &comparison, range, false,
+      test_run(results, result_step, tested, tested_step, block->columns, &comparison, range,
                width);
     }
   }
@@ -192,63 +213,6 @@ DOP_INLINE bool test_block(const dop_tests *tests, const dop_block *block, int32
     test_by_row(tests, block, true, width);
   } else {
     test_by_row(tests, block, false, width);
-  }
-  return true;
-}
-
-/* All ones in each element whose condition byte is 0. */
-DOP_INLINE vector false_elements(const char *condition, int32_t width) {
-  vector bytes = {0};
-  memcpy(&bytes, condition, VECTOR_BYTES / width);
-#if DOP_AVX2
-  __m128i low = _mm_setzero_si128();
-  if (width > 1) memcpy(&low, condition, VECTOR_BYTES / width);
-  if (width == 2) return (vector)((vector_u16)_mm256_cvtepu8_epi16(low) == 0);
-  if (width == 4) return (vector)((vector_u32)_mm256_cvtepu8_epi32(low) == 0);
-  if (width == 8) return (vector)((vector_u64)_mm256_cvtepu8_epi64(low) == 0);
-#else
-  for (int32_t w = 1; w < width; w *= 2) bytes = zip(bytes, bytes, false, w);
-#endif
-  return (vector)(bytes == 0);
-}
-
-DOP_INLINE vector load_or_splat(const char *from, int64_t step, int64_t i, vector repeated) {
-  return step ? load_vector(from + i * step) : repeated;
-}
-
-/* Each element is read before it is written, since the output may be either choice. */
-DOP_INLINE bool choose_block(const dop_choices *choices, const dop_block *block, int32_t width) {
-  const int64_t *down = block->row_step;
-  const int64_t condition_step = block->column_step[DOP_CONDITION];
-  const int64_t true_step = block->column_step[DOP_IF_TRUE];
-  const int64_t false_step = block->column_step[DOP_IF_FALSE];
-  const int64_t chosen_step = block->column_step[DOP_CHOSEN];
-  const int64_t columns = block->columns;
-  const bool dense = dop_choice_is_dense(block->column_step, width);
-  for (int64_t r = 0; r < block->rows; r++) {
-    const char *condition = choices->condition + block->at[DOP_CONDITION] + r * down[DOP_CONDITION];
-    const char *if_true = choices->if_true + block->at[DOP_IF_TRUE] + r * down[DOP_IF_TRUE];
-    const char *if_false = choices->if_false + block->at[DOP_IF_FALSE] + r * down[DOP_IF_FALSE];
-    char *chosen = choices->chosen + block->at[DOP_CHOSEN] + r * down[DOP_CHOSEN];
-    int64_t c = 0;
-    if (width <= 8 && dense) {
-      const vector all_true = splat(load_word(if_true, width), width);
-      const vector all_false = splat(load_word(if_false, width), width);
-      const vector all_masks = splat(*condition ? 0 : 0xff, 1);
-      for (; c + VECTOR_BYTES / width <= columns; c += VECTOR_BYTES / width) {
-        dop_prefetch(if_true, (c + DOP_CPU_AHEAD_STREAM_BYTES / width) * true_step);
-        dop_prefetch(if_false, (c + DOP_CPU_AHEAD_STREAM_BYTES / width) * false_step);
-        dop_prefetch(chosen, c * width + DOP_CPU_AHEAD_STREAM_BYTES);
-        const vector mask = condition_step ? false_elements(condition + c, width) : all_masks;
-        store_vector(chosen + c * width,
-                     select_bits(mask, load_or_splat(if_false, false_step, c, all_false),
-                                 load_or_splat(if_true, true_step, c, all_true)));
-      }
-    }
-    for (; c < columns; c++) {
-      const char *const either[2] = {if_false + c * false_step, if_true + c * true_step};
-      memmove(chosen + c * chosen_step, either[condition[c * condition_step] != 0], width);
-    }
   }
   return true;
 }
