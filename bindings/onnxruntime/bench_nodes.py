@@ -16,7 +16,9 @@ import declops.onnxruntime
 
 # The side of the square f32 input, and how many copies of the node one run holds.
 SIZES = {"tiny": (4, 500), "medium": (128, 20), "large": (2048, 1)}
+# Each round makes its sessions and buffers anew, as their addresses can matter.
 ROUNDS = 5
+CALLS_A_TURN = 3
 
 Array = NDArray[Any]
 
@@ -90,6 +92,7 @@ def open_session(model: ModelProto, ours: bool, threads: int) -> onnxruntime.Inf
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = threads
+    options.use_per_session_threads = False
     options.log_severity_level = 3
     if not ours:
         providers = ["CPUExecutionProvider"]
@@ -98,49 +101,55 @@ def open_session(model: ModelProto, ours: bool, threads: int) -> onnxruntime.Inf
     return declops.onnxruntime.session(model, "cpu", options)
 
 
-def median_seconds(call: Callable[[], object], budget: float) -> float:
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < budget:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
-def time_run(
-    case: Case, copies: int, ours: bool, settings: argparse.Namespace
-) -> tuple[float, list[Array]]:
-    """One session at a time is alive, because an idle one's threads spin."""
-    session = open_session(build(case, copies), ours, settings.threads)
-    feeds = {f"x{i}": x for i, x in enumerate(case.inputs)}
-    outputs: list[Array] = session.run(None, feeds)
+def bind(
+    session: onnxruntime.InferenceSession, inputs: list[Array], outputs: list[Array]
+) -> Callable[[], object]:
     binding = session.io_binding()
-    for name, x in feeds.items():
-        binding.bind_ortvalue_input(name, onnxruntime.OrtValue.ortvalue_from_numpy(x))
+    for value, x in zip(session.get_inputs(), inputs, strict=True):
+        binding.bind_ortvalue_input(value.name, onnxruntime.OrtValue.ortvalue_from_numpy(x))
     for value, y in zip(session.get_outputs(), outputs, strict=True):
         binding.bind_ortvalue_output(value.name, onnxruntime.OrtValue.ortvalue_from_numpy(y))
-    session.run_with_iobinding(binding)
-    budget = settings.seconds / ROUNDS
-    return median_seconds(lambda: session.run_with_iobinding(binding), budget), outputs
+    return lambda: session.run_with_iobinding(binding)
 
 
-def compare(case: Case, copies: int, settings: argparse.Namespace) -> tuple[float, float]:
-    """Seconds for one node, built in and in declops, each the best of rounds that alternate."""
-    best: dict[tuple[bool, int], float] = {}
-    for _ in range(ROUNDS):
-        results = []
-        for ours in (False, True):
-            for count in {1, copies}:
-                seconds, outputs = time_run(case, count, ours, settings)
-                best[ours, count] = min(seconds, best.get((ours, count), seconds))
-            results.append(outputs)
-        if not all(np.array_equal(*pair) for pair in zip(*results, strict=True)):
-            raise SystemExit(f"{case.name}: the outputs differ")
-    if copies == 1:
-        return best[False, 1], best[True, 1]
-    # The difference leaves out the fixed cost of a run.
-    built_in, in_declops = ((best[p, copies] - best[p, 1]) / (copies - 1) for p in (False, True))
-    return built_in, in_declops
+def seconds_of(call: Callable[[], object]) -> float:
+    """Of the last of some calls, by when the caches hold what this one leaves there."""
+    for _ in range(CALLS_A_TURN - 1):
+        call()
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def take_turns(case: Case, copies: int, settings: argparse.Namespace) -> Iterator[list[float]]:
+    """Pairs of seconds for one node, built in and in declops, on the same buffers and threads."""
+    counts = sorted({1, copies})
+    sessions = [
+        [open_session(build(case, count), ours, settings.threads) for count in counts]
+        for ours in (False, True)
+    ]
+    inputs = [x.copy() for x in case.inputs]
+    feeds = {f"x{i}": x for i, x in enumerate(inputs)}
+    expected, outputs = (side[-1].run(None, feeds) for side in sessions)
+    if not all(np.array_equal(*pair) for pair in zip(expected, outputs, strict=True)):
+        raise SystemExit(f"{case.name}: the outputs differ")
+    sides = [[bind(session, inputs, outputs) for session in side] for side in sessions]
+    end = time.perf_counter() + settings.seconds / ROUNDS
+    while True:
+        times = [[seconds_of(call) for call in side] for side in sides]
+        # The difference leaves out the fixed cost of a run.
+        yield [(t[1] - t[0]) / (copies - 1) if copies > 1 else t[0] for t in times]
+        if time.perf_counter() > end:
+            return
+
+
+def compare(case: Case, copies: int, settings: argparse.Namespace) -> str:
+    """The ratio is taken within each pair, so that a machine's changing pace cancels."""
+    pairs = [pair for _ in range(ROUNDS) for pair in take_turns(case, copies, settings)]
+    theirs, ours = (1e6 * statistics.median(side) for side in zip(*pairs, strict=True))
+    ratio = statistics.median(built_in / in_declops for built_in, in_declops in pairs)
+    digits = 2 if ours < 10 else 0
+    return f"{theirs:.{digits}f} / {ours:.{digits}f} = **{ratio:.2f}**"
 
 
 def main() -> None:
@@ -148,8 +157,10 @@ def main() -> None:
     parser.add_argument("filter", nargs="?", default="", help="a pattern to find in nodes' names")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--threads", type=int, default=0, help="0 leaves it to the host")
-    parser.add_argument("--seconds", type=float, default=0.1, help="time each model this long")
+    parser.add_argument("--seconds", type=float, default=0.75, help="time each cell this long")
     settings = parser.parse_args()
+    # One pool for all sessions, or an idle one's threads would spin against the others.
+    onnxruntime.set_global_thread_pool_sizes(settings.threads, 1)
 
     print(f"ONNX Runtime {onnxruntime.__version__}: built-in µs / declops µs = speed-up\n")
     print("| node |", *(f"{size} |" for size in settings.sizes))
@@ -159,9 +170,7 @@ def main() -> None:
             continue
         print(f"| {row[0].name} |", end="")
         for size, case in zip(settings.sizes, row, strict=True):
-            theirs, ours = (1e6 * seconds for seconds in compare(case, SIZES[size][1], settings))
-            digits = 2 if ours < 10 else 0
-            print(f" {theirs:.{digits}f} / {ours:.{digits}f} = **{theirs / ours:.2f}** |", end="")
+            print(f" {compare(case, SIZES[size][1], settings)} |", end="")
         print(flush=True)
 
 
