@@ -37,6 +37,15 @@ DOP_INLINE int64_t dop_max(int64_t a, int64_t b) { return a > b ? a : b; }
 DOP_INLINE int64_t dop_abs(int64_t a) { return a < 0 ? -a : a; }
 /* For a >= 0 and b > 0. */
 DOP_INLINE int64_t dop_ceil_div(int64_t a, int64_t b) { return a / b + (a % b != 0); }
+/* For a >= 0 and b >= 0. */
+DOP_INLINE int64_t dop_gcd(int64_t a, int64_t b) {
+  while (b != 0) {
+    const int64_t rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
 DOP_INLINE size_t dop_round_up(size_t bytes, size_t step) {
   return (bytes + step - 1) / step * step;
 }

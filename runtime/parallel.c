@@ -15,8 +15,8 @@ typedef struct tasks {
 typedef struct ranges {
   void (*body)(void *data, int64_t begin, int64_t end);
   void *data;
-  int64_t length; /* the first `longer` ranges have one item more */
-  int64_t longer;
+  int64_t count;
+  int64_t parts;
 } ranges;
 
 int32_t dop_parallel_threads(const dop_queue *queue) {
@@ -61,8 +61,8 @@ void dop_parallel_tasks(const dop_queue *queue, int64_t count, void (*task)(void
 
 static void run_range(void *data, int64_t i) {
   const ranges *work = data;
-  const int64_t begin = i * work->length + dop_min(i, work->longer);
-  work->body(work->data, begin, begin + work->length + (i < work->longer));
+  work->body(work->data, dop_part_begin(work->count, work->parts, i),
+             dop_part_begin(work->count, work->parts, i + 1));
 }
 
 void dop_parallel_for(const dop_queue *queue, int64_t count, int64_t grain,
@@ -78,7 +78,7 @@ void dop_parallel_for(const dop_queue *queue, int64_t count, int64_t grain,
   const int64_t grains = count / dop_max(grain, 1);
   const int64_t parts = grains >= threads * GRAINS_WORTH_BALANCING ? threads * RANGES_PER_THREAD
                                                                    : dop_min(grains, threads);
-  ranges work = {body, data, count / parts, count % parts};
+  ranges work = {body, data, count, parts};
   dop_parallel_tasks(queue, parts, run_range, &work);
 }
 

@@ -13,6 +13,11 @@ int32_t dop_parallel_threads(const dop_queue *queue);
 void dop_parallel_tasks(const dop_queue *queue, int64_t count, void (*task)(void *data, int64_t i),
                         void *data);
 
+/* Where part `part` of `parts` nearly equal ones begins. */
+static inline int64_t dop_part_begin(int64_t count, int64_t parts, int64_t part) {
+  return count / parts * part + dop_min(part, count % parts);
+}
+
 /* As dop_launch_parallel_for. */
 void dop_parallel_for(const dop_queue *queue, int64_t count, int64_t grain,
                       void (*body)(void *data, int64_t begin, int64_t end), void *data);

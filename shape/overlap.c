@@ -43,15 +43,6 @@ static void add_term(equation *e, int64_t stride, int64_t most) {
   e->terms[at] = (term){stride, most, 0, 0};
 }
 
-static int64_t greatest_common_divisor(int64_t a, int64_t b) {
-  while (b != 0) {
-    const int64_t rest = a % b;
-    a = b;
-    b = rest;
-  }
-  return a;
-}
-
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than the number of terms */
 static bool search(equation *e, int32_t first, int64_t sum) {
   const term *t = &e->terms[first];
@@ -70,7 +61,7 @@ static bool may_sum_to(equation *e, int64_t sum) {
   for (int32_t i = e->count - 1; i >= 0; i--) {
     term *t = &e->terms[i];
     t->reach = t[1].reach + t->stride * t->most;
-    t->divisor = greatest_common_divisor(t->stride, t[1].divisor);
+    t->divisor = dop_gcd(t->stride, t[1].divisor);
   }
   return search(e, 0, sum);
 }

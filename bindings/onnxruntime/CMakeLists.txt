@@ -6,8 +6,8 @@ if(NOT EXISTS "${DECLOPS_ONNXRUNTIME_INCLUDE}/onnxruntime_ep_c_api.h")
 endif()
 
 add_library(declops_onnxruntime MODULE
-  factory.c gpu.c gpu_allocator.c gpu_transfer.c host.c host_queue.c kernel.c operators.c
-  placement.c plans.c provider.c registry.c)
+  factory.c gpu.c gpu_allocator.c gpu_transfer.c host.c host_queue.c kernel.c lowering.c
+  operators.c placement.c plans.c provider.c registry.c)
 declops_target_defaults(declops_onnxruntime)
 target_include_directories(declops_onnxruntime SYSTEM PRIVATE "${DECLOPS_ONNXRUNTIME_INCLUDE}")
 target_compile_options(declops_onnxruntime PRIVATE -fno-plt)

@@ -1,5 +1,6 @@
 #include "kernel.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -184,12 +185,12 @@ static OrtStatus *compute_with_runner(kernel *self, OrtKernelContext *context, f
   return status;
 }
 
-/* A thread that ends leaves its place to the next one that gets its address. */
+/* A thread that ends leaves its place to the next one that gets its ID. */
 HOT bool is_home_thread(provider *owner) {
-  const void *thread = __builtin_thread_pointer();
-  const void *home = atomic_load_explicit(&owner->home_thread, memory_order_relaxed);
+  const uintptr_t thread = (uintptr_t)pthread_self();
+  uintptr_t home = atomic_load_explicit(&owner->home_thread, memory_order_relaxed);
   if (!RARELY(home != thread)) return true;
-  return home == NULL && owner->gpu == NULL &&
+  return home == 0 && owner->gpu == NULL &&
          atomic_compare_exchange_strong(&owner->home_thread, &home, thread);
 }
 

@@ -2,7 +2,7 @@
 #ifndef DECLOPS_ONNXRUNTIME_PLANS_H
 #define DECLOPS_ONNXRUNTIME_PLANS_H
 
-#include "operators.h"
+#include "lowering.h"
 
 #define PLANS_PER_NODE 16
 

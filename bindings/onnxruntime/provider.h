@@ -15,7 +15,7 @@ typedef struct provider {
   int32_t threads; /* in the host's pool; 0 if it is not known */
   OrtKernelRegistry *registry;
   /* On the CPU, the first thread to run the session has these to itself, and so takes no lock. */
-  _Atomic(const void *) home_thread;
+  atomic_uintptr_t home_thread;
   host_queue home_queue;
 } provider;
 

@@ -1,5 +1,6 @@
 #include "helpers/gather.h"
 
+#include "loops/cpu/check.h"
 #include "loops/cpu/staged.h"
 #include "loops/cpu/walk.h"
 

@@ -1,5 +1,6 @@
 #include "helpers/group_index.h"
 
+#include "loops/cpu/check.h"
 #include "loops/cpu/group.h"
 #include "loops/cpu/scratch.h"
 #include "loops/cpu/total.h"

@@ -1,5 +1,6 @@
 #include "helpers/scatter.h"
 
+#include "loops/cpu/check.h"
 #include "loops/cpu/copy.h"
 #include "loops/cpu/grouped.h"
 #include "loops/cpu/partials.h"

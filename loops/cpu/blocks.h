@@ -82,11 +82,6 @@ static inline int64_t dop_grain(int64_t item_bytes) {
   return dop_ceil_div(DOP_CPU_TASK_BYTES, dop_max(item_bytes, 1));
 }
 
-/* Where part `part` of `parts` nearly equal ones begins. */
-static inline int64_t dop_part_begin(int64_t count, int64_t parts, int64_t part) {
-  return count / parts * part + dop_min(part, count % parts);
-}
-
 /* How many tasks to cut `count` items into. */
 int64_t dop_task_count(const dop_queue *queue, int64_t count, int64_t grain);
 

@@ -8,11 +8,7 @@ static int32_t bit_length(int64_t value) {
 
 static int64_t common_stride(int64_t divisor, const dop_dims *dims) {
   for (int32_t d = 0; d < dims->rank; d++) {
-    for (int64_t other = dop_abs(dims->dim[d].stride[DOP_TABLE]); other != 0;) {
-      const int64_t rest = divisor % other;
-      divisor = other;
-      other = rest;
-    }
+    divisor = dop_gcd(divisor, dop_abs(dims->dim[d].stride[DOP_TABLE]));
   }
   return divisor;
 }

@@ -1,4 +1,4 @@
-/* Indices on their own: resolving a batch, checking them all, and naming the first bad one. */
+/* Resolving indices to offsets, a batch at a time. */
 #ifndef DOP_LOOPS_CPU_RESOLVE_H
 #define DOP_LOOPS_CPU_RESOLVE_H
 
@@ -20,19 +20,5 @@ typedef bool dop_batch_loop(const void *data, const dop_block *batch, const int6
 /* Resolves a block batch by batch, in order. False on a bad index. */
 bool dop_resolve_block(const dop_resolver *resolver, const char *index, const dop_block *block,
                        dop_batch_loop *loop, const void *data);
-
-typedef struct dop_index_check {
-  const dop_indexing *indexing;
-  bool needed; /* false if no value is bad */
-  dop_bounds bounds;
-  dop_dims dims; /* the distinct entries, in the index's memory order */
-} dop_index_check;
-
-void dop_index_check_prepare(dop_index_check *check, const dop_indexing *indexing);
-bool dop_indices_are_good(const dop_index_check *check, dop_queue *queue, const char *index);
-
-/* Finds the lowest bad position, once a loop has met some bad index. */
-dop_status dop_report_bad_index(const dop_indexing *indexing, const dop_launch *launch,
-                                int32_t input, dop_error *error);
 
 #endif

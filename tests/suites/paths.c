@@ -48,6 +48,8 @@ static const aimed_call for_the_cpu[] = {
     /* Wide rows are grouped on their way into a far table, if they are many. */
     {"grouped", "push_rows", "f32[4200,128] i32[4097] f32[4097,128] reduce=add -> @0", 4200,
      POWERS},
+    {"grouped", "push_rows", "f32[4200,128] i32[4097] f32[4097,128] reduce=sub -> @0", 4200,
+     POWERS},
     {"grouped", "push_rows", "u64[4200,64] i64[4097] u64[4097,64] reduce=sub -> @0", 4200, UNIFORM},
     {"grouped", "push_rows",
      "f64[4200,65] i32[4097] f64[4097,65] reduce=min include_self=false -> f64[4200,65]", 4200,
@@ -65,6 +67,15 @@ static const aimed_call for_the_cpu[] = {
      UNIFORM},
     {"stream", "copy", "u64[230001,7]/[1,230001] -> u64[230001,7]", 0, UNIFORM},
     {"stream", "copy", "u64[530001,3]/[1,530001] -> u64[530001,3]", 0, UNIFORM},
+    /* Pooled rows do too, where much is read: in whole blocks, and in blocks that overlap. */
+    {"stream", "pool_rows", "f32[25000,128] i64[25000] i64[301] -> f32[300,128]", 25000, POWERS},
+    {"stream", "pool_rows",
+     "f32[90000,36] i32[90000] i32[301] reduce=mean index_mode=skip -> f32[300,36]", 90000, POWERS},
+    {"stream", "pool_rows", "bf16[25000,264] i32[25000] i32[301] f32[25000] -> bf16[300,264]",
+     25000, POWERS},
+    /* Owners take narrower rows of a far table than of a near one. */
+    {"owners", "push_rows", "f32[22000,24] i32[9000] f32[9000,24] reduce=add -> @0", 22000,
+     UNIFORM},
     /* An index, and offsets, of stride 0. */
     {"pool", "pool_rows", "f32[3,2]={1,2,3,4,5,6} i64[5]/[0]={2} i64[3]={0,2,5} -> f32[2,2]", 3,
      AS_WRITTEN},

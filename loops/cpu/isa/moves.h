@@ -13,9 +13,13 @@ DOP_INLINE bool copy_runs(const dop_move *move, const dop_block *block, int32_t 
   const int64_t columns = block->columns;
   const int64_t from_step = block->column_step[DOP_FROM];
   const int64_t to_step = block->column_step[DOP_TO];
-  for (int64_t r = 0; r < block->rows; r++) {
-    const char *from = move->from + block->at[DOP_FROM] + r * block->row_step[DOP_FROM];
-    char *to = move->to + block->at[DOP_TO] + r * block->row_step[DOP_TO];
+  const int64_t from_down = block->row_step[DOP_FROM];
+  const int64_t to_down = block->row_step[DOP_TO];
+  const char *first_from = move->from + block->at[DOP_FROM];
+  char *first_to = move->to + block->at[DOP_TO];
+  for (int64_t r = 0, rows = block->rows; r < rows; r++) {
+    const char *from = first_from + r * from_down;
+    char *to = first_to + r * to_down;
     for (int64_t c = 0; c < columns; c++) {
       if (!size && c + ahead < columns && ahead)
         dop_prefetch_run(from, (c + ahead) * from_step, bytes);
