@@ -29,6 +29,11 @@ class Peer:
     def bind(self, case: Case, form: Form) -> Iterator[Call]:
         yield partial(form, case.out, *case.view(*case.inputs))
 
+    @contextmanager
+    def mode(self) -> Iterator[None]:
+        """Global settings under which its calls run."""
+        yield
+
     def wait(self, result: Any) -> None:
         if self.device == "cuda":
             torch.cuda.synchronize()
@@ -39,14 +44,13 @@ class Deterministic(Peer):
         return {} if case.initial is None else case.eager
 
     @contextmanager
-    def bind(self, case: Case, form: Form) -> Iterator[Call]:
+    def mode(self) -> Iterator[None]:
         # Otherwise the mode also pays for filling each new tensor with NaN.
         settings: Any = importlib.import_module("torch.utils.deterministic")
         settings.fill_uninitialized_memory = False
         torch.use_deterministic_algorithms(True)
         try:
-            with super().bind(case, form) as call:
-                yield call
+            yield
         finally:
             torch.use_deterministic_algorithms(False)
 

@@ -14,7 +14,10 @@ from .peers import Call, Peer
 
 # Calls are timed in batches this long, so that the wait at the end costs little.
 BATCH_SECONDS = 0.004
-FEWEST_BATCHES = 5
+# Rivals take this many turns each, so that a machine's changing pace falls on all alike.
+TURNS = 7
+# A call this quick first runs untimed in each turn, to have the caches as it leaves them.
+WARMED_SECONDS = 0.03
 # A call this slow is timed only once.
 SLOW_SECONDS = 0.5
 # Aligned allocations fragment glibc's heap, so it grows for a dozen calls before it settles.
@@ -37,41 +40,51 @@ def _page_faults() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
-def median_us(call: Call, wait: Callable[[Any], None], seconds: float) -> float:
-    """The median time of a call that has already run once, sampled for about `seconds`."""
+class Stopwatch:
+    """Samples, turn by turn, the time of a call that has already run once."""
 
-    reruns = 0
+    def __init__(self, call: Call, wait: Callable[[Any], None]) -> None:
+        self._call, self._wait = call, wait
+        self._reruns = 0
+        self._calls = 0  # in a batch
+        self._estimate = 0.0
+        self._samples: list[float] = []
 
-    def batch(calls: int) -> float:
-        nonlocal reruns
+    def _batch(self, calls: int) -> float:
         while True:
             faults, start = _page_faults(), time.perf_counter()
             for _ in range(calls - 1):
-                call()
-            wait(call())
+                self._call()
+            self._wait(self._call())
             elapsed = time.perf_counter() - start
-            if _page_faults() - faults < MANY_FAULTS * calls or reruns == MOST_RERUNS:
+            if _page_faults() - faults < MANY_FAULTS * calls or self._reruns == MOST_RERUNS:
                 return elapsed / calls
-            reruns += 1
+            self._reruns += 1
 
-    estimate = batch(1)
-    if estimate > SLOW_SECONDS:
-        return estimate * 1e6
-    if estimate < BATCH_SECONDS:
-        estimate = batch(int(BATCH_SECONDS / estimate))
-    calls = max(round(BATCH_SECONDS / estimate), 1)
-    samples: list[float] = []
-    while len(samples) < FEWEST_BATCHES or sum(samples) * calls < seconds:
-        samples.append(batch(calls))
-    return statistics.median(samples) * 1e6
+    def take_turn(self, seconds: float) -> None:
+        if not self._calls:
+            self._estimate = self._batch(1)
+            if self._estimate < BATCH_SECONDS:
+                self._estimate = self._batch(int(BATCH_SECONDS / self._estimate))
+            self._calls = max(round(BATCH_SECONDS / self._estimate), 1)
+        elif self._estimate < WARMED_SECONDS:
+            self._batch(1)
+        while seconds > 0 and self._estimate <= SLOW_SECONDS:
+            self._samples.append(self._batch(self._calls))
+            seconds -= self._samples[-1] * self._calls
+
+    def median_us(self) -> float:
+        return statistics.median(self._samples or [self._estimate]) * 1e6
 
 
 def copy_rate(device: str) -> float:
     """GB/s, reads and writes both counted, of a copy far larger than the caches."""
     src = torch.ones(1 << (28 if device == "cuda" else 26), device=device)
     dest = src.clone()
-    best = min(median_us(lambda: dest.copy_(src), Peer(device).wait, 0.1) for _ in range(3))
-    return 2 * src.nbytes / best / 1e3
+    watches = [Stopwatch(lambda: dest.copy_(src), Peer(device).wait) for _ in range(3)]
+    for watch in watches:
+        watch.take_turn(0.1)
+    return 2 * src.nbytes / min(watch.median_us() for watch in watches) / 1e3
 
 
 def kernel_times(call: Call) -> list[tuple[str, float, float]]:

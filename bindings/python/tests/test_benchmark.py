@@ -21,7 +21,8 @@ bench, checks, goals, inputs, results, timing = (
 def quickly(tmp_path):
     with (
         mock.patch.object(timing, "keep_freed_memory"),
-        mock.patch.object(timing, "median_us", return_value=10.0),
+        mock.patch.object(timing.Stopwatch, "take_turn"),
+        mock.patch.object(timing.Stopwatch, "median_us", return_value=10.0),
         mock.patch.object(timing, "copy_rate", return_value=20.0),
     ):
         yield ["--shrink", 2048, "--out", tmp_path]
@@ -79,7 +80,29 @@ def test_calls_that_fault_in_pages_are_not_timed():
                 pages.write(bytes(1 << 22))
 
     with mock.patch.object(timing, "time", mock.Mock(perf_counter=lambda: clock[0])):
-        assert timing.median_us(call, lambda _: None, 0.01) == pytest.approx(10_000)
+        watch = timing.Stopwatch(call, lambda _: None)
+        watch.take_turn(0.01)
+        assert watch.median_us() == pytest.approx(10_000)
+
+
+def test_a_slow_spell_of_the_machine_falls_on_all_rivals_alike(tmp_path):
+    """Every call costs the same, but for the run's first 40%, when all are three times slower."""
+    clock = [0.0]
+
+    def tick():
+        clock[0] += 0.003 if clock[0] < 0.8 else 0.001
+        return clock[0]
+
+    with (
+        mock.patch.object(timing, "keep_freed_memory"),
+        mock.patch.object(timing, "copy_rate", return_value=20.0),
+        mock.patch.object(timing, "BATCH_SECONDS", 0.0001),
+        mock.patch.object(timing, "time", mock.Mock(perf_counter=tick)),
+    ):
+        options = ["--peers", "numpy", "--seconds", 0.5, "--shrink", 2048, "--out", tmp_path]
+        run_main(bench, "^where$", *options)
+    (row,) = json.loads((tmp_path / "cpu.json").read_text())["rows"]
+    assert list(row["forms"]["numpy"].values()) == pytest.approx([row["ours"]])
 
 
 def test_verdicts():
