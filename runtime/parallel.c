@@ -36,26 +36,30 @@ static void run_worker(void *data, int64_t worker) {
   dop_float_mode_leave(mode);
 }
 
-static void run_with_openmp(tasks *work, int workers) {
+/* The team always has all the threads: libgomp ends those that a smaller one leaves out. */
+static void run_with_openmp(tasks *work, int workers, int team) {
 #ifdef _OPENMP
-#pragma omp parallel for schedule(static) num_threads(workers)
+#pragma omp parallel for schedule(static, 1) num_threads(team)
+#else
+  (void)team;
 #endif
   for (int worker = 0; worker < workers; worker++) run_worker(work, worker);
 }
 
 void dop_parallel_tasks(const dop_queue *queue, int64_t count, void (*task)(void *data, int64_t i),
                         void *data) {
-  const int64_t threads = count > 1 ? dop_min(count, dop_parallel_threads(queue)) : 1;
+  const int32_t threads = count > 1 ? dop_parallel_threads(queue) : 1;
   if (threads == 1) {
     for (int64_t i = 0; i < count; i++) task(data, i);
     return;
   }
-  tasks work = {task, data, count, threads};
+  const int64_t workers = dop_min(count, threads);
+  tasks work = {task, data, count, workers};
   const dop_thread_pool *pool = queue->pool.run ? &queue->pool : dop_runtime_pool(queue->runtime);
   if (pool->run) {
-    pool->run(pool->user_data, threads, run_worker, &work);
+    pool->run(pool->user_data, workers, run_worker, &work);
   } else {
-    run_with_openmp(&work, (int)threads);
+    run_with_openmp(&work, (int)workers, threads);
   }
 }
 

@@ -91,7 +91,7 @@ def build(case: Case, copies: int) -> ModelProto:
 def open_session(model: ModelProto, ours: bool, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = threads
+    options.add_session_config_entry("ep.declopsexecutionprovider.threads", str(threads))
     options.use_per_session_threads = False
     options.log_severity_level = 3
     if not ours:

@@ -173,5 +173,5 @@ static void copy_byte_range(void *data, int64_t begin, int64_t end) {
 
 void dop_copy_bytes(const dop_queue *queue, void *to, const void *from, int64_t bytes) {
   dop_move move = {to, from, bytes, DOP_STREAM_NOTHING};
-  dop_parallel_for(queue, bytes, DOP_CPU_STREAM_BYTES / 8, copy_byte_range, &move);
+  dop_parallel_for(queue, bytes, DOP_CPU_TASK_BYTES, copy_byte_range, &move);
 }

@@ -43,7 +43,9 @@ void dop_grouping_prepare(dop_grouping *grouping, const dop_indexing *indexing) 
   grouping->counts_at =
       dop_workspace_add(bytes, grouping->most_chunks * (grouping->buckets + 1), sizeof(int64_t));
   grouping->records_at = dop_workspace_add(bytes, dims->count, sizeof(dop_record));
-  grouping->spare_at = dop_workspace_add(bytes, dims->count, sizeof(dop_record));
+  /* Buckets of one key need no sorting. */
+  grouping->spare_at =
+      dop_workspace_add(bytes, grouping->shift > 0 ? dims->count : 0, sizeof(dop_record));
 }
 
 typedef struct dealing {

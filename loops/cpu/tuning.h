@@ -6,13 +6,14 @@
 
 /* ---- Threads ---- */
 
-/* The least that a task moves. Work of less than twice this stays on the calling thread. */
+/* A grain of work. Less than two stay on the calling thread, and a task has at least half of one.
+ */
 #define DOP_CPU_TASK_BYTES (64 * 1024)
 /* What one index costs on top of its row, counted as bytes moved. */
 #define DOP_CPU_ENTRY_BYTES 8
-/* The fewest indices that a task checks. */
+/* A grain of indices to check. */
 #define DOP_CPU_CHECK_GRAIN 16384
-/* Work of this many least tasks for each thread is cut finer, to even out their speeds. */
+/* Work of this many grains for each thread is cut finer, to even out their speeds. */
 #define DOP_CPU_BALANCED_GRAINS 48
 #define DOP_CPU_TASKS_PER_THREAD 8
 /* A workspace has room for at most this many tasks at a time. */

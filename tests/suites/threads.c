@@ -1,6 +1,8 @@
 /* Sharing an engine and its plans among threads, a host's pool, and fork. It runs under
  * ThreadSanitizer. Check's assertions stay on the main thread. */
+#include <declops/op.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -130,6 +132,52 @@ static void count_and_run(void *user_data, int64_t count, void (*task)(void *tas
 
 static const char *const large_pull = "u8[2,4096]={1} i32[1000]={1,0} -> u8[1000,4096]={1}";
 
+static atomic_int threads_seen;
+
+static void note_thread(void *data, int64_t begin, int64_t end) {
+  static _Thread_local bool seen;
+  (void)data, (void)begin, (void)end;
+  if (!seen) threads_seen++;
+  seen = true;
+}
+
+static dop_status infer_nothing(dop_node *node, dop_error *error) {
+  (void)node, (void)error;
+  return DOP_OK;
+}
+
+static dop_status note_threads(const dop_launch *launch, dop_error *error) {
+  (void)error;
+  for (int i = 0; i < 10; i++) {
+    dop_launch_parallel_for(launch, i % 2 ? 2 : THREADS, 1, note_thread, NULL);
+  }
+  return DOP_OK;
+}
+
+/* libgomp ends the threads that a smaller team leaves out, and must then start new ones. */
+START_TEST(small_work_ends_no_thread) {
+  const dop_operand_schema input = {.name = "x"};
+  const dop_schema schema = {
+      .struct_size = sizeof schema, .name = "note_threads", .inputs = &input, .input_count = 1};
+  const dop_op op = {.struct_size = sizeof op,
+                     .schema = &schema,
+                     .infer = infer_nothing,
+                     .cpu_kernel = note_threads};
+  rig r = open_rig(CPU, NULL);
+  dop_context *context = NULL;
+  dop_error error;
+  dop_queue_set_threads(r.queue, NULL, THREADS);
+  ASSERT_OK(dop_engine_register_op(r.engine, &op, &error));
+  ASSERT_OK(dop_context_create(r.engine, schema.name, &context, &error));
+  dop_context_set_input(context, 0, &(dop_tensor){.data = &r, .device = CPU, .dtype = DOP_U8});
+  ASSERT_OK(dop_context_run(context, r.queue, &error));
+  ck_assert_int_ge(threads_seen, 1);
+  ck_assert_int_le(threads_seen, THREADS);
+  dop_context_destroy(context);
+  close_rig(&r);
+}
+END_TEST
+
 START_TEST(a_hosts_pool_gets_the_large_work) {
   int engine_tasks = 0;
   int queue_tasks = 0;
@@ -202,6 +250,7 @@ END_TEST
 void add_threads_tests(void) {
   add_device_test(eight_threads_share_plans_and_tiny_caches, ON_BOTH);
   add_op_test(a_kernels_tasks_keep_apart, ON_CPU);
+  add_test(small_work_ends_no_thread);
   add_test(a_hosts_pool_gets_the_large_work);
   add_test(a_forked_child_runs_serially_with_usable_locks);
 }
