@@ -77,7 +77,7 @@ DOP_INLINE bool dop_visit_all(const dop_queue *queue, const dop_visit *visit, in
                            : dop_visit_in_parallel(queue, visit, count, grain);
 }
 
-/* How many items of this size make a task. */
+/* How many items of this size make a grain. */
 static inline int64_t dop_grain(int64_t item_bytes) {
   return dop_ceil_div(DOP_CPU_TASK_BYTES, dop_max(item_bytes, 1));
 }

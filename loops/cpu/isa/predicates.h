@@ -20,7 +20,7 @@ DOP_INLINE bool in_range(uint64_t bits, uint64_t keep, uint64_t flip, uint64_t l
   }
 }
 
-/* For strided runs and very short ones, which the compiler's vector code would only slow. */
+/* For strided results and very short runs, which the compiler's vector code would only slow. */
 DOP_INLINE void test_run(char *restrict results, int64_t result_step, const char *restrict tested,
                          int64_t tested_step, int64_t count, const dop_comparison *comparison,
                          dop_range range, int32_t width) {
@@ -115,6 +115,25 @@ DOP_INLINE void test_few_vectors(char *results, const char *tested, int64_t coun
   }
 }
 
+/* For at least a vector of results, from strided elements, which are packed first. */
+DOP_INLINE void test_packed(char *results, const char *tested, int64_t step, int64_t count,
+                            const dop_comparison *comparison, dop_range range, bool is_float,
+                            int32_t width) {
+  char packed[2][VECTOR_BYTES * 8];
+  const int64_t last = count - VECTOR_BYTES;
+  /* Each is read a turn after it was written, as a load cannot take its bytes from many stores. */
+  for (int64_t next = 0, turn = 0; next < count + VECTOR_BYTES; next += VECTOR_BYTES, turn ^= 1) {
+    const char *from = tested + dop_min(next, last) * step;
+    for (int i = 0; next < count && i < VECTOR_BYTES; i += 4) {
+      dop_prefetch(from, (i + DOP_CPU_AHEAD_ENTRIES) * step);
+      for (int k = i; k < i + 4; k++) memcpy(packed[turn] + k * width, from + k * step, width);
+    }
+    if (next == 0) continue;
+    store_vector(results + dop_min(next - VECTOR_BYTES, last),
+                 test_vector(packed[turn ^ 1], INT64_MAX, comparison, range, is_float, width));
+  }
+}
+
 /* One range for each of a batch of columns. */
 typedef struct column_ranges {
   uint64_t low[DOP_CPU_BATCH]; /* these two are packed to the element's width */
@@ -158,6 +177,11 @@ DOP_INLINE void test_by_column(const dop_tests *tests, const dop_block *block, i
       char *results = tests->results + at[DOP_RESULT];
       const char *tested = tests->tested + at[DOP_TESTED];
       if (step[DOP_RESULT] == 1 && step[DOP_TESTED] == width) {
+        const int64_t ahead = dop_rows_ahead(count * width);
+        for (int64_t b = 0; b < count * width; b += DOP_CPU_LINE_BYTES) {
+          dop_prefetch(tested, ahead * down[DOP_TESTED] + b);
+        }
+        dop_prefetch_run(results, ahead * down[DOP_RESULT], count);
         test_run_by_column(results, 1, tested, width, count, comparison, &ranges, width);
       } else {
         test_run_by_column(results, step[DOP_RESULT], tested, step[DOP_TESTED], count, comparison,
@@ -199,6 +223,9 @@ DOP_INLINE void test_by_row(const dop_tests *tests, const dop_block *block, bool
                    is_float, width);
     } else if (dense && block->columns * width >= VECTOR_BYTES) {
       test_few_vectors(results, tested, block->columns, &comparison, range, is_float, width);
+    } else if (result_step == 1 && block->columns >= VECTOR_BYTES) {
+      test_packed(results, tested, tested_step, block->columns, &comparison, range, is_float,
+                  width);
     } else {
       test_run(results, result_step, tested, tested_step, block->columns, &comparison, range,
                width);
