@@ -8,7 +8,7 @@
   X(contexts) X(threads) X(queues) X(graphs) X(user_ops) X(loaded_ops) \
   X(composed_ops) X(memory) X(paths) X(samples) X(far) X(coverage)
 /* clang-format on */
-#define OTHER_SUITES(X) X(slow)
+#define OTHER_SUITES(X) X(slow) X(full_gpu)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(void);
 DEFAULT_SUITES(DECLARE_SUITE)
