@@ -12,7 +12,7 @@ typedef struct pool_rows_state {
 
 /* The rows that are read would push a result out of the caches before anyone reads it. */
 static bool streaming_pays(const dop_pool_rows_args *args, const dop_bag_row *row) {
-  if (row->runs.rank > 0 || row->bytes == 0) return false;
+  if (row->runs.rank > 0 || row->bytes < DOP_CPU_STREAM_BAG_BYTES) return false;
   const int64_t enough = DOP_CPU_STREAM_BYTES / row->bytes;
   return dop_min(args->index_count, args->rule.extent[0]) > enough - args->bag_count &&
          dop_stream_for(row->bytes, args->out_stride) == DOP_STREAM_PACKED;
@@ -78,6 +78,7 @@ static dop_status check_indices(const dop_pool_rows_args *args, const dop_launch
 typedef struct pool_tasks {
   const dop_launch *launch;
   dop_bag_loop *loop;
+  bool stream;
   int64_t work;
   int64_t shares;     /* of the bags */
   int64_t wide_parts; /* of every row, when there are too few bags to share */
@@ -108,7 +109,7 @@ static bool pool_share(const void *data, int64_t task) {
   terms.index = launch->inputs[DOP_INDEX_INPUT];
   terms.limit = offset_at(args, launch, end);
   char *out = launch->outputs[0];
-  terms.stream &= (uintptr_t)out % 16 == 0;
+  terms.stream = tasks->stream;
   dop_bag list[DOP_CPU_BAGS];
   /* An empty x is never read, but its address may be null, which takes no offsets. */
   dop_bags bags = {.out = out,
@@ -141,12 +142,15 @@ dop_status dop_cpu_pool_rows(const dop_launch *launch, dop_error *error) {
   const int64_t wanted = dop_row_task_count(queue, row, work);
   const int64_t threads = wanted > 1 ? dop_min(wanted, dop_parallel_threads(queue)) : 1;
   const pool_tasks tasks = {
-      launch, (args->weight_dtype ? loops->weigh_bags : loops->fold_bags)[state->fold_number], work,
+      launch,
+      (args->weight_dtype ? loops->weigh_bags : loops->fold_bags)[state->fold_number],
+      state->terms.stream && (uintptr_t)launch->outputs[0] % 16 == 0,
+      work,
       dop_min(wanted, args->bag_count),
       dop_min(dop_ceil_div(threads, args->bag_count), dop_most_row_parts(row))};
   dop_queue_note_kernel(queue,
                         args->weight_dtype ? DOP_CPU_KERNEL_pool_weighted : DOP_CPU_KERNEL_pool);
-  if (state->terms.stream) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_stream);
+  if (tasks.stream) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_stream);
   if (dop_run_tasks(queue, tasks.shares * tasks.wide_parts, pool_share, &tasks)) return DOP_OK;
   return check_indices(args, launch, error);
 }

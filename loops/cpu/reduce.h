@@ -27,7 +27,9 @@ static inline int64_t dop_most_row_parts(const dop_bag_row *row) {
 /* How many tasks this many rows are worth, where a long row may be cut. */
 static inline int64_t dop_row_task_count(const dop_queue *queue, const dop_bag_row *row,
                                          int64_t rows) {
-  return dop_task_count(queue, rows * dop_max(row->bytes / DOP_CPU_TASK_BYTES, 1),
+  const int64_t pieces = dop_max(row->bytes / DOP_CPU_TASK_BYTES, 1);
+  /* An index of stride 0 can name more bytes than there are. */
+  return dop_task_count(queue, dop_min(rows, INT64_MAX / pieces) * pieces,
                         dop_grain(row->bytes + DOP_CPU_ENTRY_BYTES));
 }
 

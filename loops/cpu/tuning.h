@@ -26,6 +26,8 @@
 /* An output of this size is written past the caches, if its runs are long enough. */
 #define DOP_CPU_STREAM_BYTES (12 * 1024 * 1024)
 #define DOP_CPU_STREAM_RUN_BYTES 256
+/* The same for pooled rows of this size, if they and the rows read are together that large. */
+#define DOP_CPU_STREAM_BAG_BYTES 128
 /* What is expected to stay in one core's own cache. */
 #define DOP_CPU_CACHE_BYTES (256 * 1024)
 /* Rows are prefetched about this far ahead, by their first bytes. */

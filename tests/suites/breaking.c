@@ -229,9 +229,35 @@ START_TEST(bad_indices_are_named_even_where_nothing_moves) {
 }
 END_TEST
 
+/* The bytes of so many rows overflow, which UBSan would report. */
+START_TEST(a_bag_may_name_more_bytes_than_there_are) {
+  const int64_t count = INT64_C(1) << 58;
+  const int64_t offsets[] = {0, count};
+  const int64_t bad_row = 1;
+  const int64_t row[] = {1, 1 << 22};
+  char *memory = allocate_zeroed(2, (size_t)row[1]);
+  const dop_tensor operands[] = {{memory, CPU, 2, DOP_U8, row, NULL, 0},
+                                 {(void *)&bad_row, CPU, 1, DOP_I64, &count, &(int64_t){0}, 0},
+                                 {(void *)offsets, CPU, 1, DOP_I64, &(int64_t){2}, NULL, 0},
+                                 {memory + row[1], CPU, 2, DOP_U8, row, NULL, 0}};
+  rig r = open_rig(CPU, NULL);
+  dop_context *context = NULL;
+  dop_error error;
+  ASSERT_OK(dop_context_create(r.engine, "pool_rows", &context, &error));
+  for (int i = 0; i < 3; i++) dop_context_set_input(context, i, &operands[i]);
+  dop_context_set_output(context, 0, &operands[3]);
+  ck_assert_int_eq(dop_context_run(context, r.queue, &error), DOP_ERROR_INDEX);
+  ck_assert(error.position == 0 && error.value == bad_row);
+  dop_context_destroy(context);
+  close_rig(&r);
+  free(memory);
+}
+END_TEST
+
 void add_breaking_tests(void) {
   add_op_test(counts_of_65537_are_right_to_the_last_element, ON_BOTH);
   add_device_test(thousands_of_pieces_go_there_and_back, ON_BOTH);
   add_device_test(chains_into_one_slot_keep_their_order, ON_BOTH);
   add_device_test(bad_indices_are_named_even_where_nothing_moves, ON_BOTH);
+  add_test(a_bag_may_name_more_bytes_than_there_are);
 }
