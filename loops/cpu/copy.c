@@ -44,9 +44,19 @@ static int64_t band_count(const dop_copier *copier) {
   return alternating && copier->job_count > 1 && bands > 1 ? bands : 0;
 }
 
+/* Long runs go at the cache's full speed, so more of them make a grain. */
+static int64_t grain_of(const dop_copier *copier) {
+  for (int32_t j = 0; j < copier->job_count; j++) {
+    const dop_copy_job *job = &copier->jobs[j];
+    if (job->items > 0 && job->layout->run_bytes < DOP_CPU_BAND_RUN_BYTES)
+      return DOP_CPU_TASK_BYTES;
+  }
+  return DOP_CPU_LONG_RUN_TASK_BYTES;
+}
+
 dop_status dop_copier_prepare(dop_copier *copier, const dop_copying *copying, dop_node *node,
                               dop_error *error) {
-  *copier = (dop_copier){.copying = copying};
+  *copier = (dop_copier){.copying = copying, .grain = DOP_CPU_TASK_BYTES};
   if (copying->bytes == 0) return DOP_OK;
   dop_copy_job all = {.layout = copying->pieces[0].layout};
   if (copying->uniform && copying->piece_count > 1) {
@@ -68,6 +78,7 @@ dop_status dop_copier_prepare(dop_copier *copier, const dop_copying *copying, do
     job->bytes_before = bytes;
     bytes += job->layout->runs * job->layout->run_bytes;
   }
+  copier->grain = grain_of(copier);
   copier->bands = band_count(copier);
   if (copier->bands) copier->kernels |= kernel_bit(DOP_CPU_KERNEL_copy_bands);
   return DOP_OK;
@@ -154,14 +165,14 @@ static bool copy_share(const void *data, int64_t task) {
 
 void dop_copier_run(const dop_copier *copier, const dop_launch *launch) {
   launch->queue->kernels_run |= copier->kernels;
-  if (copier->copying->bytes < 2 * DOP_CPU_TASK_BYTES) {
+  if (copier->copying->bytes < 2 * copier->grain) {
     for (int32_t j = 0; j < copier->job_count; j++) {
       copy_items(copier, launch, j, 0, copier->jobs[j].items);
     }
     return;
   }
   copy_tasks tasks = {copier, launch,
-                      dop_task_count(launch->queue, copier->copying->bytes, DOP_CPU_TASK_BYTES)};
+                      dop_task_count(launch->queue, copier->copying->bytes, copier->grain)};
   if (copier->bands) tasks.count = dop_min(tasks.count, copier->bands);
   dop_run_tasks(launch->queue, tasks.count, copier->bands ? copy_bands : copy_share, &tasks);
 }
@@ -173,5 +184,5 @@ static void copy_byte_range(void *data, int64_t begin, int64_t end) {
 
 void dop_copy_bytes(const dop_queue *queue, void *to, const void *from, int64_t bytes) {
   dop_move move = {to, from, bytes, DOP_STREAM_NOTHING};
-  dop_parallel_for(queue, bytes, DOP_CPU_TASK_BYTES, copy_byte_range, &move);
+  dop_parallel_for(queue, bytes, DOP_CPU_LONG_RUN_TASK_BYTES, copy_byte_range, &move);
 }

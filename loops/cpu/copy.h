@@ -19,6 +19,7 @@ typedef struct dop_copy_job {
 typedef struct dop_copier {
   const dop_copying *copying;
   uint64_t kernels;
+  int64_t grain; /* in bytes */
   int64_t bands; /* 0 unless the jobs go forward together */
   int32_t job_count;
   dop_copy_job *jobs; /* one for each piece, or one for all */

@@ -9,6 +9,8 @@
 /* A grain of work. Less than two stay on the calling thread, and a task has at least half of one.
  */
 #define DOP_CPU_TASK_BYTES (64 * 1024)
+/* The same for a copy of long runs. */
+#define DOP_CPU_LONG_RUN_TASK_BYTES (128 * 1024)
 /* What one index costs on top of its row, counted as bytes moved. */
 #define DOP_CPU_ENTRY_BYTES 8
 /* A grain of indices to check. */
