@@ -10,6 +10,9 @@ namespace dop {
 dop_status pair_sort::run(const void *keys, void *sorted_keys, const void *payloads,
                           void *sorted_payloads, void *scratch, size_t *scratch_bytes,
                           cudaStream_t stream, dop_error *error) const {
+  // CUB keeps its first answer to this for good, even a failure to load the kernels on a full GPU.
+  int ptx_version = 0;
+  if (!scratch) DOP_TRY_CUDA(dop_private::cub::PtxVersionUncached(ptx_version), error);
   const auto sort = [&](auto key, auto payload) {
     using Key = decltype(key);
     using Payload = decltype(payload);
