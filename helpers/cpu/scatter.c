@@ -91,14 +91,31 @@ static void try_backup(scatter_state *state, dop_node *node) {
   }
 }
 
-/* For single elements in too few lanes to share among threads. */
+/* Each owner of some rows would scan the whole index, which many threads sort in less time. */
+static dop_status try_spreading_rows(scatter_state *state, int64_t lanes, dop_node *node,
+                                     dop_error *error) {
+  const dop_lane_walk *walk = state->walk;
+  if (walk->kind != DOP_WALK_FOLD || walk->steps < DOP_CPU_PARTITION_ENTRIES ||
+      walk->dims.count > DOP_CPU_PARTITION_MOST_ENTRIES) {
+    return DOP_OK;
+  }
+  state->spread_route = GROUPS;
+  /* Owners do best on rows that are short, though not too short for them. */
+  const int64_t run = walk->access.run_bytes;
+  const bool owners_suit = run >= DOP_CPU_OWNED_ROW_BYTES && run < DOP_CPU_SPREAD_ROW_BYTES;
+  state->spread_threads = lanes * DOP_CPU_PARTITION_THREADS * (owners_suit ? 2 : 1);
+  return prepare_grouped(state, node, error);
+}
+
+/* For too few lanes to share among threads. */
 static dop_status try_spreading(scatter_state *state, dop_node *node, dop_error *error) {
   const dop_lane_walk *walk = state->walk;
   const int64_t lanes = dop_tile_count(walk, dop_tile_width(walk, walk->tile, DOP_CPU_MAX_WORKERS));
-  if (!walk->element_loop || walk->dims.count < DOP_CPU_PARTITION_ENTRIES ||
+  if (walk->dims.count < DOP_CPU_PARTITION_ENTRIES ||
       lanes > DOP_CPU_MAX_WORKERS / DOP_CPU_PARTITION_THREADS) {
     return DOP_OK;
   }
+  if (!walk->element_loop) return try_spreading_rows(state, lanes, node, error);
   dop_partials *partials = &state->partials;
   if (walk->kind == DOP_WALK_FOLD && dense_bytes(state) > 0) {
     dop_partials_prepare(partials, walk, dense_bytes(state), state->check.dims.count);

@@ -64,9 +64,11 @@
 #define DOP_CPU_GROUPED_ROW_BYTES 512
 /* A thread takes at least this much of a row, when rows are cut. */
 #define DOP_CPU_RUN_PART_BYTES 8192
-/* Elements are dealt into buckets if there are this many, and this many threads for each lane. */
+/* Elements are dealt into buckets, and rows grouped, if there are this many, and this many threads
+ * for each lane: twice as many for rows that owners take, below this size. */
 #define DOP_CPU_PARTITION_ENTRIES 32768
 #define DOP_CPU_PARTITION_THREADS 6
+#define DOP_CPU_SPREAD_ROW_BYTES 256
 /* Beyond this many, the time saved is not worth the workspace. */
 #define DOP_CPU_PARTITION_MOST_ENTRIES (32 * 1024 * 1024)
 /* The threads' own tables of totals take at most this much for each index. */

@@ -83,6 +83,19 @@ static const aimed_call for_the_cpu[] = {
      AS_WRITTEN},
     {0}};
 
+/* Rows of one lane are grouped if they are many, and so are the threads: 12, for some widths. */
+static const aimed_call for_eleven_threads[] = {
+    {"grouped", "push_rows", "f32[900,3] i32[32768] f32[32768,3] reduce=add -> @0", 900, POWERS},
+    {"fold_rows", "push_rows", "f32[900,3] i32[32767] f32[32767,3] reduce=add -> @0", 900, POWERS},
+    {"owners", "push_rows", "f32[900,63] i32[32768] f32[32768,63] reduce=add -> @0", 900, UNIFORM},
+    {"grouped", "scatter_nd",
+     "i16[30,30,128] i64[32768,2] i16[32768,128] reduce=min include_self=false -> @0", 30, UNIFORM},
+    {0}};
+
+static const aimed_call for_twelve_threads[] = {
+    {"grouped", "push_rows", "f32[900,63] i32[32768] f32[32768,63] reduce=sub -> @0", 900, UNIFORM},
+    {0}};
+
 static const aimed_call for_a_gpu[] = {
     /* A hot key is peeled off, kept for the next tile and dropped. Crowded keys outlast the rounds
      * and are scanned for, and over enough tiles the rounds restart. */
@@ -137,9 +150,14 @@ static const aimed_call for_a_gpu[] = {
      UNIFORM},
     {0}};
 
-static const aimed_call *aims_for(dop_device device) {
-  return device.type == DOP_DEVICE_CUDA ? for_a_gpu : for_the_cpu;
-}
+static const struct {
+  dop_device_type device;
+  int32_t threads;
+  const aimed_call *aims;
+} lists[] = {{DOP_DEVICE_CPU, 3, for_the_cpu},
+             {DOP_DEVICE_CPU, 11, for_eleven_threads},
+             {DOP_DEVICE_CPU, 12, for_twelve_threads},
+             {DOP_DEVICE_CUDA, 1, for_a_gpu}};
 
 static void fill(draw *d, const call *c, const aimed_call *aim) {
   const array *index = &c->operands[1];
@@ -151,7 +169,7 @@ static void fill(draw *d, const call *c, const aimed_call *aim) {
   if (index_mode_of(c) == SKIP) skip_stretches(index);
 }
 
-/* A GPU runs it both ways. The CPU runs it on each instruction set, with three threads. */
+/* A GPU runs it both ways. The CPU runs it on each instruction set. */
 static void check_call(report *tally, rig *r, const sample *what, const char *kernel, int sets) {
   stage s = open_stage(r, &what->call);
   for (int turn = 0; turn < (is_cuda(r) ? 2 : sets); turn++) {
@@ -187,14 +205,17 @@ START_TEST(aimed_calls_reach_their_kernels) {
   const record *op = record_of(_i);
   rig r = open_rig(device_of(_i), NULL);
   const int sets = instruction_set_count(&r);
-  const aimed_call *aims = aims_for(r.device);
   report tally = {0};
-  dop_queue_set_threads(r.queue, &pthread_pool, 3);
-  for (int i = 0; aims[i].op; i++) {
-    if (!is_case_selected(i) || strcmp(aims[i].op, op->op) != 0) continue;
-    sample what = parse_sample(aims[i].op, aims[i].call, i);
-    check_aim(&tally, &r, &what, &aims[i], sets);
-    free_call(&what.call);
+  int number = 0;
+  for (int l = 0; l < LENGTH(lists); l++) {
+    if ((int32_t)lists[l].device != r.device.type) continue;
+    dop_queue_set_threads(r.queue, &pthread_pool, lists[l].threads);
+    for (const aimed_call *aim = lists[l].aims; aim->op; aim++, number++) {
+      if (!is_case_selected(number) || strcmp(aim->op, op->op) != 0) continue;
+      sample what = parse_sample(aim->op, aim->call, number);
+      check_aim(&tally, &r, &what, aim, sets);
+      free_call(&what.call);
+    }
   }
   close_rig(&r);
   conclude(&tally);
@@ -202,8 +223,10 @@ START_TEST(aimed_calls_reach_their_kernels) {
 END_TEST
 
 static bool is_aimed_at(dop_device device, const record *op) {
-  for (const aimed_call *aim = aims_for(device); aim->op; aim++) {
-    if (strcmp(aim->op, op->op) == 0) return true;
+  for (int l = 0; l < LENGTH(lists); l++) {
+    for (const aimed_call *aim = lists[l].aims; aim->op; aim++) {
+      if ((int32_t)lists[l].device == device.type && strcmp(aim->op, op->op) == 0) return true;
+    }
   }
   return false;
 }
