@@ -93,8 +93,8 @@ DOP_INLINE void copy_items(const dop_copier *copier, const dop_launch *launch, i
                            int64_t begin, int64_t end) {
   const dop_copy_job *job = &copier->jobs[j];
   if (begin >= end) return;
-  if (job->transposition) {
-    dop_transpose_tiles(job->transposition, launch, j, begin, end);
+  if (DOP_UNLIKELY(job->transposition)) {
+ dop_transpose_tiles(job->transposition, launch, j, begin, end);
     return;
   }
   const dop_copy_layout *layout = job->layout;
@@ -163,18 +163,23 @@ static bool copy_share(const void *data, int64_t task) {
   return true;
 }
 
-void dop_copier_run(const dop_copier *copier, const dop_launch *launch) {
-  launch->queue->kernels_run |= copier->kernels;
-  if (copier->copying->bytes < 2 * copier->grain) {
-    for (int32_t j = 0; j < copier->job_count; j++) {
-      copy_items(copier, launch, j, 0, copier->jobs[j].items);
-    }
-    return;
-  }
+static __attribute__((noinline)) void copy_in_tasks(const dop_copier *copier,
+                                                    const dop_launch *launch) {
   copy_tasks tasks = {copier, launch,
                       dop_task_count(launch->queue, copier->copying->bytes, copier->grain)};
   if (copier->bands) tasks.count = dop_min(tasks.count, copier->bands);
   dop_run_tasks(launch->queue, tasks.count, copier->bands ? copy_bands : copy_share, &tasks);
+}
+
+void dop_copier_run(const dop_copier *copier, const dop_launch *launch) {
+  launch->queue->kernels_run |= copier->kernels;
+  if (DOP_UNLIKELY(copier->copying->bytes >= 2 * copier->grain)) {
+    copy_in_tasks(copier, launch);
+    return;
+  }
+  for (int32_t j = 0; j < copier->job_count; j++) {
+    copy_items(copier, launch, j, 0, copier->jobs[j].items);
+  }
 }
 
 static void copy_byte_range(void *data, int64_t begin, int64_t end) {
