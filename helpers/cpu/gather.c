@@ -34,12 +34,13 @@ dop_status dop_cpu_gather_prepare(dop_node *node, const dop_gather_args *args, d
 DOP_INLINE bool gather(const gather_state *state, const dop_launch *launch) {
   dop_queue *queue = launch->queue;
   const char *index = launch->inputs[DOP_INDEX_INPUT];
-  if (!state->has_values) return dop_indices_are_good(&state->check, queue, index);
+  if (DOP_UNLIKELY(!state->has_values)) return dop_indices_are_good(&state->check, queue, index);
   char *values = launch->outputs[0];
   /* An empty table is never read, but its address may be null, which takes no offsets. */
   char *table = state->has_table ? (char *)launch->inputs[0] : values;
-  if (state->staging.walk)
+  if (DOP_UNLIKELY(state->staging.walk)) {
     return dop_walk_staged(&state->staging, queue, launch->workspace, table, index, values);
+  }
   return dop_walk(&state->walk, queue, table, index, values);
 }
 

@@ -15,7 +15,8 @@ void dop_index_check_prepare(dop_index_check *check, const dop_indexing *indexin
 bool dop_indices_are_good(const dop_index_check *check, dop_queue *queue, const char *index);
 
 /* Finds the lowest bad position, once a loop has met some bad index. */
-dop_status dop_report_bad_index(const dop_indexing *indexing, const dop_launch *launch,
-                                int32_t input, dop_error *error);
+__attribute__((cold)) dop_status dop_report_bad_index(const dop_indexing *indexing,
+                                                      const dop_launch *launch, int32_t input,
+                                                      dop_error *error);
 
 #endif

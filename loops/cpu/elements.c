@@ -228,11 +228,8 @@ DOP_INLINE bool take_plainly(const dop_entries *entries, const dop_block *block,
   }
 }
 
-DOP_INLINE bool take_block(const dop_entries *entries, const dop_block *block,
-                           dop_block_loop *plain_loop, element_form form) {
-  /* Products and quotients are too rare to be worth the code. */
-  const bool common = form.fold == DOP_FOLD_ADD || form.fold == DOP_FOLD_MAX;
-  if (!common || block->columns < STRETCH) return plain_loop(entries, block);
+DOP_INLINE bool take_long_rows(const dop_entries *entries, const dop_block *block,
+                               dop_block_loop *plain_loop, element_form form) {
   switch (layout_of(entries, block, form)) {
     case ALONG: return take_stretches(entries, block, plain_loop, ALONG, form);
     case ACROSS: return take_stretches(entries, block, plain_loop, ACROSS, form);
@@ -240,12 +237,22 @@ DOP_INLINE bool take_block(const dop_entries *entries, const dop_block *block,
   }
 }
 
+/* Products and quotients are too rare to be worth the code. */
+DOP_INLINE bool has_long_rows(const dop_block *block, element_form form) {
+  return (form.fold == DOP_FOLD_ADD || form.fold == DOP_FOLD_MAX) && block->columns >= STRETCH;
+}
+
+/* Apart, so that short rows do not pay for the long ones' registers. */
 #define ELEMENT_LOOP(name, ...)                                                                  \
   static __attribute__((noinline)) bool name##_plain(const void *data, const dop_block *block) { \
     return take_plainly(data, block, (element_form){__VA_ARGS__});                               \
   }                                                                                              \
+  static __attribute__((noinline)) bool name##_long(const void *data, const dop_block *block) {  \
+    return take_long_rows(data, block, name##_plain, (element_form){__VA_ARGS__});               \
+  }                                                                                              \
   static bool name(const void *data, const dop_block *block) {                                   \
-    return take_block(data, block, name##_plain, (element_form){__VA_ARGS__});                   \
+    return has_long_rows(block, (element_form){__VA_ARGS__}) ? name##_long(data, block)          \
+                                                             : name##_plain(data, block);        \
   }
 #define ELEMENT_LOOPS(name, action, size, type, fold)   \
   ELEMENT_LOOP(name##_i32, action, size, 4, type, fold) \

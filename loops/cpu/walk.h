@@ -12,7 +12,7 @@ DOP_INLINE bool dop_walk(const dop_lane_walk *walk, dop_queue *queue, char *tabl
   if (walk->kind == DOP_WALK_FILL) values = &walk->access.fill;
   const dop_entries entries = {&walk->lookup, &walk->access, table, index, (char *)values};
   dop_queue_note_kernel(queue, walk->kernel);
-  if (walk->listed || walk->dims.count >= 2 * walk->grain) {
+  if (DOP_UNLIKELY(walk->listed || walk->dims.count >= 2 * walk->grain)) {
     return dop_walk_in_tasks(walk, queue, &entries);
   }
   const dop_visit visit = {walk->dims.dim, walk->dims.rank, walk->element_loop, &entries};
