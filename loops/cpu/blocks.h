@@ -67,13 +67,7 @@ DOP_INLINE bool dop_visit_whole(const dop_visit *visit, int64_t count) {
   const dop_dim *columns = dop_inner_dim(visit->dim, visit->rank, 0);
 
   dop_block block = {{0}, rows->extent, columns->extent, rows->stride, columns->stride};
-  if (visit->rank <= 2) return visit->loop(visit->data, &block);
-  if (visit->rank > 3) return dop_visit_blocks(visit, 0, &block);
-  for (int64_t left = visit->dim[0].extent; visit->loop(visit->data, &block);) {
-    if (--left == 0) return true;
-    for (int s = 0; s < DOP_DIM_STRIDES; s++) block.at[s] += visit->dim[0].stride[s];
-  }
-  return false;
+  return visit->rank > 2 ? dop_visit_blocks(visit, 0, &block) : visit->loop(visit->data, &block);
 }
 
 /* The same in any order, on the queue's threads if there are at least twice `grain`. */

@@ -44,20 +44,46 @@ static int64_t band_count(const dop_copier *copier) {
   return alternating && copier->job_count > 1 && bands > 1 ? bands : 0;
 }
 
-/* Long runs go at the cache's full speed, so more of them make a grain. */
+/* A grain takes about the same time, whichever loop is the copy's slowest. */
 static int64_t grain_of(const dop_copier *copier) {
+  int64_t grain = DOP_CPU_LONG_RUN_TASK_BYTES;
   for (int32_t j = 0; j < copier->job_count; j++) {
     const dop_copy_job *job = &copier->jobs[j];
+    if (job->transposition) return DOP_CPU_TRANSPOSE_TASK_BYTES;
     if (job->items > 0 && job->layout->run_bytes < DOP_CPU_BAND_RUN_BYTES)
-      return DOP_CPU_TASK_BYTES;
+      grain = DOP_CPU_TASK_BYTES;
   }
-  return DOP_CPU_LONG_RUN_TASK_BYTES;
+  return grain;
+}
+
+/* For so few elements, walking their dimensions would take longer than copying them. */
+static bool is_worth_listing(const dop_copying *copying) {
+  const dop_copy_layout *layout = copying->pieces[0].layout;
+  return copying->piece_count == 1 && layout->rank > 1 && layout->runs <= DOP_CPU_LISTED_RUNS &&
+         dop_size_class(layout->run_bytes) != DOP_ROW_SIZE;
+}
+
+static dop_status list_runs(dop_copier *copier, dop_node *node, dop_error *error) {
+  const dop_copy_layout *layout = copier->copying->pieces[0].layout;
+  copier->kernels = kernel_bit(DOP_CPU_KERNEL_copy_listed);
+  copier->listed_bytes = (int32_t)layout->run_bytes;
+  copier->listed = dop_node_allocate(node, layout->runs * sizeof *copier->listed, error);
+  if (!copier->listed) return DOP_ERROR_MEMORY;
+  dop_dims dims;
+  dop_dims_init(&dims);
+  for (int32_t d = 0; d < layout->rank; d++) dop_dims_add(&dims, layout->dim[d]);
+  for (int64_t i = 0; i < layout->runs; i++) {
+    copier->listed[i] =
+        (dop_listed_run){dop_dims_offset(&dims, DOP_FROM, i), dop_dims_offset(&dims, DOP_TO, i)};
+  }
+  return DOP_OK;
 }
 
 dop_status dop_copier_prepare(dop_copier *copier, const dop_copying *copying, dop_node *node,
                               dop_error *error) {
   *copier = (dop_copier){.copying = copying, .grain = DOP_CPU_TASK_BYTES};
   if (copying->bytes == 0) return DOP_OK;
+  if (is_worth_listing(copying)) return list_runs(copier, node, error);
   dop_copy_job all = {.layout = copying->pieces[0].layout};
   if (copying->uniform && copying->piece_count > 1) {
     DOP_TRY(prepare_job(copier, &all, copying->piece_count, node, error));
@@ -94,7 +120,7 @@ DOP_INLINE void copy_items(const dop_copier *copier, const dop_launch *launch, i
   const dop_copy_job *job = &copier->jobs[j];
   if (begin >= end) return;
   if (DOP_UNLIKELY(job->transposition)) {
- dop_transpose_tiles(job->transposition, launch, j, begin, end);
+    dop_transpose_tiles(job->transposition, launch, j, begin, end);
     return;
   }
   const dop_copy_layout *layout = job->layout;
@@ -163,23 +189,38 @@ static bool copy_share(const void *data, int64_t task) {
   return true;
 }
 
-static __attribute__((noinline)) void copy_in_tasks(const dop_copier *copier,
-                                                    const dop_launch *launch) {
+static __attribute__((noinline)) void copy_jobs(const dop_copier *copier,
+                                                const dop_launch *launch) {
+  if (copier->copying->bytes < 2 * copier->grain) {
+    for (int32_t j = 0; j < copier->job_count; j++) {
+      copy_items(copier, launch, j, 0, copier->jobs[j].items);
+    }
+    return;
+  }
   copy_tasks tasks = {copier, launch,
                       dop_task_count(launch->queue, copier->copying->bytes, copier->grain)};
   if (copier->bands) tasks.count = dop_min(tasks.count, copier->bands);
   dop_run_tasks(launch->queue, tasks.count, copier->bands ? copy_bands : copy_share, &tasks);
 }
 
+DOP_INLINE void copy_listed(const dop_copier *copier, const dop_launch *launch, int32_t size) {
+  char *to = launch->outputs[0];
+  const char *from = launch->inputs[0];
+  const dop_listed_run *run = copier->listed;
+  for (const dop_listed_run *end = run + copier->copying->bytes / size; run < end; run++) {
+    memcpy(to + run->to, from + run->from, size);
+  }
+}
+
 void dop_copier_run(const dop_copier *copier, const dop_launch *launch) {
   launch->queue->kernels_run |= copier->kernels;
-  if (DOP_UNLIKELY(copier->copying->bytes >= 2 * copier->grain)) {
-    copy_in_tasks(copier, launch);
-    return;
+#define COPY_LISTED(size) \
+  case size: copy_listed(copier, launch, size); break;
+  switch (copier->listed_bytes) {
+    DOP_WIDTHS(COPY_LISTED)
+    default: copy_jobs(copier, launch);
   }
-  for (int32_t j = 0; j < copier->job_count; j++) {
-    copy_items(copier, launch, j, 0, copier->jobs[j].items);
-  }
+#undef COPY_LISTED
 }
 
 static void copy_byte_range(void *data, int64_t begin, int64_t end) {

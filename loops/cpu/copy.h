@@ -16,13 +16,20 @@ typedef struct dop_copy_job {
   dop_stream stream;
 } dop_copy_job;
 
+typedef struct dop_listed_run {
+  int64_t from;
+  int64_t to;
+} dop_listed_run;
+
 typedef struct dop_copier {
   const dop_copying *copying;
   uint64_t kernels;
-  int64_t grain; /* in bytes */
-  int64_t bands; /* 0 unless the jobs go forward together */
+  int64_t grain;        /* in bytes */
+  int64_t bands;        /* 0 unless the jobs go forward together */
+  int32_t listed_bytes; /* of a listed run; else 0 */
   int32_t job_count;
-  dop_copy_job *jobs; /* one for each piece, or one for all */
+  dop_copy_job *jobs;     /* one for each piece, or one for all */
+  dop_listed_run *listed; /* instead, each run of a lone piece of a few elements */
 } dop_copier;
 
 /* `copying` must outlive the copier. */

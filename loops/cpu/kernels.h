@@ -26,6 +26,7 @@
   X(group_index)           \
   X(pool)                  \
   X(pool_weighted)         \
+  X(copy_listed)           \
   X(copy_elements)         \
   X(copy_runs)             \
   X(copy_bands)            \

@@ -9,7 +9,8 @@
 /* A grain of work. Less than two stay on the calling thread, and a task has at least half of one.
  */
 #define DOP_CPU_TASK_BYTES (64 * 1024)
-/* The same for a copy of long runs. */
+/* The same for a transpose, and for a copy of long runs. */
+#define DOP_CPU_TRANSPOSE_TASK_BYTES (32 * 1024)
 #define DOP_CPU_LONG_RUN_TASK_BYTES (128 * 1024)
 /* What one index costs on top of its row, counted as bytes moved. */
 #define DOP_CPU_ENTRY_BYTES 8
@@ -102,6 +103,8 @@
 
 /* ---- Copies ---- */
 
+/* The places of up to this many elements are listed in the plan. */
+#define DOP_CPU_LISTED_RUNS 32
 /* Pieces that alternate in runs shorter than this are copied together, a band at a time. */
 #define DOP_CPU_BAND_RUN_BYTES 1024
 #define DOP_CPU_BAND_BYTES (64 * 1024)
