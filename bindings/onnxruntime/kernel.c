@@ -159,8 +159,9 @@ HOT OrtStatus *run_node(const kernel *self, OrtKernelContext *context, plan_cach
   __builtin_prefetch(plan);
   TRY(read_inputs(node, context, data));
   if (RARELY(plan == NULL || !plan_matches(plan, data->operands, operand_count(node)))) {
-    TRY(plan_cache_choose(plans, node, data->operands));
-    plan = plans->plans[0];
+    const node_plan *chosen = NULL;
+    TRY(plan_cache_choose(plans, node, data->operands, &chosen));
+    plan = chosen;
   }
   TRY(make_outputs(node, plan, context, data));
   if (RARELY(plan->swapped)) {
@@ -207,7 +208,7 @@ static OrtStatus *compute_few(OrtKernelImpl *base, OrtKernelContext *context) {
 static OrtStatus *compute_many(OrtKernelImpl *base, OrtKernelContext *context) {
   kernel *self = (kernel *)base;
   const size_t input_count = (size_t)operand_count(&self->node);
-  const frame data = {malloc(input_count * sizeof(operand)), malloc(input_count * sizeof(void *)),
+  const frame data = {calloc(input_count, sizeof(operand)), malloc(input_count * sizeof(void *)),
                       malloc((size_t)self->node.output_count * sizeof(void *))};
   const bool complete = data.operands != NULL && data.inputs != NULL && data.outputs != NULL;
   OrtStatus *status = complete ? compute_with_runner(self, context, data) : out_of_memory();

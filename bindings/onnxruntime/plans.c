@@ -63,7 +63,8 @@ static void destroy(node_plan *plan) {
   free(plan);
 }
 
-OrtStatus *plan_cache_choose(plan_cache *cache, const node_spec *node, const operand *inputs) {
+OrtStatus *plan_cache_choose(plan_cache *cache, const node_spec *node, const operand *inputs,
+                             const node_plan **plan) {
   node_plan **plans = cache->plans;
   node_plan *found = NULL;
   int place = 0;
@@ -78,7 +79,7 @@ OrtStatus *plan_cache_choose(plan_cache *cache, const node_spec *node, const ope
     if (place == PLANS_PER_NODE) destroy(plans[--place]);
   }
   for (; place > 0; place--) plans[place] = plans[place - 1];
-  plans[0] = found;
+  *plan = plans[0] = found;
   return NULL;
 }
 

@@ -32,7 +32,8 @@ HOT bool plan_matches(const node_plan *plan, const operand *inputs, int32_t coun
 }
 
 /* Finds or prepares the plan, and makes it the cache's first. */
-OrtStatus *plan_cache_choose(plan_cache *cache, const node_spec *node, const operand *inputs);
+OrtStatus *plan_cache_choose(plan_cache *cache, const node_spec *node, const operand *inputs,
+                             const node_plan **plan);
 void plan_cache_clear(plan_cache *cache);
 
 #endif
