@@ -119,7 +119,7 @@ DOP_INLINE void copy_items(const dop_copier *copier, const dop_launch *launch, i
                            int64_t begin, int64_t end) {
   const dop_copy_job *job = &copier->jobs[j];
   if (begin >= end) return;
-  if (DOP_UNLIKELY(job->transposition)) {
+  if (job->transposition) {
     dop_transpose_tiles(job->transposition, launch, j, begin, end);
     return;
   }

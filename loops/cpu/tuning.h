@@ -85,7 +85,7 @@
 
 /* ---- Grouping ---- */
 
-/* The fewest entries that a task sorts. */
+/* A grain of entries to sort. */
 #define DOP_CPU_GROUP_GRAIN 4096
 #define DOP_CPU_BUCKET_BITS 8
 #define DOP_CPU_DIGIT_BITS 11

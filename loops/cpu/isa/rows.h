@@ -57,6 +57,18 @@ DOP_INLINE void fold_run(char *dest, const char *term, int64_t bytes, const char
   store_vector(dest + bytes - VECTOR_BYTES, last);
 }
 
+/* A fold prefetches the table as it goes, so only its first rows need that here. */
+DOP_INLINE void prefetch_rows(const dop_entries *entries, dop_row_pair pair, int64_t bytes,
+                              bool stream, bool starting, row_form form) {
+  const bool writes_past_caches = stream && form.action != READ;
+  if (form.action == FOLD ? starting : !writes_past_caches) {
+    dop_prefetch_run(entries->table, pair.table, bytes);
+  }
+  if (form.action == WRITE || form.action == FOLD) {
+    dop_prefetch_run(entries->values, pair.values, bytes);
+  }
+}
+
 DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs, int64_t count,
                           row_form form) {
   const dop_entries at = *entries;
@@ -72,14 +84,7 @@ DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs,
   for (int64_t i = -ahead; i < count; i++) {
     const bool prefetching = ahead && i + ahead < count;
     const dop_row_pair later = pairs[prefetching ? i + ahead : dop_max(i, 0)];
-    if (prefetching) {
-      if (form.action == FOLD ? i < 0 : form.action == READ || !stream) {
-        dop_prefetch_run(at.table, later.table, bytes);
-      }
-      if (form.action == WRITE || form.action == FOLD) {
-        dop_prefetch_run(at.values, later.values, bytes);
-      }
-    }
+    if (prefetching) prefetch_rows(&at, later, bytes, stream, i < 0, form);
     if (i < 0) continue;
     char *value = at.values + (form.action == FILL ? 0 : pairs[i].values);
     if (DOP_UNLIKELY(pairs[i].table < 0)) {
