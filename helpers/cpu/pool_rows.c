@@ -34,7 +34,7 @@ dop_status dop_cpu_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *a
                              .weight_dtype = args->weight_dtype,
                              .weight_step = args->weight_stride,
                              .stream = streaming_pays(args, &state->row)};
-  dop_pace_terms(&state->terms, &state->row);
+  dop_pace_terms(&state->terms, &state->row, args->rule.extent[0]);
   return DOP_OK;
 }
 
@@ -151,6 +151,7 @@ dop_status dop_cpu_pool_rows(const dop_launch *launch, dop_error *error) {
   dop_queue_note_kernel(queue,
                         args->weight_dtype ? DOP_CPU_KERNEL_pool_weighted : DOP_CPU_KERNEL_pool);
   if (tasks.stream) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_stream);
+  if (state->terms.again) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_prefetch_twice);
   if (dop_run_tasks(queue, tasks.shares * tasks.wide_parts, pool_share, &tasks)) return DOP_OK;
   return check_indices(args, launch, error);
 }

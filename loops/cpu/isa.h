@@ -98,7 +98,9 @@ typedef struct dop_terms {
   int64_t index_step;
   int64_t limit; /* indices before this one may be read, to prefetch */
   int64_t ahead;
-  int64_t bags_ahead;     /* the same, for the results */
+  int64_t again;          /* how far ahead a row is prefetched a second time; 0 for never */
+  int64_t bags_ahead;     /* like `ahead`, for the results */
+  int64_t line_terms;     /* the indices in a cache line */
   int64_t batch;          /* at most DOP_CPU_BATCH_TERMS */
   dop_dtype weight_dtype; /* 0 for none */
   int64_t weight_step;

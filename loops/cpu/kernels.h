@@ -26,6 +26,7 @@
   X(group_index)           \
   X(pool)                  \
   X(pool_weighted)         \
+  X(prefetch_twice)        \
   X(copy_listed)           \
   X(copy_elements)         \
   X(copy_runs)             \

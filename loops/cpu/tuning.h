@@ -100,6 +100,10 @@
 /* A bag's terms go in batches of about this size. */
 #define DOP_CPU_BATCH_BYTES 16384
 #define DOP_CPU_BATCH_TERMS 32
+/* Terms from this size up to DOP_CPU_PREFETCH_BYTES are prefetched twice, from so large a source.
+ */
+#define DOP_CPU_TWICE_ROW_BYTES 128
+#define DOP_CPU_TWICE_SOURCE_BYTES (12 * 1024 * 1024)
 
 /* ---- Copies ---- */
 

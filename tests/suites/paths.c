@@ -73,6 +73,13 @@ static const aimed_call for_the_cpu[] = {
      "f32[90000,36] i32[90000] i32[301] reduce=mean index_mode=skip -> f32[300,36]", 90000, POWERS},
     {"stream", "pool_rows", "bf16[25000,264] i32[25000] i32[301] f32[25000] -> bf16[300,264]",
      25000, POWERS},
+    /* Terms from a large source are looked up twice on the way, and never past the index's end. */
+    {"prefetch_twice", "pool_rows", "f32[24576,128] i64[700] i64[21] -> f32[20,128]", 24576,
+     POWERS},
+    {"prefetch_twice", "pool_rows",
+     "f16[98304,64] i32[700]/[-3] i32[21] f16[700] index_mode=skip -> f16[20,64]", 98304, POWERS},
+    {"prefetch_twice", "push_rows", "f32[4200,128] i32[24576] f32[24576,128] reduce=sub -> @0",
+     4200, POWERS},
     /* Owners take narrower rows of a far table than of a near one. */
     {"owners", "push_rows", "f32[22000,24] i32[9000] f32[9000,24] reduce=add -> @0", 22000,
      UNIFORM},

@@ -35,7 +35,8 @@ typedef struct term_batch {
   /* The batch. */
   const char *index;
   int64_t count;
-  int64_t lead; /* from an index to the one whose row is prefetched */
+  int64_t lead;        /* from an index to the one whose row is prefetched */
+  int64_t second_lead; /* and to the one whose row is prefetched again; 0 for none */
   bool opens;
   bool closes;
   const uint64_t *weights; /* widened */
@@ -62,6 +63,14 @@ DOP_INLINE vector load_part(const char *block, int v, int64_t row_bytes, bag_for
   return form.vectors ? load_vector(block + v * VECTOR_BYTES) : load_short(block, row_bytes);
 }
 
+DOP_INLINE totals load_term(const char *block, int v, int64_t row_bytes, uint64_t mask,
+                            bag_form form) {
+  if (form.vectors && form.fold != DOP_FOLD_MAX && mask == 0) {
+    return load_widened(block + v * VECTOR_BYTES, form.type);
+  }
+  return widen(load_part(block, v, row_bytes, form) ^ splat(mask, dop_width(form.type)), form.type);
+}
+
 DOP_INLINE void prefetch_block(const char *block, int64_t row_bytes, bag_form form) {
   for (int b = 0; b < block_vectors(form) * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES) {
     dop_prefetch(block, b);
@@ -72,7 +81,6 @@ DOP_INLINE void prefetch_block(const char *block, int64_t row_bytes, bag_form fo
 
 DOP_INLINE bool fold_terms(totals *total, term_batch *batch, int64_t at, uint64_t term_mask,
                            int32_t index_width, bag_form form) {
-  const vector mask = splat(term_mask, dop_width(form.type));
   const char *rows = address_of(batch->rows, at);
   const uint64_t stride = batch->lookup.slot_stride;
   int64_t k = 0;
@@ -81,6 +89,10 @@ DOP_INLINE bool fold_terms(totals *total, term_batch *batch, int64_t at, uint64_
     const int64_t later = dop_load_index(entry + batch->lead, index_width);
     int64_t slot = dop_load_index(entry, index_width);
     prefetch_block(address_of(rows, later * stride), batch->bytes, form);
+    if (form.vectors > 1 && batch->second_lead) {
+      const int64_t soon = dop_load_index(entry + batch->second_lead, index_width);
+      prefetch_block(address_of(rows, soon * stride), batch->bytes, form);
+    }
     if (DOP_UNLIKELY((uint64_t)slot >= (uint64_t)batch->lookup.extent)) {
       slot = dop_resolve_index(slot, batch->lookup.extent, batch->lookup.mode);
       if (slot == DOP_SLOT_BAD) return false;
@@ -92,7 +104,7 @@ DOP_INLINE bool fold_terms(totals *total, term_batch *batch, int64_t at, uint64_
     const char *row = address_of(rows, slot * stride);
 #pragma GCC unroll 8
     for (int v = 0; v < block_vectors(form); v++) {
-      totals term = widen(load_part(row, v, batch->bytes, form) ^ mask, form.type);
+      totals term = load_term(row, v, batch->bytes, term_mask, form);
       if (form.weighted) {
         const vector weight = splat(batch->weights[k], dop_width(dop_total_type(form.type)));
         term = fold_totals(term, (totals){{weight, weight}}, form.type, DOP_FOLD_MUL);
@@ -194,6 +206,16 @@ DOP_INLINE bool fold_batch(term_batch *batch, totals *kept, bag_form form) {
   return true;
 }
 
+/* The CPU's own prefetcher falls behind on these lists while it waits for rows. */
+DOP_INLINE void prefetch_lists(const dop_terms *terms, const dop_bags *bags, int64_t first,
+                               int64_t count, bag_form form) {
+  for (int64_t k = 0; k < count; k += terms->line_terms) {
+    const uint64_t later = first + k + DOP_CPU_AHEAD_ENTRIES;
+    dop_prefetch(terms->index, later * terms->index_step);
+    if (form.weighted) dop_prefetch(bags->weights, later * terms->weight_step);
+  }
+}
+
 DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_bags *bags, int vectors,
                                bool aligned, bag_form form) {
   form.vectors = vectors;
@@ -215,11 +237,13 @@ DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_bags *bags, int
     for (int64_t first = bag.first; first < bag.last; first += batch.count) {
       batch.index = terms->index + first * batch.step;
       batch.count = dop_min(terms->batch, bag.last - first);
-      batch.lead = dop_min(terms->ahead, terms->limit - first - batch.count) * batch.step;
+      const int64_t following = terms->limit - first - batch.count;
+      batch.lead = dop_min(terms->ahead, following) * batch.step;
+      batch.second_lead = dop_min(terms->again, following) * batch.step;
       batch.opens = first == bag.first;
       batch.closes = first + batch.count == bag.last;
       batch.terms += batch.count;
-      dop_prefetch(batch.index, DOP_CPU_AHEAD_ENTRIES * batch.step);
+      prefetch_lists(terms, bags, first, batch.count, form);
       for (int64_t k = 0; form.weighted && k < batch.count; k++) {
         weights[k] = weight_at(terms, bags, first + k, form);
       }

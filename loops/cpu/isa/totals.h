@@ -102,6 +102,18 @@ DOP_INLINE totals widen(vector elements, dop_dtype type) {
       {(vector)((vector_u32)elements << 16), (vector)((vector_u32)elements & ~0xffffU)}};
 }
 
+/* A vector's worth of elements. AVX2 converts f16 as it loads, which saves splitting the vector. */
+DOP_INLINE totals load_widened(const char *from, dop_dtype type) {
+#if DOP_AVX2
+  if (type == DOP_F16) {
+    const __m128i_u *halves = (const __m128i_u *)from;
+    return (totals){{(vector)_mm256_cvtph_ps(_mm_loadu_si128(halves)),
+                     (vector)_mm256_cvtph_ps(_mm_loadu_si128(halves + 1))}};
+  }
+#endif
+  return widen(load_vector(from), type);
+}
+
 /* Rounds to a bf16 in the upper half of each number. */
 DOP_INLINE vector_u32 round_to_bf16(vector wide) {
   return (vector_u32)wide + 0x7fffU + ((vector_u32)wide >> 16 & 1U);
