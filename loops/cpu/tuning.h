@@ -37,6 +37,8 @@
 #define DOP_CPU_AHEAD_BYTES 2048
 #define DOP_CPU_AHEAD_ROWS 64
 #define DOP_CPU_PREFETCH_BYTES 512
+/* A row to be folded in is prefetched whole up to this size. More would push out what is in use. */
+#define DOP_CPU_PREFETCH_TERM_BYTES 16384
 /* Memory that is read in order is prefetched this far ahead, as the hardware stops at each page. */
 #define DOP_CPU_AHEAD_STREAM_BYTES 2048
 /* An index and its values, which are read in order, are prefetched this many entries ahead. */

@@ -15,10 +15,22 @@ typedef struct walk_tasks {
   int32_t owner_shift; /* places within 2^owner_shift bytes have one owner */
 } walk_tasks;
 
+typedef struct hash_range {
+  uint32_t first;
+  uint32_t count;
+} hash_range;
+
+/* For two owners or more. */
+static hash_range hashes_of(int64_t owner, int64_t owners) {
+  const int64_t first = dop_part_begin((int64_t)1 << 32, owners, owner);
+  const int64_t end = dop_part_begin((int64_t)1 << 32, owners, owner + 1);
+  return (hash_range){(uint32_t)first, (uint32_t)(end - first)};
+}
+
 /* One task's way through entries that are resolved a batch at a time. */
 typedef struct listing {
   const walk_tasks *tasks;
-  int64_t owner;
+  hash_range owned;
   dop_entries entries; /* its table is moved back by the resolver's bias */
   int64_t *count;      /* of pairs that wait */
   dop_row_pair *pairs;
@@ -37,18 +49,16 @@ static bool take_elements(const void *data, const dop_block *batch, const int64_
   return list->tasks->walk->offset_loop(&entries, &block);
 }
 
-/* A hash, so that the owners' loads are even however the busy places are spread. */
-DOP_INLINE int64_t owner_of(int64_t offset, int32_t shift, int64_t owners) {
-  return (int64_t)((uint64_t)((uint32_t)(offset >> shift) * 0x9e3779b9U) * owners >> 32);
-}
-
-/* A bit for each of up to 64 offsets that is this task's. */
+/* A bit for each of up to 64 offsets that is this task's. They are hashed, so that the owners'
+ * loads are even however the busy places are spread. */
 static uint64_t owned_bits(const listing *list, const int64_t *offsets, int64_t count) {
   const int32_t shift = list->tasks->owner_shift;
-  const int64_t owners = list->tasks->owners;
+  const hash_range owned = list->owned;
   uint64_t bits = 0;
+#pragma GCC unroll 4
   for (int64_t i = count - 1; i >= 0; i--) {
-    bits = 2 * bits + (owner_of(offsets[i], shift, owners) == list->owner);
+    const uint32_t hash = (uint32_t)(offsets[i] >> shift) * 0x9e3779b9U;
+    bits = 2 * bits + (hash - owned.first < owned.count);
   }
   return bits;
 }
@@ -119,7 +129,7 @@ static bool walk_listed(const walk_tasks *tasks, int64_t share, int64_t owner, i
   access.run_bytes = dop_min(tasks->part_bytes, access.run_bytes - at);
   const listing list = {
       tasks,
-      owner,
+      tasks->owners > 1 ? hashes_of(owner, tasks->owners) : (hash_range){0, 0},
       {&dop_offset_lookup, &access, tasks->entries->table + at - walk->resolver.bias,
        tasks->entries->index, tasks->entries->values + (walk->kind == DOP_WALK_FILL ? 0 : at)},
       &count,

@@ -29,19 +29,9 @@ DOP_INLINE vector fold_at(const char *dest, const char *term, int64_t at, const 
   return fold_once(load_vector(dest + at), load_vector(term + at), masks, form);
 }
 
-/* Prefetches each line of `later` as it comes to that of `dest`. It reads the terms in order, which
- * the CPU's own prefetcher needs. */
-DOP_INLINE void fold_run(char *dest, const char *term, int64_t bytes, const char *later,
-                         const fold_masks *masks, row_form form) {
-  int64_t b = 0;
-  for (; b + DOP_CPU_LINE_BYTES + VECTOR_BYTES <= bytes; b += DOP_CPU_LINE_BYTES) {
-    dop_prefetch(later, b);
-    for (int64_t v = 0; v < DOP_CPU_LINE_BYTES; v += VECTOR_BYTES) {
-      store_vector(dest + b + v, fold_at(dest, term, b + v, masks, form));
-    }
-  }
-  dop_prefetch(later, b);
-  dop_prefetch(later, bytes - 1);
+/* Folds what is left of a run from byte `b`: all of a short one, or else a vector or more. */
+DOP_INLINE void fold_rest(char *dest, const char *term, int64_t b, int64_t bytes,
+                          const fold_masks *masks, row_form form) {
   if (bytes < VECTOR_BYTES) {
     store_short(dest, bytes,
                 fold_once(load_short(dest, bytes), load_short(term, bytes), masks, form));
@@ -57,13 +47,31 @@ DOP_INLINE void fold_run(char *dest, const char *term, int64_t bytes, const char
   store_vector(dest + bytes - VECTOR_BYTES, last);
 }
 
-/* A fold prefetches the table as it goes, so only its first rows need that here. */
-DOP_INLINE void prefetch_rows(const dop_entries *entries, dop_row_pair pair, int64_t bytes,
-                              bool stream, bool starting, row_form form) {
-  const bool writes_past_caches = stream && form.action != READ;
-  if (form.action == FOLD ? starting : !writes_past_caches) {
-    dop_prefetch_run(entries->table, pair.table, bytes);
+/* Prefetches each line of a later row and term as it comes to that line of these. It reads the term
+ * in order, which the CPU's own prefetcher needs. */
+DOP_INLINE void fold_run(char *dest, const char *term, int64_t bytes, const char *later_dest,
+                         const char *later_term, const fold_masks *masks, row_form form) {
+  const int64_t lines_end = bytes % DOP_CPU_LINE_BYTES == 0 ? bytes : bytes - VECTOR_BYTES;
+  int64_t b = 0;
+  for (; b + DOP_CPU_LINE_BYTES <= lines_end; b += DOP_CPU_LINE_BYTES) {
+    dop_prefetch(later_dest, b);
+    dop_prefetch(later_term, b);
+    for (int64_t v = 0; v < DOP_CPU_LINE_BYTES; v += VECTOR_BYTES) {
+      store_vector(dest + b + v, fold_at(dest, term, b + v, masks, form));
+    }
   }
+  dop_prefetch(later_dest, bytes - 1);
+  dop_prefetch(later_term, bytes - 1);
+  if (b == bytes) return;
+  dop_prefetch(later_dest, b);
+  dop_prefetch(later_term, b);
+  fold_rest(dest, term, b, bytes, masks, form);
+}
+
+DOP_INLINE void prefetch_rows(const dop_entries *entries, dop_row_pair pair, int64_t bytes,
+                              bool stream, row_form form) {
+  const bool writes_past_caches = stream && form.action != READ;
+  if (!writes_past_caches) dop_prefetch_run(entries->table, pair.table, bytes);
   if (form.action == WRITE || form.action == FOLD) {
     dop_prefetch_run(entries->values, pair.values, bytes);
   }
@@ -81,11 +89,13 @@ DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs,
   const fold_masks masks = {splat(dop_dest_mask(reduction, form.type, form.fold), width),
                             splat(dop_term_mask(reduction, form.type, form.fold), width),
                             reduction->to_bool};
-  for (int64_t i = -ahead; i < count; i++) {
-    const bool prefetching = ahead && i + ahead < count;
-    const dop_row_pair later = pairs[prefetching ? i + ahead : dop_max(i, 0)];
-    if (prefetching) prefetch_rows(&at, later, bytes, stream, i < 0, form);
-    if (i < 0) continue;
+  for (int64_t i = 0; i < dop_min(ahead, count); i++) {
+    prefetch_rows(&at, pairs[i], bytes, stream, form);
+  }
+  for (int64_t i = 0; i < count; i++) {
+    if (form.action != FOLD && ahead && i + ahead < count) {
+      prefetch_rows(&at, pairs[i + ahead], bytes, stream, form);
+    }
     char *value = at.values + (form.action == FILL ? 0 : pairs[i].values);
     if (DOP_UNLIKELY(pairs[i].table < 0)) {
       if (form.action == READ) fill_run(value, &access->fill, bytes);
@@ -95,7 +105,11 @@ DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs,
     if (form.action == FILL) {
       fill_run(row, &access->fill, bytes);
     } else if (form.action == FOLD) {
-      fold_run(row, value, bytes, address_of(at.table, later.table), &masks, form);
+      const dop_row_pair later = pairs[dop_min(i + ahead, count - 1)];
+      const int64_t later_term =
+          bytes <= DOP_CPU_PREFETCH_TERM_BYTES ? later.values : pairs[i].values;
+      fold_run(row, value, bytes, address_of(at.table, later.table),
+               address_of(at.values, later_term), &masks, form);
     } else if (stream) {
       stream_run(form.action == READ ? value : row, form.action == READ ? row : value, bytes,
                  stream);
