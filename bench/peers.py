@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -95,6 +96,13 @@ class Arrays(Peer):
                 self._xp.get_default_memory_pool().free_all_blocks()
 
 
+def _require_every_core() -> None:
+    """OMP_PROC_BIND pins this thread, and a pool that it starts would inherit its one core."""
+    threads = torch.get_num_threads()
+    if sys.platform == "linux" and (cores := len(os.sched_getaffinity(0))) < threads:
+        raise RuntimeError(f"it would get {cores} of {threads} cores; unset OMP_PROC_BIND")
+
+
 class Jax(Peer):
     """Jitted, with the destination donated so that XLA updates it in place."""
 
@@ -103,6 +111,7 @@ class Jax(Peer):
         # By default JAX takes three quarters of the GPU's memory as it starts.
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         if device == "cpu":
+            _require_every_core()
             os.environ.setdefault("JAX_PLATFORMS", "cpu")
         self._jax = importlib.import_module("jax")
         self._jax.config.update("jax_enable_x64", True)

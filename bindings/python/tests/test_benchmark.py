@@ -51,6 +51,17 @@ def test_a_wrong_result_is_reported_and_the_run_goes_on(quickly):
     assert "\nwhere " in printed
 
 
+def test_jax_is_not_timed_on_fewer_cores_than_its_rivals(quickly, tmp_path):
+    pytest.importorskip("jax")
+    with (
+        mock.patch("os.sched_getaffinity", return_value={0}),
+        mock.patch.object(torch, "get_num_threads", return_value=4),
+    ):
+        _, printed = run_main(bench, "^where$", "--peers", "torch,jax", *quickly)
+    assert "jax is left out: it would get 1 of 4 cores" in printed
+    assert json.loads((tmp_path / "cpu.json").read_text())["peers"] == ["torch"]
+
+
 @pytest.mark.parametrize("reduce", ["add", "none"])
 def test_another_order_passes_only_as_unordered(reduce):
     make = inputs.Inputs("cpu", 1)
