@@ -13,6 +13,16 @@ static dop_status make_record(dop_queue *queue, dop_error *error) {
   return dop_cuda_initialise(queue->device.id, queue->record, NULL, DOP_CUDA_RECORD_BYTES, error);
 }
 
+/* On AMD cores, one prefetch often fails to bring all of a row from memory. On Intel's, a second
+ * only costs time. */
+static bool needs_second_prefetch(void) {
+#if defined(__x86_64__)
+  return __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
 dop_status dop_queue_new(dop_runtime *runtime, dop_device device, void *stream, dop_queue **queue,
                          dop_error *error) {
   device = dop_device_normalised(device);
@@ -22,8 +32,11 @@ dop_status dop_queue_new(dop_runtime *runtime, dop_device device, void *stream, 
   }
   dop_queue *made = dop_allocate(runtime, sizeof *made, error);
   if (!made) return DOP_ERROR_MEMORY;
-  *made = (dop_queue){
-      .runtime = runtime, .device = device, .stream = stream, .isa = dop_runtime_isa(runtime)};
+  *made = (dop_queue){.runtime = runtime,
+                      .device = device,
+                      .stream = stream,
+                      .isa = dop_runtime_isa(runtime),
+                      .prefetches_twice = needs_second_prefetch()};
   dop_runtime_retain(runtime);
   const dop_status status = is_cuda(made) ? make_record(made, error) : DOP_OK;
   if (status == DOP_OK) {

@@ -34,7 +34,7 @@ dop_status dop_cpu_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *a
                              .weight_dtype = args->weight_dtype,
                              .weight_step = args->weight_stride,
                              .stream = streaming_pays(args, &state->row)};
-  dop_pace_terms(&state->terms, &state->row, args->rule.extent[0]);
+  dop_pace_terms(&state->terms, &state->row);
   return DOP_OK;
 }
 
@@ -78,7 +78,7 @@ static dop_status check_indices(const dop_pool_rows_args *args, const dop_launch
 typedef struct pool_tasks {
   const dop_launch *launch;
   dop_bag_loop *loop;
-  bool stream;
+  const dop_terms *terms;
   int64_t work;
   int64_t shares;     /* of the bags */
   int64_t wide_parts; /* of every row, when there are too few bags to share */
@@ -105,11 +105,9 @@ static bool pool_share(const void *data, int64_t task) {
   const int64_t share = task / tasks->wide_parts;
   const int64_t part = task % tasks->wide_parts;
   const int64_t end = first_bag_of(tasks, args, share + 1);
-  dop_terms terms = state->terms;
-  terms.index = launch->inputs[DOP_INDEX_INPUT];
+  dop_terms terms = *tasks->terms;
   terms.limit = offset_at(args, launch, end);
   char *out = launch->outputs[0];
-  terms.stream = tasks->stream;
   dop_bag list[DOP_CPU_BAGS];
   /* An empty x is never read, but its address may be null, which takes no offsets. */
   dop_bags bags = {.out = out,
@@ -141,17 +139,20 @@ dop_status dop_cpu_pool_rows(const dop_launch *launch, dop_error *error) {
       offset_at(args, launch, args->bag_count) - offset_at(args, launch, 0) + args->bag_count;
   const int64_t wanted = dop_row_task_count(queue, row, work);
   const int64_t threads = wanted > 1 ? dop_min(wanted, dop_parallel_threads(queue)) : 1;
+  dop_terms terms = state->terms;
+  terms.index = launch->inputs[DOP_INDEX_INPUT];
+  terms.stream &= (uintptr_t)launch->outputs[0] % 16 == 0;
+  dop_pace_far_terms(&terms, row, args->rule.extent[0], queue);
   const pool_tasks tasks = {
       launch,
       (args->weight_dtype ? loops->weigh_bags : loops->fold_bags)[state->fold_number],
-      state->terms.stream && (uintptr_t)launch->outputs[0] % 16 == 0,
+      &terms,
       work,
       dop_min(wanted, args->bag_count),
       dop_min(dop_ceil_div(threads, args->bag_count), dop_most_row_parts(row))};
   dop_queue_note_kernel(queue,
                         args->weight_dtype ? DOP_CPU_KERNEL_pool_weighted : DOP_CPU_KERNEL_pool);
-  if (tasks.stream) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_stream);
-  if (state->terms.again) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_prefetch_twice);
+  if (terms.stream) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_stream);
   if (dop_run_tasks(queue, tasks.shares * tasks.wide_parts, pool_share, &tasks)) return DOP_OK;
   return check_indices(args, launch, error);
 }

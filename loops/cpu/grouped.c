@@ -121,8 +121,8 @@ bool dop_reduce_groups(const dop_grouped *grouped, dop_queue *queue, char *scrat
                                  .index = (const char *)&groups.records->payload,
                                  .index_step = sizeof(dop_record),
                                  .limit = count}};
-  dop_pace_terms(&tasks.terms, row, count);
-  if (tasks.terms.again) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_prefetch_twice);
+  dop_pace_terms(&tasks.terms, row);
+  dop_pace_far_terms(&tasks.terms, row, count, queue);
   return dop_run_tasks(queue, shares * tasks.wide_parts, take_share, &tasks);
 }
 

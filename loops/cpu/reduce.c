@@ -11,23 +11,26 @@ void dop_bag_row_prepare(dop_bag_row *row, const dop_dims *dims, int32_t width, 
   }
 }
 
-/* On AMD cores, one prefetch often fails to bring all of a row from memory. A second does nothing
- * for narrower or wider rows, and slows those that the caches hold. */
-static bool second_prefetch_pays(const dop_bag_row *row, int64_t source_rows) {
-  return row->run_bytes >= DOP_CPU_TWICE_ROW_BYTES && row->run_bytes <= DOP_CPU_PREFETCH_BYTES &&
-         source_rows >= DOP_CPU_TWICE_SOURCE_BYTES / dop_max(row->bytes, 1);
-}
-
-void dop_pace_terms(dop_terms *terms, const dop_bag_row *row, int64_t source_rows) {
+void dop_pace_terms(dop_terms *terms, const dop_bag_row *row) {
   const int64_t bytes = dop_min(row->run_bytes, DOP_CPU_BAG_BYTES);
   terms->batch = dop_min(dop_max(DOP_CPU_BATCH_BYTES / bytes, 4), DOP_CPU_BATCH_TERMS);
   terms->ahead = dop_max(dop_min(terms->batch, DOP_CPU_BATCH_TERMS / 2), dop_rows_ahead(bytes));
   terms->bags_ahead = dop_ceil_div(dop_rows_ahead(bytes), 2);
   terms->line_terms = dop_max(DOP_CPU_LINE_BYTES / dop_max(dop_abs(terms->index_step), 1), 1);
-  if (second_prefetch_pays(row, source_rows)) {
-    terms->again = terms->ahead / 2;
-    terms->ahead += terms->again;
-  }
+}
+
+/* It does nothing for narrower or wider rows, and slows those that the caches hold. */
+static bool second_prefetch_pays(const dop_bag_row *row, int64_t source_rows) {
+  return row->run_bytes >= DOP_CPU_TWICE_ROW_BYTES && row->run_bytes <= DOP_CPU_PREFETCH_BYTES &&
+         source_rows >= DOP_CPU_TWICE_SOURCE_BYTES / dop_max(row->bytes, 1);
+}
+
+void dop_pace_far_terms(dop_terms *terms, const dop_bag_row *row, int64_t source_rows,
+                        dop_queue *queue) {
+  if (!queue->prefetches_twice || !second_prefetch_pays(row, source_rows)) return;
+  dop_queue_note_kernel(queue, DOP_CPU_KERNEL_prefetch_twice);
+  terms->again = terms->ahead / 2;
+  terms->ahead += terms->again;
 }
 
 static int64_t part_begin(const dop_bag_row *row, int64_t part, int64_t parts) {

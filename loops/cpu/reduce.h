@@ -16,9 +16,11 @@ typedef struct dop_bag_row {
 void dop_bag_row_prepare(dop_bag_row *row, const dop_dims *dims, int32_t width, int out, int rows,
                          int weights);
 
-/* Sets how many terms go in a batch, and how far ahead they and the results are prefetched. The
- * terms are drawn from `source_rows` rows. */
-void dop_pace_terms(dop_terms *terms, const dop_bag_row *row, int64_t source_rows);
+/* Sets how many terms go in a batch, and how far ahead they and the results are prefetched. */
+void dop_pace_terms(dop_terms *terms, const dop_bag_row *row);
+/* Adds a second prefetch to that pace, if it helps this CPU to draw from so many rows. */
+void dop_pace_far_terms(dop_terms *terms, const dop_bag_row *row, int64_t source_rows,
+                        dop_queue *queue);
 
 /* The most parts that a row is worth cutting into, for threads to share one long bag. */
 static inline int64_t dop_most_row_parts(const dop_bag_row *row) {

@@ -40,6 +40,8 @@ int instruction_set(const dop_queue *queue) { return (int)queue->isa; }
 void set_instruction_set(dop_queue *queue, int set) { queue->isa = (dop_isa)set; }
 const char *instruction_set_name(int set) { return set == DOP_ISA_AVX2 ? "AVX2" : "baseline"; }
 
+void allow_every_path(dop_queue *queue) { queue->prefetches_twice = true; }
+
 int64_t threshold_near(int64_t size) {
   /* The build lists every constant in the tuning headers. */
   static const int64_t thresholds[] = {TEST_THRESHOLDS};

@@ -17,6 +17,8 @@ uint64_t take_kernels(dop_queue *queue);
 int instruction_set(const dop_queue *queue);
 void set_instruction_set(dop_queue *queue, int set);
 const char *instruction_set_name(int set);
+/* Opens to this CPU the paths that are meant for another maker's. */
+void allow_every_path(dop_queue *queue);
 
 /* The tuning constant of either device that is closest in ratio. */
 int64_t threshold_near(int64_t size);
