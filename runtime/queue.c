@@ -15,12 +15,11 @@ static dop_status make_record(dop_queue *queue, dop_error *error) {
 
 /* On AMD cores, one prefetch often fails to bring all of a row from memory. On Intel's, a second
  * only costs time. */
-static bool needs_second_prefetch(void) {
+static dop_twice twice_for_this_cpu(void) {
 #if defined(__x86_64__)
-  return __builtin_cpu_is("amd");
-#else
-  return false;
+  if (__builtin_cpu_is("amd")) return DOP_TWICE_FROM_LARGE;
 #endif
+  return DOP_TWICE_NEVER;
 }
 
 dop_status dop_queue_new(dop_runtime *runtime, dop_device device, void *stream, dop_queue **queue,
@@ -36,7 +35,7 @@ dop_status dop_queue_new(dop_runtime *runtime, dop_device device, void *stream, 
                       .device = device,
                       .stream = stream,
                       .isa = dop_runtime_isa(runtime),
-                      .prefetches_twice = needs_second_prefetch()};
+                      .twice = twice_for_this_cpu()};
   dop_runtime_retain(runtime);
   const dop_status status = is_cuda(made) ? make_record(made, error) : DOP_OK;
   if (status == DOP_OK) {

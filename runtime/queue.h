@@ -12,16 +12,19 @@ typedef struct dop_scratch {
   size_t bytes;
 } dop_scratch;
 
+/* From which sources rows are prefetched a second time. */
+typedef enum dop_twice { DOP_TWICE_NEVER, DOP_TWICE_FROM_LARGE, DOP_TWICE_FROM_ANY } dop_twice;
+
 struct dop_queue {
   dop_runtime *runtime;
   dop_device device;
   void *stream;
 
-  dop_thread_pool pool;  /* zeroed: the engine's */
-  int32_t threads;       /* 0: the engine's */
-  dop_isa isa;           /* the best that this CPU has; tests lower it */
-  bool prefetches_twice; /* where that helps this CPU; tests set it on any */
-  uint64_t kernels_run;  /* a bit for each kernel of this device that has run; tests clear it */
+  dop_thread_pool pool; /* zeroed: the engine's */
+  int32_t threads;      /* 0: the engine's */
+  dop_isa isa;          /* the best that this CPU has; tests lower it */
+  dop_twice twice;      /* what suits this CPU; tests vary it */
+  uint64_t kernels_run; /* a bit for each kernel of this device that has run; tests clear it */
 
   dop_scratch workspace;    /* on the device, for one-shot calls */
   bool workspace_lent;      /* to a kernel that is running, and might start another op */

@@ -20,14 +20,18 @@ void dop_pace_terms(dop_terms *terms, const dop_bag_row *row) {
 }
 
 /* It does nothing for narrower or wider rows, and slows those that the caches hold. */
-static bool second_prefetch_pays(const dop_bag_row *row, int64_t source_rows) {
-  return row->run_bytes >= DOP_CPU_TWICE_ROW_BYTES && row->run_bytes <= DOP_CPU_PREFETCH_BYTES &&
+static bool second_prefetch_pays(const dop_bag_row *row, int64_t source_rows, dop_twice twice) {
+  if (twice == DOP_TWICE_NEVER) return false;
+  if (row->run_bytes < DOP_CPU_TWICE_ROW_BYTES || row->run_bytes > DOP_CPU_PREFETCH_BYTES) {
+    return false;
+  }
+  return twice == DOP_TWICE_FROM_ANY ||
          source_rows >= DOP_CPU_TWICE_SOURCE_BYTES / dop_max(row->bytes, 1);
 }
 
 void dop_pace_far_terms(dop_terms *terms, const dop_bag_row *row, int64_t source_rows,
                         dop_queue *queue) {
-  if (!queue->prefetches_twice || !second_prefetch_pays(row, source_rows)) return;
+  if (!second_prefetch_pays(row, source_rows, queue->twice)) return;
   dop_queue_note_kernel(queue, DOP_CPU_KERNEL_prefetch_twice);
   terms->again = terms->ahead / 2;
   terms->ahead += terms->again;

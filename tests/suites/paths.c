@@ -212,7 +212,7 @@ START_TEST(aimed_calls_reach_their_kernels) {
   const record *op = record_of(_i);
   rig r = open_rig(device_of(_i), NULL);
   const int sets = instruction_set_count(&r);
-  allow_every_path(r.queue);
+  prefetch_twice_from_large_sources(r.queue);
   report tally = {0};
   int number = 0;
   for (int l = 0; l < LENGTH(lists); l++) {

@@ -108,6 +108,7 @@ START_TEST(samples_match_the_reference) {
     for (int64_t number = first; number < first + count; number++) {
       if (!is_sample_selected("samples", r.device, op, number)) continue;
       sample what = make_sample(op, number, (sample_options){INT64_MAX, true, .size = size});
+      set_prefetch_twice(r.queue, number / kinds % 2 == 0);
       run_sample(&tally, &what, &r, set_count);
       free_call(&what.call);
     }

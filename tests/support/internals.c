@@ -40,7 +40,10 @@ int instruction_set(const dop_queue *queue) { return (int)queue->isa; }
 void set_instruction_set(dop_queue *queue, int set) { queue->isa = (dop_isa)set; }
 const char *instruction_set_name(int set) { return set == DOP_ISA_AVX2 ? "AVX2" : "baseline"; }
 
-void allow_every_path(dop_queue *queue) { queue->prefetches_twice = true; }
+void prefetch_twice_from_large_sources(dop_queue *queue) { queue->twice = DOP_TWICE_FROM_LARGE; }
+void set_prefetch_twice(dop_queue *queue, bool always) {
+  queue->twice = always ? DOP_TWICE_FROM_ANY : DOP_TWICE_NEVER;
+}
 
 int64_t threshold_near(int64_t size) {
   /* The build lists every constant in the tuning headers. */

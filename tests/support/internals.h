@@ -17,8 +17,9 @@ uint64_t take_kernels(dop_queue *queue);
 int instruction_set(const dop_queue *queue);
 void set_instruction_set(dop_queue *queue, int set);
 const char *instruction_set_name(int set);
-/* Opens to this CPU the paths that are meant for another maker's. */
-void allow_every_path(dop_queue *queue);
+/* Whoever made the CPU: from large sources as on AMD's, or else from any source or from none. */
+void prefetch_twice_from_large_sources(dop_queue *queue);
+void set_prefetch_twice(dop_queue *queue, bool always);
 
 /* The tuning constant of either device that is closest in ratio. */
 int64_t threshold_near(int64_t size);
