@@ -13,15 +13,6 @@ static dop_status make_record(dop_queue *queue, dop_error *error) {
   return dop_cuda_initialise(queue->device.id, queue->record, NULL, DOP_CUDA_RECORD_BYTES, error);
 }
 
-/* On AMD cores, one prefetch often fails to bring all of a row from memory. On Intel's, a second
- * only costs time. */
-static dop_twice twice_for_this_cpu(void) {
-#if defined(__x86_64__)
-  if (__builtin_cpu_is("amd")) return DOP_TWICE_FROM_LARGE;
-#endif
-  return DOP_TWICE_NEVER;
-}
-
 dop_status dop_queue_new(dop_runtime *runtime, dop_device device, void *stream, dop_queue **queue,
                          dop_error *error) {
   device = dop_device_normalised(device);
@@ -35,7 +26,7 @@ dop_status dop_queue_new(dop_runtime *runtime, dop_device device, void *stream, 
                       .device = device,
                       .stream = stream,
                       .isa = dop_runtime_isa(runtime),
-                      .twice = twice_for_this_cpu()};
+                      .twice = dop_runtime_twice(runtime)};
   dop_runtime_retain(runtime);
   const dop_status status = is_cuda(made) ? make_record(made, error) : DOP_OK;
   if (status == DOP_OK) {

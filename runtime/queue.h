@@ -12,9 +12,6 @@ typedef struct dop_scratch {
   size_t bytes;
 } dop_scratch;
 
-/* From which sources rows are prefetched a second time. */
-typedef enum dop_twice { DOP_TWICE_NEVER, DOP_TWICE_FROM_LARGE, DOP_TWICE_FROM_ANY } dop_twice;
-
 struct dop_queue {
   dop_runtime *runtime;
   dop_device device;

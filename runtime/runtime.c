@@ -24,21 +24,26 @@ struct dop_runtime {
   atomic_int threads;
   int32_t processors;
   dop_isa isa;
+  dop_twice twice;
   _Atomic(dop_finalizer *) finalizers;
 };
 
 static const dop_device host = {DOP_DEVICE_CPU, 0};
 
-static dop_isa best_isa(void) {
+static void detect_cpu(dop_runtime *runtime) {
+  runtime->isa = DOP_ISA_BASELINE;
+  runtime->twice = DOP_TWICE_NEVER;
 #if defined(__x86_64__)
   unsigned registers[4] = {0};
   __get_cpuid(1, &registers[0], &registers[1], &registers[2], &registers[3]);
   __builtin_cpu_init();
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && registers[2] & bit_F16C) {
-    return DOP_ISA_AVX2;
+    runtime->isa = DOP_ISA_AVX2;
   }
+  /* On AMD cores, one prefetch often fails to bring all of a row from memory. On Intel's, a second
+   * only costs time. */
+  if (__builtin_cpu_is("amd")) runtime->twice = DOP_TWICE_FROM_LARGE;
 #endif
-  return DOP_ISA_BASELINE;
 }
 
 static void *allocate_host(const dop_allocator *allocator, size_t bytes, dop_error *error) {
@@ -60,7 +65,7 @@ dop_status dop_runtime_create(const dop_engine_options *options, dop_runtime **r
   made->allocator = options->allocator;
   made->pool = options->thread_pool;
   made->processors = (int32_t)dop_max(1, sysconf(_SC_NPROCESSORS_ONLN));
-  made->isa = best_isa();
+  detect_cpu(made);
   atomic_init(&made->references, 1);
   atomic_init(&made->threads, dop_clamp_threads(options->threads));
   atomic_init(&made->finalizers, NULL);
@@ -146,3 +151,4 @@ int32_t dop_runtime_threads(const dop_runtime *runtime) {
 const dop_thread_pool *dop_runtime_pool(const dop_runtime *runtime) { return &runtime->pool; }
 
 dop_isa dop_runtime_isa(const dop_runtime *runtime) { return runtime->isa; }
+dop_twice dop_runtime_twice(const dop_runtime *runtime) { return runtime->twice; }
