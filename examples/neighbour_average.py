@@ -57,26 +57,17 @@ def usable_devices() -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("path", type=Path, help="a text file with the two nodes of an edge a line")
+    parser.add_argument("path", type=Path, help="a text file with two whole-number ids a line")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--width", type=int, default=64, help="features for each node")
-    parser.add_argument(
-        "--header",
-        action=argparse.BooleanOptionalAction,
-        help="whether the first row names the columns (default: tell from the file)",
-    )
-    parser.add_argument(
-        "--columns", type=int, nargs=2, metavar="N", help="the two nodes' columns, counted from 1"
-    )
+    parser.add_argument("--skip", type=int, default=0, metavar="N", help="lines of header")
     options = parser.parse_args()
-    if min(options.rounds, options.width, *(options.columns or [])) < 1:
-        parser.error("--rounds, --width and --columns are at least 1")
+    if min(options.rounds, options.width) < 1 or options.skip < 0:
+        parser.error("--rounds and --width are at least 1, and --skip is at least 0")
     try:
-        graph = read_edge_list(options.path, options.header, options.columns)
+        graph = read_edge_list(options.path, options.skip)
     except (OSError, EdgeListError) as error:
         sys.exit(f"{options.path}: {getattr(error, 'strerror', None) or error}")
-    for note in graph.notes:
-        print(f"note: {note}", file=sys.stderr)
     print(f"{graph.nodes} nodes, {len(graph.first)} edges, {options.rounds} rounds")
 
     features = np.random.default_rng(0).random((graph.nodes, options.width), np.float32)
