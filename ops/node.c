@@ -121,6 +121,7 @@ dop_status dop_node_infer(dop_engine *engine, const dop_registered_op *op, dop_k
   if (!owned) return DOP_ERROR_MEMORY;
   owned->node.schema = &op->schema;
   owned->node.user_data = op->op.user_data;
+  owned->node.workspace_limit = SIZE_MAX;
   owned->op = op;
   owned->arena = arena;
   owned->tad_packs = engine->tad_packs;
@@ -198,7 +199,10 @@ dop_status dop_node_prepare(dop_owned_node *node, dop_error *error) {
 }
 
 size_t dop_node_bytes(const dop_owned_node *node) {
-  size_t bytes = node->arena.bytes;
+  /* Bounded, so that no sum of these overflows. */
+  const size_t most = (size_t)DOP_MAX_TENSOR_BYTES;
+  size_t bytes =
+      node->arena.bytes + (node->node.state_bytes < most ? node->node.state_bytes : most);
   for (const dop_held_pack *held = node->held_packs; held; held = held->next) {
     bytes += dop_tad_pack_bytes(held->pack);
   }

@@ -24,7 +24,7 @@ dop_status dop_node_infer(dop_engine *engine, const dop_registered_op *op, dop_k
                           dop_owned_node **node, dop_error *error);
 /* Reads the outputs, or takes the inferred ones if there are none, and lets the op prepare. */
 dop_status dop_node_prepare(dop_owned_node *node, dop_error *error);
-/* What it keeps alive, its TAD packs included. */
+/* What it keeps alive, its TAD packs and declared state included. */
 size_t dop_node_bytes(const dop_owned_node *node);
 void dop_node_destroy(dop_owned_node *node);
 

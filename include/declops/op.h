@@ -25,6 +25,12 @@ typedef struct dop_node {
   /* `prepare` may set these two. Kernels on several threads may share the state: only read it. */
   void *state;
   size_t workspace_bytes;
+  /* And this: the memory that the state holds beyond dop_node_allocate's, on any device. It counts
+   * towards the plan cache's limit. */
+  size_t state_bytes;
+  /* The most workspace that the caller has; SIZE_MAX unless it is capped. `prepare` should choose
+   * a route that fits, since a plan that asks for more is refused. */
+  size_t workspace_limit;
 } dop_node;
 
 /* Where a CUDA kernel reports a bad index. Pass it by value; see <declops/device.cuh>. */
@@ -62,8 +68,9 @@ typedef struct dop_op {
   void *user_data;
   /* Optional. Called once the engine and all its handles are gone; not if registration fails. */
   void (*destroy_user_data)(void *user_data);
-  /* Optional. Called with a node's state, unless that is NULL, when the node goes; also after a
-   * `prepare` that failed. Keep plans of other ops here: in user_data they would never be freed. */
+  /* Optional. Called with a node's state, unless that is NULL, once the cache has dropped its plan
+   * and no handle or context holds that, on the thread that lets go last; also after a `prepare`
+   * that failed. Keep plans of other ops here: in user_data they would never be freed. */
   void (*destroy_state)(void *state);
 } dop_op;
 
