@@ -1,10 +1,8 @@
 # The library: declops::declops (shared) and declops::static, from one set of objects.
 
-file(GLOB sources CONFIGURE_DEPENDS
-  runtime/*.c shape/*.c loops/*.c loops/cpu/*.c helpers/*.c helpers/cpu/*.c
-  ops/*.c ops/declarable/*.c ops/declarable/common/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime/*.c shape/*.c loops/*.c helpers/*.c ops/*.c)
 if(DECLOPS_HAS_CUDA)
-  file(GLOB cuda_sources CONFIGURE_DEPENDS runtime/*.cu loops/cuda/*.cu helpers/cuda/*.cu)
+  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS runtime/*.cu loops/*.cu helpers/*.cu)
   list(APPEND sources ${cuda_sources})
   list(FILTER sources EXCLUDE REGEX "runtime/cuda_absent\\.c$")
 endif()

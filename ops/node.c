@@ -188,12 +188,12 @@ dop_status dop_node_prepare(dop_owned_node *node, dop_error *error) {
                     dop_device_text(device).chars);
   }
   if (!node->op->op.prepare) return DOP_OK;
-  int32_t previous = 0;
-  if (cuda) DOP_TRY(dop_cuda_enter(device.id, &previous, error));
+  bool switched = false;
+  if (cuda) DOP_TRY(dop_cuda_enter(device.id, &switched, error));
   const uint64_t mode = dop_float_mode_enter();
   const dop_status status = node->op->op.prepare(&node->node, error);
   dop_float_mode_leave(mode);
-  if (cuda) dop_cuda_leave(device.id, previous);
+  if (cuda) dop_cuda_leave(device.id, switched);
   if (status != DOP_OK || node->node.workspace_bytes <= (size_t)DOP_MAX_TENSOR_BYTES) return status;
   return DOP_FAIL(error, DOP_ERROR_MEMORY, "the workspace would be over 2^61 bytes");
 }

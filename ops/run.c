@@ -1,8 +1,8 @@
 /* Running a plan on a queue. */
 #include "ops/plan.h"
-#include "runtime/cuda.h"
+#include "ops/run_cpu.h"
+#include "ops/run_gpu.h"
 #include "runtime/device.h"
-#include "runtime/float_mode.h"
 #include "runtime/queue.h"
 
 DOP_INLINE dop_status check_queue(const dop_plan *plan, const dop_queue *queue, dop_error *error) {
@@ -16,59 +16,6 @@ DOP_INLINE dop_status check_queue(const dop_plan *plan, const dop_queue *queue, 
                   dop_device_text(device).chars, dop_device_text(queue->device).chars);
 }
 
-DOP_INLINE dop_status run_on_cpu(const dop_plan *plan, dop_launch *launch, bool use_scratch,
-                                 dop_error *error) {
-  const size_t bytes = launch->node->workspace_bytes;
-  if (use_scratch && bytes > 0) {
-    DOP_TRY(dop_queue_grow_workspace(launch->queue, bytes, error));
-    launch->workspace = launch->queue->workspace.memory;
-  }
-  const uint64_t mode = dop_float_mode_enter();
-  const dop_status status = plan->owned->op->op.cpu_kernel(launch, error);
-  dop_float_mode_leave(mode);
-  return status;
-}
-
-static dop_status queue_kernel(const dop_plan *plan, dop_launch *launch, bool capturing,
-                               dop_error *error) {
-  dop_queue *queue = launch->queue;
-  const dop_registered_op *op = plan->owned->op;
-  launch->report = (dop_index_report){queue->record, ++queue->run_count, &op->schema};
-  DOP_TRY(op->op.cuda_kernel(launch, error));
-  if (!capturing || !op->reports_indices) return DOP_OK;
-  return dop_cuda_seal(queue->stream, launch->report, error);
-}
-
-static dop_status run_on_current_gpu(const dop_plan *plan, dop_launch *launch, bool use_scratch,
-                                     dop_error *error) {
-  dop_queue *queue = launch->queue;
-  const size_t scratch_bytes = use_scratch ? launch->node->workspace_bytes : 0;
-  bool capturing = false;
-  launch->stream = queue->stream;
-  DOP_TRY(dop_cuda_is_capturing(queue->stream, &capturing, error));
-  if (scratch_bytes == 0) return queue_kernel(plan, launch, capturing, error);
-  if (!capturing) {
-    DOP_TRY(dop_queue_grow_workspace(queue, scratch_bytes, error));
-    launch->workspace = queue->workspace.memory;
-    return queue_kernel(plan, launch, false, error);
-  }
-  /* The queue's scratch may move or be in use when the graph is replayed, so it gets its own. */
-  DOP_TRY(dop_cuda_allocate_on_stream(queue->stream, scratch_bytes, &launch->workspace, error));
-  const dop_status status = queue_kernel(plan, launch, true, error);
-  dop_cuda_free_on_stream(queue->stream, launch->workspace);
-  return status;
-}
-
-static __attribute__((noinline)) dop_status run_on_gpu(const dop_plan *plan, dop_launch *launch,
-                                                       bool use_scratch, dop_error *error) {
-  const int32_t device = launch->queue->device.id;
-  int32_t previous = 0;
-  DOP_TRY(dop_cuda_enter(device, &previous, error));
-  const dop_status status = run_on_current_gpu(plan, launch, use_scratch, error);
-  dop_cuda_leave(device, previous);
-  return status;
-}
-
 DOP_INLINE dop_status run(const dop_plan *plan, dop_launch *launch, bool use_scratch,
                           dop_error *error) {
   DOP_TRY(check_queue(plan, launch->queue, error));
@@ -76,8 +23,8 @@ DOP_INLINE dop_status run(const dop_plan *plan, dop_launch *launch, bool use_scr
     DOP_TRY(dop_check_addresses(plan, launch, error));
   }
   return DOP_UNLIKELY(launch->queue->device.type != DOP_DEVICE_CPU)
-             ? run_on_gpu(plan, launch, use_scratch, error)
-             : run_on_cpu(plan, launch, use_scratch, error);
+             ? dop_run_on_gpu(plan, launch, use_scratch, error)
+             : dop_run_on_cpu(plan, launch, use_scratch, error);
 }
 
 DOP_INLINE dop_status check_arguments(const dop_launch *launch, int32_t input_count,

@@ -1,45 +1,64 @@
-#include <declops/device.cuh>
+// Devices, streams and events.
+#include <cuda.h>
+#include <dlfcn.h>
 
-#include "runtime/cuda.h"
-#include "runtime/error.h"
+#include "runtime/cuda_calls.cuh"
 
-static_assert(sizeof(dop_index_record) <= DOP_CUDA_RECORD_BYTES);
+using dop::as_stream;
 
 namespace {
 
-constexpr unsigned long long sealed_run = ~0ULL;
+dop_gpu_limits limit_caps = {INT32_MAX, INT32_MAX, true};
 
-__global__ void seal_record(dop_index_report report) {
-  atomicCAS(&static_cast<dop_index_record *>(report.record)->run, report.run, sealed_run);
-}
-
-// Runs `work` on a device, with calls allowed that a capture on some stream would forbid.
-template <typename Work>
-dop_status outside_capture(int32_t device, dop_error *error, Work work) {
-  int32_t previous = 0;
-  DOP_TRY(dop_cuda_enter(device, &previous, error));
-  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-  cudaError_t result = cudaThreadExchangeStreamCaptureMode(&mode);
-  if (result == cudaSuccess) {
-    result = work();
-    cudaThreadExchangeStreamCaptureMode(&mode);
+// The runtime cannot go back to having no device current: asked to, it opens GPU 0. The driver can.
+struct driver {
+  // The runtime has loaded it by now, or there would be no device to enter.
+  void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  template <class Function>
+  Function *find(const char *name) const {
+    return reinterpret_cast<Function *>(dlsym(library, name));
   }
-  dop_cuda_leave(device, previous);
-  return dop_cuda_status(result, error);
+  CUresult (*current_device)(CUdevice *) = find<CUresult(CUdevice *)>("cuCtxGetDevice");
+  CUresult (*retain)(CUcontext *,
+                     CUdevice) = find<CUresult(CUcontext *, CUdevice)>("cuDevicePrimaryCtxRetain");
+  CUresult (*release)(CUdevice) = find<CUresult(CUdevice)>("cuDevicePrimaryCtxRelease_v2");
+  CUresult (*push)(CUcontext) = find<CUresult(CUcontext)>("cuCtxPushCurrent_v2");
+  CUresult (*pop)(CUcontext *) = find<CUresult(CUcontext *)>("cuCtxPopCurrent_v2");
+};
+
+const driver &the_driver() {
+  static const driver loaded;
+  return loaded;
 }
 
-cudaStream_t as_stream(void *stream) { return static_cast<cudaStream_t>(stream); }
+int attribute_of(int32_t device, cudaDeviceAttr attribute) {
+  int value = 0;
+  dop_cuda_status(cudaDeviceGetAttribute(&value, attribute, device), nullptr);
+  return value;
+}
+
+dop_status explain_wrong_build(cudaError_t result, dop_error *error) {
+  int device = 0;
+  cudaGetDevice(&device);
+  const int architecture = 10 * attribute_of(device, cudaDevAttrComputeCapabilityMajor) +
+                           attribute_of(device, cudaDevAttrComputeCapabilityMinor);
+  return DOP_FAIL(error, DOP_ERROR_DEVICE,
+                  "CUDA: %s; this build of declops has no code that cuda:%d can run. Build it "
+                  "again with CUDAARCHS=%d in the environment",
+                  cudaGetErrorString(result), device, architecture);
+}
 
 }  // namespace
 
 dop_status dop_cuda_status(cudaError_t result, dop_error *error) {
   if (result == cudaSuccess) return DOP_OK;
   cudaGetLastError();
-  const bool wrong_build = result == cudaErrorNoKernelImageForDevice;
+  if (result == cudaErrorNoKernelImageForDevice || result == cudaErrorUnsupportedPtxVersion) {
+    return explain_wrong_build(result, error);
+  }
   return dop_error_set(error,
                        result == cudaErrorMemoryAllocation ? DOP_ERROR_MEMORY : DOP_ERROR_DEVICE,
-                       "CUDA: %s%s", cudaGetErrorString(result),
-                       wrong_build ? "; rebuild with this GPU in CMAKE_CUDA_ARCHITECTURES" : "");
+                       "CUDA: %s", cudaGetErrorString(result));
 }
 
 int32_t dop_cuda_device_count(const char **why) {
@@ -49,90 +68,61 @@ int32_t dop_cuda_device_count(const char **why) {
   return dop_cuda_status(result, nullptr) == DOP_OK ? count : 0;
 }
 
-dop_status dop_cuda_enter(int32_t device, int32_t *previous, dop_error *error) {
-  DOP_TRY_CUDA(cudaGetDevice(previous), error);
-  return *previous == device ? DOP_OK : dop_cuda_status(cudaSetDevice(device), error);
+dop_gpu_limits dop_cuda_limits(int32_t device) {
+  return {
+      min(attribute_of(device, cudaDevAttrMultiProcessorCount), limit_caps.multiprocessors),
+      min(attribute_of(device, cudaDevAttrMaxSharedMemoryPerBlockOptin), limit_caps.shared_bytes),
+      attribute_of(device, cudaDevAttrMemoryPoolsSupported) && limit_caps.has_pools};
 }
 
-void dop_cuda_leave(int32_t device, int32_t previous) {
-  if (previous != device) dop_cuda_status(cudaSetDevice(previous), nullptr);
+void dop_cuda_cap_limits(dop_gpu_limits most) { limit_caps = most; }
+
+dop_status dop_cuda_enter(int32_t device, bool *switched, dop_error *error) {
+  const driver &cu = the_driver();
+  CUdevice current = 0;
+  *switched = false;
+  if (cu.current_device(&current) == CUDA_SUCCESS && current == device) return DOP_OK;
+  // The runtime's own hold on the context keeps it open after ours ends.
+  DOP_TRY_CUDA(cudaInitDevice(device, 0, 0), error);
+  CUcontext context = nullptr;
+  CUresult result = cu.retain(&context, device);
+  if (result == CUDA_SUCCESS && (result = cu.push(context)) != CUDA_SUCCESS) cu.release(device);
+  *switched = result == CUDA_SUCCESS;
+  // The two APIs number their errors alike.
+  return dop_cuda_status(static_cast<cudaError_t>(result), error);
 }
 
-dop_status dop_cuda_allocate(int32_t device, size_t bytes, void **memory, dop_error *error) {
-  return outside_capture(device, error, [&] { return cudaMalloc(memory, bytes); });
+void dop_cuda_leave(int32_t device, bool switched) {
+  if (!switched) return;
+  CUcontext ours = nullptr;
+  the_driver().pop(&ours);
+  the_driver().release(device);
 }
 
-dop_status dop_cuda_initialise(int32_t device, void *to, const void *from, size_t bytes,
-                               dop_error *error) {
-  return outside_capture(device, error, [&] {
-    cudaStream_t own = nullptr;
-    cudaError_t result = cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking);
-    if (result != cudaSuccess) return result;
-    result = from ? cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, own)
-                  : cudaMemsetAsync(to, 0, bytes, own);
-    if (result == cudaSuccess) result = cudaStreamSynchronize(own);
-    cudaStreamDestroy(own);
-    return result;
-  });
-}
+void dop_cuda_wait(int32_t device) { dop::outside_capture(device, nullptr, cudaDeviceSynchronize); }
 
-void dop_cuda_free(int32_t device, void *memory) {
-  outside_capture(device, nullptr, [&] { return cudaFree(memory); });
-}
-
-void dop_cuda_wait(int32_t device) { outside_capture(device, nullptr, cudaDeviceSynchronize); }
-
-dop_status dop_cuda_allocate_on_stream(void *stream, size_t bytes, void **memory,
-                                       dop_error *error) {
-  return dop_cuda_status(cudaMallocAsync(memory, bytes, as_stream(stream)), error);
-}
-
-void dop_cuda_free_on_stream(void *stream, void *memory) {
-  if (memory) dop_cuda_status(cudaFreeAsync(memory, as_stream(stream)), nullptr);
-}
-
-dop_status dop_cuda_transfer(void *stream, void *to, const void *from, size_t bytes,
-                             dop_error *error) {
-  return dop_cuda_status(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, as_stream(stream)),
-                         error);
-}
-
-dop_status dop_cuda_is_capturing(void *stream, bool *capturing, dop_error *error) {
+dop_status dop_cuda_capture_of(void *stream, dop_capture *capture, dop_error *error) {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  unsigned long long id = 0;
   // The default stream cannot be captured.
-  if (stream) DOP_TRY_CUDA(cudaStreamIsCapturing(as_stream(stream), &status), error);
-  *capturing = status != cudaStreamCaptureStatusNone;
+  if (stream) DOP_TRY_CUDA(cudaStreamGetCaptureInfo(as_stream(stream), &status, &id), error);
+  *capture = status == cudaStreamCaptureStatusNone ? DOP_NO_CAPTURE : id + 1;
   return DOP_OK;
 }
 
-dop_status dop_cuda_collect(void *stream, bool whole_device, void *record, dop_error *error) {
-  if (whole_device) {
-    DOP_TRY_CUDA(cudaDeviceSynchronize(), error);
-    stream = cudaStreamPerThread;
-  }
-  bool capturing = false;
-  DOP_TRY(dop_cuda_is_capturing(stream, &capturing, error));
-  if (capturing) {
-    return DOP_FAIL(error, DOP_ERROR_DEVICE, "cannot wait for a stream that is being captured");
-  }
-  dop_index_record found;
-  DOP_TRY(dop_cuda_transfer(stream, &found, record, sizeof found, error));
-  DOP_TRY_CUDA(cudaStreamSynchronize(as_stream(stream)), error);
-  if (found.run == 0) return DOP_OK;
-  DOP_TRY_CUDA(cudaMemsetAsync(record, 0, sizeof found, as_stream(stream)), error);
-  DOP_TRY_CUDA(cudaStreamSynchronize(as_stream(stream)), error);
-  if (!found.schema) {
-    return DOP_FAIL(error, DOP_ERROR_DEVICE,
-                    "a graph on another stream is still reporting an error");
-  }
-  dop_error cause;
-  dop_error_bad_index(&cause, found.schema, found.input,
-                      static_cast<int64_t>(~found.inverted_position), found.value, found.lowest,
-                      found.limit);
-  return dop_error_from_op(error, found.schema->name, DOP_ERROR_INDEX, &cause);
+dop_status dop_cuda_sync_stream(void *stream, dop_error *error) {
+  return dop_cuda_status(cudaStreamSynchronize(as_stream(stream)), error);
 }
 
-dop_status dop_cuda_seal(void *stream, dop_index_report report, dop_error *error) {
-  seal_record<<<1, 1, 0, as_stream(stream)>>>(report);
-  return dop_cuda_status(cudaGetLastError(), error);
+dop_status dop_cuda_sync_device(dop_error *error) {
+  return dop_cuda_status(cudaDeviceSynchronize(), error);
+}
+
+dop_status dop_cuda_record_event(void *event, void *stream, dop_error *error) {
+  return dop_cuda_status(cudaEventRecord(static_cast<cudaEvent_t>(event), as_stream(stream)),
+                         error);
+}
+
+dop_status dop_cuda_sync_event(void *event, dop_error *error) {
+  return dop_cuda_status(cudaEventSynchronize(static_cast<cudaEvent_t>(event)), error);
 }

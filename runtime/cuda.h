@@ -1,4 +1,4 @@
-/* What the host code needs of CUDA: cuda.cu, or cuda_absent.c in a build without it. */
+/* What the host code needs of CUDA: cuda*.cu, or cuda_absent.c in a build without it. */
 #ifndef DOP_RUNTIME_CUDA_H
 #define DOP_RUNTIME_CUDA_H
 
@@ -6,44 +6,73 @@
 
 DOP_BEGIN_C
 
+/* ---- Devices: cuda.cu ---- */
+
 /* The number of GPUs. When it is 0, *why says why. */
 int32_t dop_cuda_device_count(const char **why);
 
-/* Makes a device current, and gives the one to go back to. */
-dop_status dop_cuda_enter(int32_t device, int32_t *previous, dop_error *error);
-void dop_cuda_leave(int32_t device, int32_t previous);
+typedef struct dop_gpu_limits {
+  int32_t multiprocessors;
+  int32_t shared_bytes; /* the most that one block may have */
+  bool has_pools;       /* for stream-ordered allocation */
+} dop_gpu_limits;
 
-/* These work from any current device, and while a stream is being captured. */
-dop_status dop_cuda_allocate(int32_t device, size_t bytes, void **memory, dop_error *error);
-/* Copies from the host, or clears if `from` is NULL, and waits for that alone. */
-dop_status dop_cuda_initialise(int32_t device, void *to, const void *from, size_t bytes,
-                               dop_error *error);
+/* Of a device that exists. */
+dop_gpu_limits dop_cuda_limits(int32_t device);
+/* For tests: treats every GPU as having no more than this, for plans and queues made later. */
+void dop_cuda_cap_limits(dop_gpu_limits most);
 
-/* Waits for the memory's users, unless it was allocated on a stream. */
-void dop_cuda_free(int32_t device, void *memory);
+/* Makes a device current, and then leaves the thread as it was, even with no current device. */
+dop_status dop_cuda_enter(int32_t device, bool *switched, dop_error *error);
+void dop_cuda_leave(int32_t device, bool switched);
 
 /* Waits for the whole device, which would end a capture on it. */
 void dop_cuda_wait(int32_t device);
 
-/* The rest act on the current device. */
+/* Numbers a stream capture. */
+typedef uint64_t dop_capture;
+#define DOP_NO_CAPTURE 0
+
+/* These act on the current device. */
+dop_status dop_cuda_capture_of(void *stream, dop_capture *capture, dop_error *error);
+dop_status dop_cuda_sync_stream(void *stream, dop_error *error);
+dop_status dop_cuda_sync_device(dop_error *error);
+dop_status dop_cuda_record_event(void *event, void *stream, dop_error *error);
+dop_status dop_cuda_sync_event(void *event, dop_error *error);
+
+/* ---- Memory: cuda_memory.cu ---- */
+
+/* These work from any current device, and while a stream is being captured. */
+dop_status dop_cuda_allocate(int32_t device, size_t bytes, void **memory, dop_error *error);
+/* Copies from the host, and waits for that alone. */
+dop_status dop_cuda_initialise(int32_t device, void *to, const void *from, size_t bytes,
+                               dop_error *error);
+/* Memory that lasts as long as the graph that `stream` is capturing, and its instances. */
+dop_status dop_cuda_allocate_for_graph(int32_t device, void *stream, size_t bytes, void **memory,
+                                       dop_error *error);
+/* Waits for the memory's users, unless it was allocated on a stream. */
+void dop_cuda_free(int32_t device, void *memory);
+/* Frees the memory of graphs that are gone. */
+void dop_cuda_free_orphans(void);
+
+/* These act on the current device. */
 dop_status dop_cuda_allocate_on_stream(void *stream, size_t bytes, void **memory, dop_error *error);
 void dop_cuda_free_on_stream(void *stream, void *memory);
 dop_status dop_cuda_transfer(void *stream, void *to, const void *from, size_t bytes,
                              dop_error *error);
-dop_status dop_cuda_is_capturing(void *stream, bool *capturing, dop_error *error);
 
-#define DOP_CUDA_RECORD_BYTES 256
-/* Waits for the stream or the whole device, then returns and clears the record's error. */
-dop_status dop_cuda_collect(void *stream, bool whole_device, void *record, dop_error *error);
-/* Every replay of a graph reports under one run number. This closes the record to that number, so
- * that a later replay cannot replace an earlier one's error. */
-dop_status dop_cuda_seal(void *stream, dop_index_report report, dop_error *error);
+/* ---- A queue's record of its first bad index: cuda_record.cu ---- */
 
-#ifdef __CUDACC__
-/* Turns a CUDA result into ours, and clears the thread's last error. */
-dop_status dop_cuda_status(cudaError_t result, dop_error *error);
-#define DOP_TRY_CUDA(call, error) DOP_TRY(dop_cuda_status(call, error))
-#endif
+/* With an event on which to wait for it. What was made is to be freed, even after a failure. */
+dop_status dop_cuda_make_record(int32_t device, void **record, void **event, dop_error *error);
+void dop_cuda_free_record(int32_t device, void *record, void *event);
+/* One read of host memory. */
+bool dop_cuda_has_report(const void *record);
+/* Returns and clears the error, once the runs that report there have ended. */
+dop_status dop_cuda_take_report(void *record, dop_error *error);
+/* Every replay of a graph reports under the same run numbers. Queued at its start, this closes a
+ * record that holds an error, so that the replay cannot replace an earlier one's. */
+dop_status dop_cuda_seal(void *stream, void *record, dop_error *error);
 
 DOP_END_C
 

@@ -16,11 +16,31 @@ int32_t dop_cuda_device_count(const char **why) {
   return 0;
 }
 
-dop_status dop_cuda_enter(int32_t device, int32_t *previous, dop_error *error) {
+dop_gpu_limits dop_cuda_limits(int32_t device) { return (dop_gpu_limits){0}; }
+
+void dop_cuda_cap_limits(dop_gpu_limits most) {}
+
+dop_status dop_cuda_enter(int32_t device, bool *switched, dop_error *error) {
   return absent(error);
 }
 
-void dop_cuda_leave(int32_t device, int32_t previous) {}
+void dop_cuda_leave(int32_t device, bool switched) {}
+
+void dop_cuda_wait(int32_t device) {}
+
+dop_status dop_cuda_capture_of(void *stream, dop_capture *capture, dop_error *error) {
+  return absent(error);
+}
+
+dop_status dop_cuda_sync_stream(void *stream, dop_error *error) { return absent(error); }
+
+dop_status dop_cuda_sync_device(dop_error *error) { return absent(error); }
+
+dop_status dop_cuda_record_event(void *event, void *stream, dop_error *error) {
+  return absent(error);
+}
+
+dop_status dop_cuda_sync_event(void *event, dop_error *error) { return absent(error); }
 
 dop_status dop_cuda_allocate(int32_t device, size_t bytes, void **memory, dop_error *error) {
   return absent(error);
@@ -31,9 +51,14 @@ dop_status dop_cuda_initialise(int32_t device, void *to, const void *from, size_
   return absent(error);
 }
 
+dop_status dop_cuda_allocate_for_graph(int32_t device, void *stream, size_t bytes, void **memory,
+                                       dop_error *error) {
+  return absent(error);
+}
+
 void dop_cuda_free(int32_t device, void *memory) {}
 
-void dop_cuda_wait(int32_t device) {}
+void dop_cuda_free_orphans(void) {}
 
 dop_status dop_cuda_allocate_on_stream(void *stream, size_t bytes, void **memory,
                                        dop_error *error) {
@@ -47,16 +72,16 @@ dop_status dop_cuda_transfer(void *stream, void *to, const void *from, size_t by
   return absent(error);
 }
 
-dop_status dop_cuda_is_capturing(void *stream, bool *capturing, dop_error *error) {
+dop_status dop_cuda_make_record(int32_t device, void **record, void **event, dop_error *error) {
   return absent(error);
 }
 
-dop_status dop_cuda_collect(void *stream, bool whole_device, void *record, dop_error *error) {
-  return absent(error);
-}
+void dop_cuda_free_record(int32_t device, void *record, void *event) {}
 
-dop_status dop_cuda_seal(void *stream, dop_index_report report, dop_error *error) {
-  return absent(error);
-}
+bool dop_cuda_has_report(const void *record) { return false; }
+
+dop_status dop_cuda_take_report(void *record, dop_error *error) { return absent(error); }
+
+dop_status dop_cuda_seal(void *stream, void *record, dop_error *error) { return absent(error); }
 
 /* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */

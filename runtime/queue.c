@@ -7,12 +7,6 @@ static const dop_device host = {DOP_DEVICE_CPU, 0};
 
 static bool is_cuda(const dop_queue *queue) { return queue->device.type == DOP_DEVICE_CUDA; }
 
-static dop_status make_record(dop_queue *queue, dop_error *error) {
-  DOP_TRY(
-      dop_allocate_on(queue->runtime, queue->device, DOP_CUDA_RECORD_BYTES, &queue->record, error));
-  return dop_cuda_initialise(queue->device.id, queue->record, NULL, DOP_CUDA_RECORD_BYTES, error);
-}
-
 dop_status dop_queue_new(dop_runtime *runtime, dop_device device, void *stream, dop_queue **queue,
                          dop_error *error) {
   device = dop_device_normalised(device);
@@ -28,7 +22,7 @@ dop_status dop_queue_new(dop_runtime *runtime, dop_device device, void *stream, 
                       .isa = dop_runtime_isa(runtime),
                       .twice = dop_runtime_twice(runtime)};
   dop_runtime_retain(runtime);
-  const dop_status status = is_cuda(made) ? make_record(made, error) : DOP_OK;
+  const dop_status status = is_cuda(made) ? dop_queue_open_gpu(made, error) : DOP_OK;
   if (status == DOP_OK) {
     *queue = made;
   } else {
@@ -45,15 +39,35 @@ static void drop_scratch(dop_queue *queue, dop_device device, dop_scratch *scrat
 void dop_queue_trim(dop_queue *queue) {
   if (!queue || queue->workspace_lent) return;
   if (is_cuda(queue) && queue->workspace.memory) dop_cuda_wait(queue->device.id);
+  if (is_cuda(queue)) dop_cuda_free_orphans();
   drop_scratch(queue, queue->device, &queue->workspace);
   drop_scratch(queue, host, &queue->host_scratch);
+}
+
+static bool has_pooled_scratch(const dop_queue *queue) {
+  return queue->gpu.has_pools && !dop_runtime_has_allocator(queue->runtime);
+}
+
+void dop_queue_release_scratch(dop_queue *queue) {
+  if (!queue || queue->workspace_lent || dop_queue_is_capturing(queue)) return;
+  bool switched = false;
+  if (has_pooled_scratch(queue) && dop_cuda_enter(queue->device.id, &switched, NULL) == DOP_OK) {
+    dop_cuda_free_on_stream(queue->stream, queue->workspace.memory);
+    dop_cuda_leave(queue->device.id, switched);
+    queue->workspace = (dop_scratch){0};
+  }
+  dop_queue_trim(queue);
+}
+
+size_t dop_queue_scratch_bytes(const dop_queue *queue) {
+  return queue ? queue->workspace.bytes + queue->host_scratch.bytes : 0;
 }
 
 void dop_queue_destroy(dop_queue *queue) {
   if (!queue) return;
   dop_runtime *runtime = queue->runtime;
   dop_queue_trim(queue);
-  dop_free_on(runtime, queue->device, queue->record);
+  if (is_cuda(queue)) dop_queue_close_gpu(queue);
   dop_free(runtime, queue);
   dop_runtime_release(runtime);
 }
@@ -64,7 +78,7 @@ static dop_status grow_scratch(dop_queue *queue, dop_device device, dop_scratch 
   /* Sizes that creep upwards should not reallocate at every call. */
   if (bytes < scratch->bytes + scratch->bytes / 4) bytes = scratch->bytes + scratch->bytes / 4;
   void *memory = NULL;
-  if (device.type == DOP_DEVICE_CUDA && !dop_runtime_has_allocator(queue->runtime)) {
+  if (device.type == DOP_DEVICE_CUDA && has_pooled_scratch(queue)) {
     dop_cuda_free_on_stream(queue->stream, scratch->memory);
     *scratch = (dop_scratch){0};
     DOP_TRY(dop_cuda_allocate_on_stream(queue->stream, bytes, &memory, error));
@@ -84,24 +98,6 @@ dop_status dop_queue_grow_workspace(dop_queue *queue, size_t bytes, dop_error *e
   return grow_scratch(queue, queue->device, &queue->workspace, bytes, error);
 }
 
-static dop_status collect(dop_queue *queue, bool whole_device, dop_error *error) {
-  DOP_REQUIRE(queue, error);
-  if (!is_cuda(queue)) return DOP_OK;
-  int32_t previous = 0;
-  DOP_TRY(dop_cuda_enter(queue->device.id, &previous, error));
-  const dop_status status = dop_cuda_collect(queue->stream, whole_device, queue->record, error);
-  dop_cuda_leave(queue->device.id, previous);
-  return status;
-}
-
-dop_status dop_queue_sync(dop_queue *queue, dop_error *error) {
-  return collect(queue, false, error);
-}
-
-dop_status dop_queue_sync_device(dop_queue *queue, dop_error *error) {
-  return collect(queue, true, error);
-}
-
 dop_status dop_queue_copy(dop_queue *queue, void *to, const void *from, size_t bytes,
                           dop_error *error) {
   DOP_REQUIRE(queue, error);
@@ -112,10 +108,10 @@ dop_status dop_queue_copy(dop_queue *queue, void *to, const void *from, size_t b
     memmove(to, from, bytes);
     return DOP_OK;
   }
-  int32_t previous = 0;
-  DOP_TRY(dop_cuda_enter(queue->device.id, &previous, error));
+  bool switched = false;
+  DOP_TRY(dop_cuda_enter(queue->device.id, &switched, error));
   const dop_status status = dop_cuda_transfer(queue->stream, to, from, bytes, error);
-  dop_cuda_leave(queue->device.id, previous);
+  dop_cuda_leave(queue->device.id, switched);
   return status;
 }
 

@@ -49,6 +49,15 @@ list(JOIN thresholds "," thresholds)
 set_source_files_properties(support/internals.c PROPERTIES
   INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR} COMPILE_DEFINITIONS TEST_THRESHOLDS=${thresholds})
 
+# Each suites/NAME.c is a suite, with add_NAME_tests. `coverage` judges the suites before it.
+file(GLOB call_suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/suites suites/*.c)
+list(TRANSFORM call_suites REPLACE "\\.c$" "")
+list(REMOVE_ITEM call_suites samples far coverage slow full_gpu)
+list(JOIN call_suites ") X(" listed)
+file(CONFIGURE OUTPUT suite_list.h CONTENT
+  "#define DEFAULT_SUITES(X) X(${listed}) X(samples) X(far) X(coverage)\n")
+target_include_directories(declops_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 function(declops_add_suites name device labels)
   add_test(NAME ${name} COMMAND declops_tests ${ARGN})
   set_tests_properties(${name} PROPERTIES
@@ -57,12 +66,7 @@ endfunction()
 
 declops_add_suites(samples.cpu cpu default samples far coverage)
 declops_add_suites(samples.cuda cuda "default;cuda" samples far coverage)
-# The rest come from the program's own list, so that a new suite cannot be left out.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS suites/suites.h)
-file(READ suites/suites.h header)
-string(REGEX MATCHALL " X\\([a-z_]+\\)" call_suites "${header}")
-list(TRANSFORM call_suites REPLACE " X\\((.*)\\)" "\\1")
-list(REMOVE_ITEM call_suites samples far coverage threads paths slow full_gpu)
+list(REMOVE_ITEM call_suites threads paths)
 declops_add_suites(calls.cpu cpu default ${call_suites})
 declops_add_suites(calls.cuda cuda "default;cuda" ${call_suites} threads paths)
 declops_add_suites(threads cpu "default;threads" threads paths)

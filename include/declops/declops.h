@@ -136,10 +136,11 @@ typedef struct dop_tensor {
 /* The op registry, the caches, the allocator and the thread settings. */
 typedef struct dop_engine dop_engine;
 
-/* Supplies the memory of an engine and its handles, from any thread; only scratch that a CUDA graph
- * owns comes from CUDA. `alignment` is at most 256, and `allocate` returns NULL on failure. Queued
- * work may still use device memory that is released, as when dop_context_run outgrows a queue's
- * scratch, so `release` must wait for the device, as cudaFree does, or put off reusing it. */
+/* Supplies the memory of an engine and its handles, from any thread. Only a CUDA queue's error
+ * record, and scratch that a CUDA graph owns, come from CUDA. `alignment` is at most 256, and
+ * `allocate` returns NULL on failure. Queued work may still use device memory that is released, as
+ * when dop_context_run outgrows a queue's scratch, so `release` must wait for the device, as
+ * cudaFree does, or put off reusing it. */
 typedef struct dop_allocator {
   void *(*allocate)(void *user_data, dop_device device, size_t bytes, size_t alignment);
   void (*release)(void *user_data, dop_device device, void *memory);
@@ -291,6 +292,15 @@ DOP_API dop_status dop_queue_sync(dop_queue *queue, dop_error *error);
 /* The same, but waits for the whole device and does not use the stream: for graphs replayed on
  * other streams, and for a stream that its owner may have destroyed. */
 DOP_API dop_status dop_queue_sync_device(dop_queue *queue, dop_error *error);
+/* As dop_queue_sync, but waits only if a run since the last wait could meet a bad index. Otherwise
+ * it costs one read of memory, and still finds the error of a graph's replay that has ended. While
+ * the stream is being captured it does nothing. */
+DOP_API dop_status dop_queue_check(dop_queue *queue, dop_error *error);
+/* Lets the next dop_queue_check wait only for what is on the stream now, unless a later run could
+ * meet a bad index too. The stream can then be kept busy during the wait. */
+DOP_API dop_status dop_queue_mark(dop_queue *queue, dop_error *error);
+/* 1 if the queue's stream is being captured into a CUDA graph, else 0. */
+DOP_API int32_t dop_queue_is_capturing(dop_queue *queue);
 
 /* Copies bytes, in queue order, between any two of host memory and the queue's device. */
 DOP_API dop_status dop_queue_copy(dop_queue *queue, void *to, const void *from, size_t bytes,
@@ -300,6 +310,11 @@ DOP_API dop_status dop_queue_copy(dop_queue *queue, void *to, const void *from, 
 DOP_API void dop_queue_set_threads(dop_queue *queue, const dop_thread_pool *pool, int32_t threads);
 /* Frees the scratch memory that dop_context_run has grown. On CUDA it waits for the device. */
 DOP_API void dop_queue_trim(dop_queue *queue);
+/* The same, but in stream order and with no wait, where the GPU has memory pools and the engine has
+ * no allocator of its own. The stream must still exist. During its capture this does nothing. */
+DOP_API void dop_queue_release_scratch(dop_queue *queue);
+/* The size of that scratch. */
+DOP_API size_t dop_queue_scratch_bytes(const dop_queue *queue);
 
 /* ---- Contexts ------------------------------------------------------------------------------ */
 

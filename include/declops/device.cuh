@@ -11,8 +11,8 @@
 
 #include <declops/op.h>
 
-// A queue's record, in device memory. All zero means no error. Only this header and the library
-// touch it.
+// A queue's record, in mapped host memory. All zero means no error. Only this header and the
+// library touch it.
 struct dop_index_record {
   unsigned long long run;
   unsigned long long inverted_position;  // so that zero loses to any position

@@ -31,6 +31,8 @@ typedef struct dop_node {
   /* The most workspace that the caller has; SIZE_MAX unless it is capped. `prepare` should choose
    * a route that fits, since a plan that asks for more is refused. */
   size_t workspace_limit;
+  /* `prepare` may set this to 1 if no index can be bad, so that dop_queue_check need not wait. */
+  int32_t never_reports;
 } dop_node;
 
 /* Where a CUDA kernel reports a bad index. Pass it by value; see <declops/device.cuh>. */

@@ -7,8 +7,7 @@
 
 #include "loops/cuda/kernels.h"
 #include "loops/cuda/tuning.h"
-#include "runtime/cuda.h"
-#include "runtime/error.h"
+#include "runtime/cuda_calls.cuh"
 #include "runtime/queue.h"
 
 namespace dop {

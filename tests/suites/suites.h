@@ -2,12 +2,8 @@
 #ifndef TESTS_SUITES_SUITES_H
 #define TESTS_SUITES_SUITES_H
 
-/* clang-format off */
-#define DEFAULT_SUITES(X) \
-  X(records) X(breaking) X(misuse) X(overlap) X(shape_info) X(tad_packs) X(engines) \
-  X(contexts) X(threads) X(queues) X(graphs) X(user_ops) X(loaded_ops) \
-  X(composed_ops) X(memory) X(paths) X(samples) X(far) X(coverage)
-/* clang-format on */
+#include "suite_list.h" /* DEFAULT_SUITES, which the build lists from this folder */
+
 #define OTHER_SUITES(X) X(slow) X(full_gpu)
 
 #define DECLARE_SUITE(name) void add_##name##_tests(void);

@@ -1,0 +1,23 @@
+/* Running a plan's CPU kernel. It is inline, for the sake of tiny calls. */
+#ifndef DOP_OPS_RUN_CPU_H
+#define DOP_OPS_RUN_CPU_H
+
+#include "ops/plan.h"
+#include "runtime/float_mode.h"
+#include "runtime/queue.h"
+
+DOP_INLINE dop_status dop_run_on_cpu(const dop_plan *plan, dop_launch *launch, bool use_scratch,
+                                     dop_error *error) {
+  const size_t bytes = launch->node->workspace_bytes;
+  if (use_scratch && bytes > 0) {
+    DOP_TRY(dop_queue_grow_workspace(launch->queue, bytes, error));
+    launch->workspace = launch->queue->workspace.memory;
+  }
+  launch->queue->workspace_used = bytes;
+  const uint64_t mode = dop_float_mode_enter();
+  const dop_status status = plan->owned->op->op.cpu_kernel(launch, error);
+  dop_float_mode_leave(mode);
+  return status;
+}
+
+#endif
