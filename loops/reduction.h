@@ -45,7 +45,7 @@ typedef struct dop_reduction {
   dop_dtype type; /* a float dtype, or the unsigned one of the element's width */
   dop_fold fold;
   bool include_self;
-  bool mean;    /* divide by the number of terms, in f64, before narrowing */
+  bool mean;    /* the total is an f64, which is divided by the number of terms and rounded once */
   bool to_bool; /* store dest != 0 */
   bool ordered; /* the order of the terms can change the result */
   /* Bits of one element. Folding a term into the identity gives that term. */

@@ -44,6 +44,16 @@ DOP_INLINE float dop_f16_to_f32(uint16_t bits) {
   return dop_f32_from_bits(sign | wide);
 }
 
+/* The bits of an f64 past the 13 that decide how it rounds to either half type. */
+#define DOP_PAST_HALF_BITS 0xffffffffffULL
+
+/* Rounds to odd at those 13 bits, so that rounding on to a half type is rounding `value` once. */
+DOP_INLINE float dop_f64_to_odd_f32(double value) {
+  const uint64_t bits = dop_f64_bits(value);
+  const uint64_t sticky = (bits & DOP_PAST_HALF_BITS) + DOP_PAST_HALF_BITS;
+  return (float)dop_f64_from_bits((bits | sticky) & ~DOP_PAST_HALF_BITS);
+}
+
 /* These two round to nearest even, and turn any NaN into the plain one. */
 DOP_INLINE uint16_t dop_f32_to_bf16(float value) {
   const uint32_t bits = dop_f32_bits(value);

@@ -5,7 +5,6 @@
 typedef struct pool_rows_state {
   dop_lookup lookup;
   dop_terms terms; /* without its index */
-  int fold_number;
   dop_bag_row row;
   dop_pool_rows_args args;
 } pool_rows_state;
@@ -25,7 +24,6 @@ dop_status dop_cpu_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *a
   state->args = *args;
   state->lookup =
       (dop_lookup){args->rule.mode, args->rule.width, args->rule.extent[0], args->x_stride};
-  state->fold_number = dop_fold_number(&args->reduction);
   dop_bag_row_prepare(&state->row, &args->row, dop_width(args->dtype), DOP_POOL_OUT, DOP_POOL_X,
                       DOP_POOL_WEIGHTS);
   state->terms = (dop_terms){.lookup = &state->lookup,
@@ -134,7 +132,6 @@ dop_status dop_cpu_pool_rows(const dop_launch *launch, dop_error *error) {
   DOP_TRY(check_offsets(args, launch, error));
   if (row->bytes == 0 || args->bag_count == 0) return check_indices(args, launch, error);
 
-  const dop_cpu_loops *loops = dop_loops_for(queue);
   const int64_t work =
       offset_at(args, launch, args->bag_count) - offset_at(args, launch, 0) + args->bag_count;
   const int64_t wanted = dop_row_task_count(queue, row, work);
@@ -145,7 +142,7 @@ dop_status dop_cpu_pool_rows(const dop_launch *launch, dop_error *error) {
   dop_pace_far_terms(&terms, row, args->rule.extent[0], queue);
   const pool_tasks tasks = {
       launch,
-      (args->weight_dtype ? loops->weigh_bags : loops->fold_bags)[state->fold_number],
+      dop_bag_loop_for(queue, &terms),
       &terms,
       work,
       dop_min(wanted, args->bag_count),

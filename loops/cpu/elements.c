@@ -5,7 +5,7 @@
 /* Entries taken between two rounds of prefetches. */
 #define STRETCH 8
 
-typedef enum element_action { READ, WRITE, FOLD, TALLY } element_action;
+typedef enum element_action { READ, WRITE, FOLD, TALLY, MEAN } element_action;
 
 /* What a loop is compiled for. */
 typedef struct element_form {
@@ -41,17 +41,24 @@ typedef struct leads {
   int64_t entries;
 } leads;
 
+DOP_INLINE bool is_tally(element_form form) { return form.action == TALLY || form.action == MEAN; }
+
+DOP_INLINE void tally_element(const strip *s, char *cell, const char *value, element_form form) {
+  const int32_t width = dop_cell_bytes(form.action == MEAN) / 2;
+  const uint64_t term = dop_load_bits(value, form.size);
+  const uint64_t before = dop_load_bits(cell, width);
+  const uint64_t total =
+      form.action == MEAN
+          ? dop_fold_total(before, dop_widen_to_f64(term, form.type), DOP_F64, DOP_FOLD_ADD)
+          : dop_fold_total(before, dop_widen(term ^ s->term_mask, form.type), form.type, form.fold);
+  dop_store_bits(cell, total, width);
+  dop_store_bits(cell + width, dop_load_bits(cell + width, width) + 1, width);
+}
+
 DOP_INLINE void fold_element(const strip *s, char *dest, const char *value, element_form form) {
   const bool is_max = form.fold == DOP_FOLD_MAX;
   const uint64_t dest_mask = s->dest_mask;
   const uint64_t term = dop_widen(dop_load_bits(value, form.size) ^ s->term_mask, form.type);
-  if (form.action == TALLY) {
-    const int32_t width = dop_cell_bytes(form.type) / 2;
-    dop_store_bits(dest, dop_fold_total(dop_load_bits(dest, width), term, form.type, form.fold),
-                   width);
-    dop_store_bits(dest + width, dop_load_bits(dest + width, width) + 1, width);
-    return;
-  }
   const uint64_t own = dop_load_bits(dest, form.size);
   if (dop_is_float(form.type) && is_max) {
     dop_store_bits(dest, dop_float_max(own, dop_load_bits(value, form.size), dest_mask, form.type),
@@ -70,6 +77,8 @@ DOP_INLINE void take_entry(const strip *s, int64_t i, int64_t slot, element_form
     memcpy(value, place, form.size);
   } else if (form.action == WRITE) {
     memcpy(place, value, form.size);
+  } else if (is_tally(form)) {
+    tally_element(s, place, value, form);
   } else {
     fold_element(s, place, value, form);
   }
@@ -179,7 +188,7 @@ static __attribute__((noinline)) bool take_part(dop_block_loop *loop, const dop_
 typedef enum strip_layout { ALONG, ACROSS, STRIDED } strip_layout;
 
 DOP_INLINE int64_t place_bytes(element_form form) {
-  return form.action == TALLY ? dop_cell_bytes(form.type) : form.size;
+  return is_tally(form) ? dop_cell_bytes(form.action == MEAN) : form.size;
 }
 
 DOP_INLINE strip_layout layout_of(const dop_entries *entries, const dop_block *block,
@@ -264,10 +273,13 @@ DOP_INLINE bool has_long_rows(const dop_block *block, element_form form) {
   ELEMENT_LOOPS(fold_##type##_##fold, FOLD, dop_width(DOP_##type), DOP_##type, DOP_FOLD_##fold)
 #define DEFINE_TALLY(type, fold) \
   ELEMENT_LOOPS(tally_##type##_##fold, TALLY, dop_width(DOP_##type), DOP_##type, DOP_FOLD_##fold)
+#define DEFINE_MEAN(type, fold) \
+  ELEMENT_LOOPS(mean_##type, MEAN, dop_width(DOP_##type), DOP_##type, DOP_FOLD_##fold)
 
 DOP_WIDTHS(DEFINE_MOVES)
 DOP_DIRECT_FOLDS(DEFINE_FOLD)
 DOP_TALLIED_FOLDS(DEFINE_TALLY)
+DOP_FLOAT_SUMS(DEFINE_MEAN)
 
 #define LIST_READ(size) {read_##size##_i32, read_##size##_i64},
 #define LIST_WRITE(size) {write_##size##_i32, write_##size##_i64},
@@ -275,8 +287,10 @@ DOP_TALLIED_FOLDS(DEFINE_TALLY)
   [DOP_FOLD_##type##_##fold] = {fold_##type##_##fold##_i32, fold_##type##_##fold##_i64},
 #define LIST_TALLY(type, fold) \
   [DOP_FOLD_##type##_##fold] = {tally_##type##_##fold##_i32, tally_##type##_##fold##_i64},
+#define LIST_MEAN(type, fold) [DOP_FOLD_##type##_##fold] = {mean_##type##_i32, mean_##type##_i64},
 
 const dop_element_loop_table dop_element_loops = {.read = {DOP_WIDTHS(LIST_READ)},
                                                   .write = {DOP_WIDTHS(LIST_WRITE)},
                                                   .fold = {DOP_DIRECT_FOLDS(LIST_FOLD)},
-                                                  .tally = {DOP_TALLIED_FOLDS(LIST_TALLY)}};
+                                                  .tally = {DOP_TALLIED_FOLDS(LIST_TALLY)},
+                                                  .mean = {DOP_FLOAT_SUMS(LIST_MEAN)}};

@@ -6,7 +6,7 @@
 #include "loops/cpu/isa.h"
 
 /* A tally's cell for one element is its total, then the number of terms in an integer as wide. */
-DOP_INLINE int32_t dop_cell_bytes(dop_dtype type) { return type == DOP_F64 ? 16 : 8; }
+DOP_INLINE int32_t dop_cell_bytes(bool mean) { return mean ? 16 : 8; }
 
 /* They go by size class or fold number, and then by whether the index is i64. Their data is a
  * dop_entries. */
@@ -15,6 +15,7 @@ typedef struct dop_element_loop_table {
   dop_block_loop *write[DOP_ELEMENT_SIZES][2];
   dop_block_loop *fold[DOP_FOLD_COUNT][2];  /* for DOP_DIRECT_FOLDS */
   dop_block_loop *tally[DOP_FOLD_COUNT][2]; /* for DOP_TALLIED_FOLDS; the table is of cells */
+  dop_block_loop *mean[DOP_FOLD_COUNT][2];  /* the same, for DOP_FLOAT_SUMS */
 } dop_element_loop_table;
 
 extern const dop_element_loop_table dop_element_loops;

@@ -115,12 +115,12 @@ bool dop_reduce_groups(const dop_grouped *grouped, dop_queue *queue, char *scrat
                        .threads = wanted > 1 ? dop_parallel_threads(queue) : 1,
                        .table = entries->table - grouping->table_bias,
                        .values = entries->values - grouping->values_bias,
-                       .loop = dop_loops_for(queue)->fold_bags[dop_fold_number(reduction)],
                        .terms = {.lookup = &dop_offset_lookup,
                                  .reduction = reduction,
                                  .index = (const char *)&groups.records->payload,
                                  .index_step = sizeof(dop_record),
                                  .limit = count}};
+  tasks.loop = dop_bag_loop_for(queue, &tasks.terms);
   dop_pace_terms(&tasks.terms, row);
   dop_pace_far_terms(&tasks.terms, row, count, queue);
   return dop_run_tasks(queue, shares * tasks.wide_parts, take_share, &tasks);

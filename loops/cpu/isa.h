@@ -27,9 +27,11 @@ static inline int dop_size_class(int64_t bytes) {
   DOP_INTEGER_FOLDS_OF(X, U32) \
   DOP_INTEGER_FOLDS_OF(X, U64) \
   X(F16, MAX) X(BF16, MAX) DOP_FLOAT_FOLDS_OF(X, F32) DOP_FLOAT_FOLDS_OF(X, F64)
-/* and those that need a wider one, or for a mean a count. */
+/* and those that need a wider one. */
+#define DOP_TALLIED_FOLDS(X) \
+  X(F16, ADD) X(F16, MUL) X(F16, DIV) X(BF16, ADD) X(BF16, MUL) X(BF16, DIV)
+/* Those that may be weighted, or be means. */
 #define DOP_FLOAT_SUMS(X) X(F16, ADD) X(BF16, ADD) X(F32, ADD) X(F64, ADD)
-#define DOP_TALLIED_FOLDS(X) DOP_FLOAT_SUMS(X) X(F16, MUL) X(F16, DIV) X(BF16, MUL) X(BF16, DIV)
 
 #define DOP_FOLD_CONSTANT(type, fold) DOP_FOLD_##type##_##fold,
 enum { DOP_FOLDS(DOP_FOLD_CONSTANT) DOP_FOLD_COUNT };
@@ -183,7 +185,8 @@ typedef struct dop_cpu_loops {
   dop_row_loop *fill_rows;
   dop_row_loop *fold_rows[DOP_FOLD_COUNT]; /* for DOP_DIRECT_FOLDS */
   dop_bag_loop *fold_bags[DOP_FOLD_COUNT];
-  dop_bag_loop *weigh_bags[DOP_FOLD_COUNT]; /* float sums only */
+  dop_bag_loop *weigh_bags[DOP_FOLD_COUNT]; /* for DOP_FLOAT_SUMS */
+  dop_bag_loop *mean_bags[DOP_FOLD_COUNT];  /* likewise */
   dop_block_loop *copy[DOP_SIZES];
   dop_transpose_loop *transpose[DOP_ELEMENT_SIZES - 1];
   dop_weave_loop *weave;
@@ -204,6 +207,13 @@ static inline const dop_cpu_loops *dop_loops_for(const dop_queue *queue) {
   (void)queue;
 #endif
   return &dop_baseline_loops;
+}
+
+static inline dop_bag_loop *dop_bag_loop_for(const dop_queue *queue, const dop_terms *terms) {
+  const dop_cpu_loops *loops = dop_loops_for(queue);
+  const int number = dop_fold_number(terms->reduction);
+  if (terms->weight_dtype) return loops->weigh_bags[number];
+  return (terms->reduction->mean ? loops->mean_bags : loops->fold_bags)[number];
 }
 
 #endif

@@ -68,6 +68,7 @@ static void choose_loops(dop_lane_walk *walk, const dop_indexing *indexing) {
   } else if (walk->kind == DOP_WALK_FOLD || walk->kind == DOP_WALK_TALLY) {
     walk->kernel = rows ? DOP_CPU_KERNEL_fold_rows : DOP_CPU_KERNEL_fold_elements;
     loops = walk->kind == DOP_WALK_FOLD ? dop_element_loops.fold : dop_element_loops.tally;
+    if (walk->access.reduction.mean) loops = dop_element_loops.mean;
     number = dop_fold_number(&walk->access.reduction);
   } else if (rows) {
     walk->kernel =

@@ -14,7 +14,8 @@ static bool packing_pays(const dop_lane_walk *walk) {
 void dop_staging_prepare(dop_staging *staging, const dop_lane_walk *walk,
                          const dop_indexing *indexing) {
   const bool tally = walk->kind == DOP_WALK_TALLY;
-  const int64_t cell_bytes = tally ? dop_cell_bytes(indexing->dtype) : walk->access.run_bytes;
+  const int64_t cell_bytes =
+      tally ? dop_cell_bytes(walk->access.reduction.mean) : walk->access.run_bytes;
   const int64_t slots = indexing->slots.count;
   const int64_t entries = dop_min(indexing->lanes.count * indexing->walk.count, INT64_MAX / 1024);
   const int64_t most_cells =
@@ -54,32 +55,27 @@ typedef struct tile_cells {
   tile_stage stage;
 } tile_cells;
 
-DOP_INLINE uint64_t mean_of(uint64_t sum, int64_t terms, dop_dtype type) {
-  if (type == DOP_F64) return dop_f64_bits(dop_f64_from_bits(sum) / (double)terms);
-  return dop_f32_bits((float)((double)dop_f32_from_bits((uint32_t)sum) / (double)terms));
-}
-
 /* Either may be done any number of times to one cell. */
 DOP_INLINE void open_or_close(char *cell, char *dest, const dop_reduction *reduction,
-                              tile_stage stage, dop_dtype type) {
-  const int32_t width = dop_cell_bytes(type) / 2;
+                              tile_stage stage, bool mean, dop_dtype type) {
+  const int32_t width = dop_cell_bytes(mean) / 2;
   if (stage == OPEN) {
     const uint64_t start =
         reduction->include_self ? dop_load_bits(dest, dop_width(type)) : reduction->identity;
-    dop_store_bits(cell, dop_widen(start, type), width);
+    dop_store_bits(cell, mean ? dop_widen_to_f64(start, type) : dop_widen(start, type), width);
     dop_store_bits(cell + width, 0, width);
     return;
   }
   const int64_t terms = (int64_t)dop_load_bits(cell + width, width);
   uint64_t total = dop_load_bits(cell, width);
-  if (reduction->mean) total = mean_of(total, dop_max(terms + reduction->include_self, 1), type);
+  if (mean) total = dop_mean_of(total, dop_max(terms + reduction->include_self, 1), type);
   /* An element with no terms keeps its bits. Which do is hard to guess, so this does not branch. */
   char *const targets[2] = {cell, dest};
   dop_store_total(targets[terms > 0], total, type);
 }
 
 DOP_INLINE void sweep_cells(const tile_cells *tile, const dop_block *block, tile_stage stage,
-                            dop_dtype type) {
+                            bool mean, dop_dtype type) {
   const dop_lane_walk *walk = tile->staging->walk;
   const dop_reduction reduction = walk->access.reduction;
   const dop_lookup lookup = walk->lookup;
@@ -92,8 +88,9 @@ DOP_INLINE void sweep_cells(const tile_cells *tile, const dop_block *block, tile
     const int64_t columns = width > 1 ? width : lookup.extent;
     const int64_t step = width > 1 ? lane_step : lookup.slot_stride;
     for (int64_t r = 0; r < rows; r++) {
-      for (int64_t c = 0; c < columns; c++, cells += dop_cell_bytes(type)) {
-        open_or_close(cells, table + r * lookup.slot_stride + c * step, &reduction, stage, type);
+      for (int64_t c = 0; c < columns; c++, cells += dop_cell_bytes(mean)) {
+        open_or_close(cells, table + r * lookup.slot_stride + c * step, &reduction, stage, mean,
+                      type);
       }
     }
     return;
@@ -105,15 +102,21 @@ DOP_INLINE void sweep_cells(const tile_cells *tile, const dop_block *block, tile
       const int64_t value = dop_load_index(index + c * block->column_step[DOP_INDEX], lookup.width);
       const int64_t slot = dop_resolve_index(value, lookup.extent, lookup.mode);
       if (slot < 0) continue;
-      open_or_close(cells + (slot * width + (width > 1 ? c : 0)) * dop_cell_bytes(type),
-                    table + slot * lookup.slot_stride + c * lane_step, &reduction, stage, type);
+      open_or_close(cells + (slot * width + (width > 1 ? c : 0)) * dop_cell_bytes(mean),
+                    table + slot * lookup.slot_stride + c * lane_step, &reduction, stage, mean,
+                    type);
     }
   }
 }
 
 DOP_INLINE void sweep_for_stage(const tile_cells *tile, const dop_block *block, dop_dtype type) {
-  if (tile->stage == OPEN) sweep_cells(tile, block, OPEN, type);
-  if (tile->stage == CLOSE) sweep_cells(tile, block, CLOSE, type);
+  if (!dop_is_half(type) || tile->staging->walk->access.reduction.mean) {
+    if (tile->stage == OPEN) sweep_cells(tile, block, OPEN, true, type);
+    if (tile->stage == CLOSE) sweep_cells(tile, block, CLOSE, true, type);
+  } else {
+    if (tile->stage == OPEN) sweep_cells(tile, block, OPEN, false, type);
+    if (tile->stage == CLOSE) sweep_cells(tile, block, CLOSE, false, type);
+  }
 }
 
 static void pack_or_unpack(const tile_cells *tile, const dop_block *block) {

@@ -99,4 +99,17 @@ DOP_INLINE void dop_store_total(char *dest, uint64_t total, dop_dtype type) {
   }
 }
 
+/* A mean's total is the bits of an f64, whatever the type. */
+DOP_INLINE uint64_t dop_widen_to_f64(uint64_t bits, dop_dtype type) {
+  if (type == DOP_F64) return bits;
+  return dop_f64_bits(dop_f32_from_bits((uint32_t)dop_widen(bits, type)));
+}
+
+/* The mean, as a total for dop_store_total. */
+DOP_INLINE uint64_t dop_mean_of(uint64_t sum, int64_t terms, dop_dtype type) {
+  const double mean = dop_f64_from_bits(sum) / (double)terms;
+  if (type == DOP_F64) return dop_f64_bits(mean);
+  return dop_f32_bits(type == DOP_F32 ? (float)mean : dop_f64_to_odd_f32(mean));
+}
+
 #endif

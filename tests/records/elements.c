@@ -176,6 +176,11 @@ static const char *const scatter_examples[] = {
     "f32[2]={0.0,-0.0} i64[2]={0,1} f32[2]={-0.0,0.0} reduce=max -> @0={0.0}",
     "f32[1]={5} i64[1] f32[1]={-0.0} reduce=add include_self=false -> @0={-0.0}",
     "bf16[1] i64[600] bf16[600]={1,0} reduce=mean include_self=false -> @0={0.5}",
+    /* A mean sums in f64, and rounds once. */
+    "f32[1]={16777216} i64[3] f32[3]={1,-16777216,1} reduce=mean -> @0={0.5}",
+    "f32[1]={3e38} i64[1] f32[1]={3e38} reduce=mean -> @0={3e38}",
+    "bf16[1]={4} i64[3] bf16[3]={0.015625,1e-12,0} reduce=mean -> @0={#3f81}",
+    "f16[1]={4} i64[3] f16[3]={#1800,#0001,0} reduce=mean -> @0={#3c01}",
     "f64[2]={3,8} i64[2] f64[2]={4,5} reduce=mean -> @0={4,8}",
     "f64[1]={24} i64[2] f64[2]={2,3} reduce=div -> @0={4}",
     "u8[1]={1} i64[2] u8[2]={2,3} reduce=sub -> @0={252}",
@@ -183,8 +188,7 @@ static const char *const scatter_examples[] = {
     "u64[1]={1} i64[1] u64[1]={18446744073709551615} reduce=max -> @0={18446744073709551615}",
     "bool[3]={#00,#04,#07} i64[2]={0,1} bool[2]={#02,#02} reduce=min -> @0={0,1,#07}",
     "bool[1] i64[1] bool[1]={#82} -> @0={#82}",
-    "f32[1]={#00000001} i64[1] f32[1]={#00000002} reduce=add -> @0={#00000003}",
-    NULL};
+    "f32[1]={#00000001} i64[1] f32[1]={#00000002} reduce=add -> @0={#00000003}", NULL};
 
 static const refusal scatter_refusals[] = {
     {"f32[3] i64[2] f64[2] -> @0", DOP_ERROR_TYPE, "src"},

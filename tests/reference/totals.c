@@ -46,7 +46,8 @@ static uint64_t apply_integer(dop_dtype dtype, reduction reduce, uint64_t a, uin
 }
 
 void combine_real(total *t, dop_dtype dtype, reduction reduce, double term) {
-  t->real = t->terms++ ? to_accumulator(dtype, apply_real(reduce, t->real, term)) : term;
+  const dop_dtype kept_as = reduce == MEAN ? DOP_F64 : dtype;
+  t->real = t->terms++ ? to_accumulator(kept_as, apply_real(reduce, t->real, term)) : term;
 }
 
 void combine(total *t, dop_dtype dtype, reduction reduce, const void *term) {
@@ -62,7 +63,7 @@ void store_total(const total *t, dop_dtype dtype, reduction reduce, void *elemen
   if (!is_float(dtype)) {
     store_bits(dtype, element, t->integer);
   } else if (reduce == MEAN) {
-    store_float(dtype, element, to_accumulator(dtype, t->real / (double)t->terms));
+    store_float(dtype, element, t->real / (double)t->terms);
   } else {
     store_float(dtype, element, t->real);
   }

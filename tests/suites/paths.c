@@ -8,6 +8,7 @@
 #include "support/internals.h"
 #include "support/pool.h"
 #include "support/report.h"
+#include "support/scene.h"
 
 typedef enum filling {
   AS_WRITTEN,
@@ -239,4 +240,25 @@ static bool is_aimed_at(dop_device device, const record *op) {
   return false;
 }
 
-void add_paths_tests(void) { add_op_test_where(aimed_calls_reach_their_kernels, is_aimed_at); }
+/* An f32 total would stop at 2^24. */
+START_TEST(the_mean_of_twenty_million_ones_is_one) {
+  static const char *const calls[][2] = {
+      {"scatter", "f32[1]={1} i32[20000000]/[0] f32[20000000]/[0]={1} reduce=mean -> @0={1}"},
+      {"pool_rows", ("f32[1,2]={1} i32[20000000]/[0] i32[2]={0,20000000} reduce=mean -> "
+                     "f32[1,2]={1}")}};
+  if (settings.per_kernel > 0) {
+    skip_test("a GPU's checker would take minutes");
+    return;
+  }
+  for (int i = 0; i < LENGTH(calls); i++) {
+    scene *s = open_scene(device_of(_i), NULL, calls[i][0], calls[i][1]);
+    ASSERT_RUNS(s, ONE_SHOT);
+    close_scene(s);
+  }
+}
+END_TEST
+
+void add_paths_tests(void) {
+  add_op_test_where(aimed_calls_reach_their_kernels, is_aimed_at);
+  add_device_test(the_mean_of_twenty_million_ones_is_one, ON_BOTH);
+}

@@ -126,7 +126,20 @@ def check_read(kind, draw, op, indexing):
     check(kind, op, [x, index], expected.reshape(places.shape), **attributes)
 
 
-def accumulator(dtype):
+def round_once(means, dtype):
+    """Rounding to odd on the way makes up for a cast that goes through f32."""
+    with np.errstate(all="ignore"):
+        if dtype.itemsize > 2:
+            return means.astype(dtype)
+        singles = means.astype(np.float32)
+        even = (singles != means) & (singles.view(np.uint32) % 2 == 0)
+        beyond = np.where(means > singles, np.inf, -np.inf).astype(np.float32)
+        return np.where(even, np.nextafter(singles, beyond), singles).astype(dtype)
+
+
+def accumulator(dtype, reduce):
+    if reduce == "mean":
+        return np.dtype(np.float64)
     return np.dtype(np.float32) if dtype in FLOATS and dtype.itemsize == 2 else dtype
 
 
@@ -138,7 +151,7 @@ def combine(dest, places, src, reduce, include_self):
         for i, place in enumerate(places):
             result[place : place + 1] = src[i : i + 1]
         return result.reshape(dest.shape)
-    result, src = (each.astype(accumulator(dest.dtype)) for each in (dest.flatten(), src))
+    result, src = (each.astype(accumulator(dest.dtype, reduce)) for each in (dest.flatten(), src))
     counts = np.bincount(places, minlength=dest.size)
     if not include_self:
         touched, firsts = np.unique(places, return_index=True)
@@ -147,7 +160,7 @@ def combine(dest, places, src, reduce, include_self):
     with np.errstate(all="ignore"):
         UFUNCS[reduce].at(result, places, src)
         if reduce == "mean":
-            result = (result / np.maximum(counts + include_self, 1.0)).astype(result.dtype)
+            result = round_once(result / np.maximum(counts + include_self, 1.0), dest.dtype)
         return result.astype(dest.dtype).reshape(dest.shape)
 
 
@@ -319,7 +332,7 @@ def test_pool_rows(kind, data, reduce, mode):
     cuts = data.draw(st.lists(st.integers(0, len(index)), min_size=1, max_size=5))
     inputs = [x, index, np.array(sorted(cuts), index.dtype)]
     resolved, kept = resolve(index, len(x), mode)
-    rows = x[resolved].astype(accumulator(dtype))
+    rows = x[resolved].astype(accumulator(dtype, reduce))
     if reduce == "add" and dtype in FLOATS and data.draw(st.booleans()):
         inputs.append(data.draw(arrays.numbers(index.shape, dtype)))
         rows = (rows.T * inputs[-1].astype(rows.dtype)).T
@@ -328,6 +341,8 @@ def test_pool_rows(kind, data, reduce, mode):
     kept &= (bags >= 0) & (bags < len(pooled))
     places = positions(pooled.shape)[bags[kept]]
     expected = combine(pooled, places, rows[kept], reduce, include_self=reduce == "add")
+    if reduce == "mean":
+        expected = round_once(expected, dtype)
     check(kind, "pool_rows", inputs, expected.astype(dtype), reduce=reduce, index_mode=mode)
 
 

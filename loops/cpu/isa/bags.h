@@ -11,11 +11,13 @@
 /* The most totals that stay in registers. */
 #define BLOCK_VECTORS 8
 
+typedef enum bag_kind { PLAIN, WEIGHTED, MEAN } bag_kind;
+
 /* What a loop is compiled for. */
 typedef struct bag_form {
   dop_dtype type;
   dop_fold fold;
-  bool weighted;
+  bag_kind kind;
   int vectors;  /* in a block; 0 for a row that is shorter than one */
   bool aligned; /* to cache lines, so that a block reaches into no further one */
 } bag_form;
@@ -47,6 +49,36 @@ DOP_INLINE bool is_float_sum(bag_form form) {
 }
 
 DOP_INLINE int block_vectors(bag_form form) { return form.vectors ? form.vectors : 1; }
+
+DOP_INLINE bool sums_in_doubles(bag_form form) { return form.kind == MEAN && form.type != DOP_F64; }
+
+/* How many totals one vector of elements takes. */
+DOP_INLINE int totals_each(bag_form form) {
+  return sums_in_doubles(form) && dop_is_half(form.type) ? 2 : 1;
+}
+
+/* These three begin, continue and end the totals of a block's vector `v`. */
+DOP_INLINE void start_total(totals *total, int v, totals first, bag_form form) {
+  total[v * totals_each(form)] = sums_in_doubles(form) ? to_doubles(first.part[0]) : first;
+  if (totals_each(form) == 2) total[2 * v + 1] = to_doubles(first.part[1]);
+}
+
+DOP_INLINE void fold_into_total(totals *total, int v, totals term, bag_form form) {
+  if (sums_in_doubles(form)) {
+    total[v * totals_each(form)] = add_to_doubles(total[v * totals_each(form)], term.part[0]);
+    if (totals_each(form) == 2) total[2 * v + 1] = add_to_doubles(total[2 * v + 1], term.part[1]);
+  } else {
+    total[v] = fold_totals(total[v], term, form.type, form.fold);
+  }
+}
+
+DOP_INLINE totals final_total(const totals *total, int v, double terms, bag_form form) {
+  if (form.kind != MEAN) return total[v];
+  if (form.type == DOP_F64) return (totals){{(vector)((vector_f64)total[v].part[0] / terms)}};
+  if (form.type == DOP_F32) return (totals){{mean_of_doubles(total[v], terms, form.type)}};
+  return (totals){{mean_of_doubles(total[2 * v], terms, form.type),
+                   mean_of_doubles(total[2 * v + 1], terms, form.type)}};
+}
 
 DOP_INLINE vector dest_mask_of(const dop_reduction *reduction, bag_form form) {
   return splat(dop_dest_mask(reduction, form.type, form.fold), dop_width(form.type));
@@ -105,11 +137,11 @@ DOP_INLINE bool fold_terms(totals *total, term_batch *batch, int64_t at, uint64_
 #pragma GCC unroll 8
     for (int v = 0; v < block_vectors(form); v++) {
       totals term = load_term(row, v, batch->bytes, term_mask, form);
-      if (form.weighted) {
+      if (form.kind == WEIGHTED) {
         const vector weight = splat(batch->weights[k], dop_width(dop_total_type(form.type)));
         term = fold_totals(term, (totals){{weight, weight}}, form.type, DOP_FOLD_MUL);
       }
-      total[v] = fold_totals(total[v], term, form.type, form.fold);
+      fold_into_total(total, v, term, form);
     }
   } while (++k < batch->count);
   return true;
@@ -123,26 +155,24 @@ DOP_INLINE void open_totals(totals *total, const term_batch *batch, const char *
   if (batch->reduction.include_self) {
 #pragma GCC unroll 8
     for (int v = 0; v < block_vectors(form); v++) {
-      total[v] = widen(load_part(self, v, batch->bytes, form) ^ dest_mask, form.type);
+      start_total(total, v, widen(load_part(self, v, batch->bytes, form) ^ dest_mask, form.type),
+                  form);
     }
   } else {
 #pragma GCC unroll 8
-    for (int v = 0; v < block_vectors(form); v++) total[v] = widen(identity, form.type);
+    for (int v = 0; v < block_vectors(form); v++)
+      start_total(total, v, widen(identity, form.type), form);
   }
 }
 
 DOP_INLINE void close_totals(totals *total, const term_batch *batch, int64_t at, bag_form form) {
   const dop_reduction *reduction = &batch->reduction;
-  if (DOP_UNLIKELY(is_float_sum(form) && !form.weighted && reduction->mean)) {
-#pragma GCC unroll 8
-    for (int v = 0; v < block_vectors(form); v++) {
-      total[v] = mean_of(total[v], batch->terms + reduction->include_self, form.type);
-    }
-  }
+  const double terms = (double)(batch->terms + reduction->include_self);
   vector result[BLOCK_VECTORS];
 #pragma GCC unroll 8
   for (int v = 0; v < block_vectors(form); v++) {
-    result[v] = narrow(total[v], dest_mask_of(reduction, form), reduction->to_bool, form.type);
+    const totals last = final_total(total, v, terms, form);
+    result[v] = narrow(last, dest_mask_of(reduction, form), reduction->to_bool, form.type);
   }
   char *out = (char *)address_of(batch->out, at);
   if (form.vectors > 1 && batch->stream) {
@@ -157,9 +187,9 @@ DOP_INLINE void close_totals(totals *total, const term_batch *batch, int64_t at,
 
 DOP_INLINE void copy_totals(totals *to, const totals *from, bag_form form) {
 #pragma GCC unroll 8
-  for (int v = 0; v < block_vectors(form); v++) {
+  for (int v = 0; v < block_vectors(form) * totals_each(form); v++) {
     to[v].part[0] = from[v].part[0];
-    if (dop_is_half(form.type)) to[v].part[1] = from[v].part[1];
+    if (dop_is_half(form.type) || sums_in_doubles(form)) to[v].part[1] = from[v].part[1];
   }
 }
 
@@ -174,7 +204,7 @@ DOP_INLINE bool fold_block(term_batch *batch, int64_t at, const char *self, tota
   }
   /* Only a grouped subtraction masks the terms of a sum, and its index is of i64. */
   const uint64_t term_mask = batch->reduction.term_mask;
-  const bool subtracts = is_float_sum(form) && !form.weighted && term_mask != 0;
+  const bool subtracts = is_float_sum(form) && form.kind == PLAIN && term_mask != 0;
   const uint64_t mask = form.fold == DOP_FOLD_MAX ? term_mask : 0;
   if (!(subtracts                  ? fold_terms(total, batch, at, term_mask, 8, form)
         : batch->lookup.width == 8 ? fold_terms(total, batch, at, mask, 8, form)
@@ -198,7 +228,7 @@ DOP_INLINE bool fold_batch(term_batch *batch, totals *kept, bag_form form) {
   const bool whole = form.vectors == BLOCK_VECTORS || last % step == 0;
   vector tail[BLOCK_VECTORS];
   if (!whole && batch->reduction.include_self) memcpy(tail, batch->out + last, step);
-  for (int64_t at = 0; at < batch->bytes; at += step, kept += form.vectors) {
+  for (int64_t at = 0; at < batch->bytes; at += step, kept += form.vectors * totals_each(form)) {
     const bool overlaps = !whole && at > last;
     const char *self = overlaps ? (const char *)tail : address_of(batch->out, at);
     if (!fold_block(batch, overlaps ? last : at, self, kept, form)) return false;
@@ -212,7 +242,7 @@ DOP_INLINE void prefetch_lists(const dop_terms *terms, const dop_bags *bags, int
   for (int64_t k = 0; k < count; k += terms->line_terms) {
     const uint64_t later = first + k + DOP_CPU_AHEAD_ENTRIES;
     dop_prefetch(terms->index, later * terms->index_step);
-    if (form.weighted) dop_prefetch(bags->weights, later * terms->weight_step);
+    if (form.kind == WEIGHTED) dop_prefetch(bags->weights, later * terms->weight_step);
   }
 }
 
@@ -220,7 +250,8 @@ DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_bags *bags, int
                                bool aligned, bag_form form) {
   form.vectors = vectors;
   form.aligned = aligned;
-  totals kept[DOP_CPU_BAG_BYTES / VECTOR_BYTES];
+  totals kept[2 * DOP_CPU_BAG_BYTES / VECTOR_BYTES];
+  if (!vectors) kept[0] = kept[1] = (totals){0}; /* in registers, where GCC thinks them unset */
   uint64_t weights[DOP_CPU_BATCH_TERMS];
   term_batch batch = {.lookup = *terms->lookup,
                       .reduction = *terms->reduction,
@@ -244,7 +275,7 @@ DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_bags *bags, int
       batch.closes = first + batch.count == bag.last;
       batch.terms += batch.count;
       prefetch_lists(terms, bags, first, batch.count, form);
-      for (int64_t k = 0; form.weighted && k < batch.count; k++) {
+      for (int64_t k = 0; form.kind == WEIGHTED && k < batch.count; k++) {
         weights[k] = weight_at(terms, bags, first + k, form);
       }
       if (!fold_batch(&batch, kept, form)) return false;
@@ -256,15 +287,15 @@ DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_bags *bags, int
 
 DOP_INLINE bool fold_bags(const dop_terms *terms, const dop_bags *bags, bag_form form) {
   /* The largest blocks pay only for the commonest sums, and where none overlaps another. */
-  const bool large = is_float_sum(form) && !dop_is_half(form.type) &&
+  const bool large = is_float_sum(form) && !dop_is_half(form.type) && !sums_in_doubles(form) &&
                      bags->bytes % (BLOCK_VECTORS * VECTOR_BYTES) == 0;
   if (large && (uintptr_t)bags->rows % DOP_CPU_LINE_BYTES == 0) {
     return fold_in_blocks(terms, bags, BLOCK_VECTORS, true, form);
   }
   if (large) return fold_in_blocks(terms, bags, BLOCK_VECTORS, false, form);
-  if (bags->bytes >= BLOCK_VECTORS / 2 * VECTOR_BYTES) {
-    return fold_in_blocks(terms, bags, BLOCK_VECTORS / 2, false, form);
-  }
+  const int vectors = BLOCK_VECTORS / 2 / totals_each(form);
+  if (bags->bytes >= vectors * VECTOR_BYTES)
+    return fold_in_blocks(terms, bags, vectors, false, form);
   if (bags->bytes >= VECTOR_BYTES) return fold_in_blocks(terms, bags, 1, false, form);
   return fold_in_blocks(terms, bags, 0, false, form);
 }

@@ -22,8 +22,9 @@
 
 #define DEFINE_COPY(size) BLOCK_LOOP(copy_##size, copy_runs, size)
 #define DEFINE_ROWS(type, fold) ROW_LOOP(rows_##type##_##fold, FOLD, DOP_##type, DOP_FOLD_##fold)
-#define DEFINE_BAG(type, fold) BAG_LOOP(bag_##type##_##fold, DOP_##type, DOP_FOLD_##fold, false)
-#define DEFINE_WEIGH(type, fold) BAG_LOOP(weigh_##type, DOP_##type, DOP_FOLD_##fold, true)
+#define DEFINE_BAG(type, fold) BAG_LOOP(bag_##type##_##fold, DOP_##type, DOP_FOLD_##fold, PLAIN)
+#define DEFINE_WEIGH(type, fold) BAG_LOOP(weigh_##type, DOP_##type, DOP_FOLD_##fold, WEIGHTED)
+#define DEFINE_MEAN(type, fold) BAG_LOOP(mean_##type, DOP_##type, DOP_FOLD_##fold, MEAN)
 #define DEFINE_TEST(width) BLOCK_LOOP(test_##width, test_block, width)
 #define DEFINE_CHOOSE(width) BLOCK_LOOP(choose_##width, choose_block, width)
 #define DEFINE_TRANSPOSE(width)                                                         \
@@ -42,6 +43,7 @@ DOP_WIDTHS(DEFINE_COPY)
 DOP_DIRECT_FOLDS(DEFINE_ROWS)
 DOP_FOLDS(DEFINE_BAG)
 DOP_FLOAT_SUMS(DEFINE_WEIGH)
+DOP_FLOAT_SUMS(DEFINE_MEAN)
 DOP_NARROW_WIDTHS(DEFINE_TRANSPOSE)
 DOP_NARROW_WIDTHS(DEFINE_TEST)
 DOP_WIDTHS(DEFINE_CHOOSE)
@@ -50,6 +52,7 @@ DOP_WIDTHS(DEFINE_CHOOSE)
 #define LIST_ROWS(type, fold) [DOP_FOLD_##type##_##fold] = rows_##type##_##fold,
 #define LIST_BAG(type, fold) bag_##type##_##fold,
 #define LIST_WEIGH(type, fold) [DOP_FOLD_##type##_##fold] = weigh_##type,
+#define LIST_MEAN(type, fold) [DOP_FOLD_##type##_##fold] = mean_##type,
 #define LIST_TRANSPOSE(width) transpose_##width,
 #define LIST_TEST(width) test_##width,
 #define LIST_CHOOSE(width) choose_##width,
@@ -62,6 +65,7 @@ const dop_cpu_loops DOP_LOOPS = {
     .fold_rows = {DOP_DIRECT_FOLDS(LIST_ROWS)},
     .fold_bags = {DOP_FOLDS(LIST_BAG)},
     .weigh_bags = {DOP_FLOAT_SUMS(LIST_WEIGH)},
+    .mean_bags = {DOP_FLOAT_SUMS(LIST_MEAN)},
     .copy = {DOP_WIDTHS(LIST_COPY) copy_any},
     .transpose = {DOP_NARROW_WIDTHS(LIST_TRANSPOSE)},
     .stream_lines = stream_lines,

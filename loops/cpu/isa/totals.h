@@ -142,15 +142,39 @@ DOP_INLINE vector narrow(totals wide, vector dest_mask, bool to_bool, dop_dtype 
   return (vector)(round_to_bf16(wide.part[0]) >> 16 | (round_to_bf16(wide.part[1]) & ~0xffffU));
 }
 
-DOP_INLINE totals mean_of(totals sums, int64_t terms, dop_dtype type) {
-  typedef double doubles __attribute__((vector_size(2 * VECTOR_BYTES)));
-  for (int p = 0; p < 1 + dop_is_half(type); p++) {
-    const doubles means =
-        __builtin_convertvector((vector_f32)sums.part[p], doubles) / (double)terms;
-    sums.part[p] = type == DOP_F64 ? (vector)((vector_f64)sums.part[p] / (double)terms)
-                                   : (vector) __builtin_convertvector(means, vector_f32);
+/* A vector of f32 as two of f64, in which means are summed. */
+DOP_INLINE totals to_doubles(vector singles) {
+#if DOP_AVX2
+  return (totals){{(vector)_mm256_cvtps_pd(_mm256_castps256_ps128((__m256)singles)),
+                   (vector)_mm256_cvtps_pd(_mm256_extractf128_ps((__m256)singles, 1))}};
+#else
+  const vector_f32 from = (vector_f32)singles;
+  return (totals){{(vector)(vector_f64){from[0], from[1]}, (vector)(vector_f64){from[2], from[3]}}};
+#endif
+}
+
+DOP_INLINE totals add_to_doubles(totals sums, vector singles) {
+  const totals terms = to_doubles(singles);
+  return (totals){{fold_vectors(sums.part[0], terms.part[0], DOP_F64, DOP_FOLD_ADD),
+                   fold_vectors(sums.part[1], terms.part[1], DOP_F64, DOP_FOLD_ADD)}};
+}
+
+/* As dop_mean_of, from two vectors of f64 to one of f32. */
+DOP_INLINE vector mean_of_doubles(totals sums, double terms, dop_dtype type) {
+  vector_f64 means[2];
+  for (int p = 0; p < 2; p++) {
+    means[p] = (vector_f64)sums.part[p] / terms;
+    if (!dop_is_half(type)) continue;
+    const vector_u64 bits = (vector_u64)means[p];
+    const vector_u64 sticky = (bits & DOP_PAST_HALF_BITS) + DOP_PAST_HALF_BITS;
+    means[p] = (vector_f64)((bits | sticky) & ~DOP_PAST_HALF_BITS);
   }
-  return sums;
+#if DOP_AVX2
+  return (vector)_mm256_set_m128(_mm256_cvtpd_ps(means[1]), _mm256_cvtpd_ps(means[0]));
+#else
+  return (vector)(vector_f32){(float)means[0][0], (float)means[0][1], (float)means[1][0],
+                              (float)means[1][1]};
+#endif
 }
 
 #endif
