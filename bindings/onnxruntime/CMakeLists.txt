@@ -5,12 +5,12 @@ if(NOT EXISTS "${DECLOPS_ONNXRUNTIME_INCLUDE}/onnxruntime_ep_c_api.h")
     "onnxruntime_ep_c_api.h. bindings/onnxruntime/fetch_headers.sh prints a folder that does.")
 endif()
 
-add_library(declops_onnxruntime MODULE
-  factory.c gpu.c gpu_allocator.c gpu_transfer.c host.c host_queue.c kernel.c lowering.c
-  operators.c placement.c plans.c provider.c registry.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(declops_onnxruntime MODULE ${sources})
 declops_target_defaults(declops_onnxruntime)
 target_include_directories(declops_onnxruntime SYSTEM PRIVATE "${DECLOPS_ONNXRUNTIME_INCLUDE}")
 target_compile_options(declops_onnxruntime PRIVATE -fno-plt)
+target_link_options(declops_onnxruntime PRIVATE LINKER:-z,nodelete)
 target_link_libraries(declops_onnxruntime PRIVATE declops::declops Threads::Threads)
 set_target_properties(declops_onnxruntime PROPERTIES
   C_VISIBILITY_PRESET hidden INSTALL_RPATH "$ORIGIN")

@@ -33,6 +33,7 @@ typedef struct kernel {
   plan_cache home_plans;
   _Atomic(runner *) runners; /* a list that only grows, at its end */
   OrtAllocator *allocator;
+  void *zero; /* on the device, for WIRED_ZERO_INDEX */
 } kernel;
 
 /* ---- Runners ------------------------------------------------------------------------------- */
@@ -164,11 +165,12 @@ HOT OrtStatus *run_node(const kernel *self, OrtKernelContext *context, plan_cach
     plan = chosen;
   }
   TRY(make_outputs(node, plan, context, data));
-  if (RARELY(plan->swapped)) {
-    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): only two inputs are swapped. */
+  if (RARELY(plan->inputs != WIRED_IN_ORDER)) {
+    /* NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): such a node has two inputs. */
     const void *first = data->inputs[0];
-    data->inputs[0] = data->inputs[1];
-    data->inputs[1] = first;
+    if (plan->inputs == WIRED_SWAPPED) data->inputs[0] = data->inputs[1];
+    data->inputs[1] = plan->inputs == WIRED_SWAPPED ? first : self->zero;
+    /* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
   }
   const frame copy = *data; /* so that the caller's can stay in registers */
   if (RARELY(cpu->queue == NULL)) return launch_on_gpu(self, plan, context, &copy);
@@ -228,9 +230,19 @@ static void release(OrtKernelImpl *base) {
     run = next;
   }
   plan_cache_clear(&self->home_plans);
+  if (self->zero != NULL) self->allocator->Free(self->allocator, self->zero);
   if (self->allocator != NULL) ort->ReleaseAllocator(self->allocator);
   free(self->node.list);
   free(self);
+}
+
+static OrtStatus *make_zero(kernel *self) {
+  const int64_t zero = 0;
+  TRY(ort->AllocatorAlloc(self->allocator, sizeof zero, &self->zero));
+  if (self->zero == NULL) return out_of_memory();
+  if (self->owner->gpu != NULL) return gpu_copy(self->owner->gpu, self->zero, &zero, sizeof zero);
+  *(int64_t *)self->zero = zero;
+  return NULL;
 }
 
 OrtStatus *kernel_create(void *onnx, const OrtKernelInfo *info, OrtKernelImpl **created) {
@@ -247,6 +259,7 @@ OrtStatus *kernel_create(void *onnx, const OrtKernelInfo *info, OrtKernelImpl **
   if (status == NULL) {
     status = ort->KernelInfoGetAllocator(info, OrtMemTypeDefault, &self->allocator);
   }
+  if (status == NULL && operator_has_tuples(onnx)) status = make_zero(self);
   if (status != NULL) {
     release(&self->base);
     return status;

@@ -36,6 +36,10 @@ bool operator_writes_by_index(const onnx_operator *onnx) {
   return onnx->form == FORM_SCATTER || onnx->form == FORM_SCATTER_ND;
 }
 
+bool operator_has_tuples(const onnx_operator *onnx) {
+  return onnx->form == FORM_GATHER_ND || onnx->form == FORM_SCATTER_ND;
+}
+
 bool operator_has_index(const onnx_operator *onnx) {
   return onnx->form == FORM_GATHER || onnx->form == FORM_GATHER_ND ||
          operator_writes_by_index(onnx);

@@ -31,6 +31,7 @@ typedef struct onnx_operator {
 const onnx_operator *operator_at(size_t position);
 const onnx_operator *operator_find(const char *type);
 bool operator_writes_by_index(const onnx_operator *onnx);
+bool operator_has_tuples(const onnx_operator *onnx);
 bool operator_has_index(const onnx_operator *onnx);
 
 /* What is fixed about one node of a session. */

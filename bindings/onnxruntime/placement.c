@@ -3,26 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "operators.h"
+#include "host_rewrites.h"
 
 /* What the model declares of a value. One that is absent, or no tensor, is ELEMENT_UNSUPPORTED. */
 typedef struct declared {
   element_kind kind;
-  int64_t elements;    /* -1 if unknown; DOP_MAX_RANK + 1 stands for any more than a shape has */
-  int64_t last_extent; /* -1 if unknown */
+  int64_t elements; /* -1 if unknown; DOP_MAX_RANK + 1 stands for any more than a shape has */
 } declared;
 
-typedef struct node_view {
-  const OrtNode *node;
-  const char *type;
-  size_t id;
-  size_t input_count;
-  size_t output_count;
-  const OrtValueInfo **values; /* the inputs, then the outputs; NULL for one left out */
-} node_view;
-
 static declared declaration_of(const OrtValueInfo *value) {
-  declared result = {ELEMENT_UNSUPPORTED, -1, -1};
+  declared result = {ELEMENT_UNSUPPORTED, -1};
   const OrtTypeInfo *type = NULL;
   const OrtTensorTypeAndShapeInfo *tensor = NULL;
   ONNXTensorElementDataType element = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
@@ -37,7 +27,6 @@ static declared declaration_of(const OrtValueInfo *value) {
   }
   result.kind = element_type_of(element).kind;
   if (!ort->TensorTypeAndShape_HasShape(tensor)) return result;
-  if (rank > 0) result.last_extent = shape[rank - 1];
   int64_t elements = 1;
   for (size_t d = 0; d < rank; d++) {
     if (shape[d] < 0) return result;
@@ -46,20 +35,6 @@ static declared declaration_of(const OrtValueInfo *value) {
   }
   result.elements = elements;
   return result;
-}
-
-/* The caller frees `values`, also on failure. */
-static OrtStatus *view_node(const OrtNode *node, node_view *view) {
-  *view = (node_view){.node = node};
-  TRY(ort->Node_GetOperatorType(node, &view->type));
-  TRY(ort->Node_GetId(node, &view->id));
-  TRY(ort->Node_GetNumInputs(node, &view->input_count));
-  TRY(ort->Node_GetNumOutputs(node, &view->output_count));
-  view->values = (const OrtValueInfo **)calloc(view->input_count + view->output_count + 1,
-                                               sizeof(const OrtValueInfo *));
-  if (view->values == NULL) return out_of_memory();
-  TRY(ort->Node_GetInputs(node, view->values, view->input_count));
-  return ort->Node_GetOutputs(node, view->values + view->input_count, view->output_count);
 }
 
 /* ---- Forms that declops runs --------------------------------------------------------------- */
@@ -95,10 +70,9 @@ static bool can_run(const node_view *view, const onnx_operator *onnx) {
   const declared first = declaration_of(view->values[0]);
   const declared second = declaration_of(view->values[1]);
   if (onnx->form == FORM_COMPARE) {
+    /* A declared shape may be stale, so it decides only whether taking the node pays. */
     return first.kind >= ELEMENT_ORDERED && (first.elements == 1 || second.elements == 1);
   }
-  const bool has_tuples = onnx->form == FORM_GATHER_ND || onnx->form == FORM_SCATTER_ND;
-  if (has_tuples && second.last_extent == 0) return false;
   return !operator_writes_by_index(onnx) || can_reduce(view->node, first.kind);
 }
 
@@ -112,10 +86,10 @@ typedef struct shape_nodes {
 } shape_nodes;
 
 static bool comes_from_shapes(const shape_nodes *known, const OrtValueInfo *value) {
-  const OrtNode *producer = NULL;
+  const OrtNode *producer = producer_of(value);
   size_t id = 0;
-  return succeeded(ort->ValueInfo_GetValueProducer(value, &producer, NULL)) && producer != NULL &&
-         succeeded(ort->Node_GetId(producer, &id)) && id < known->id_limit && known->by_id[id];
+  return producer != NULL && succeeded(ort->Node_GetId(producer, &id)) && id < known->id_limit &&
+         known->by_id[id];
 }
 
 static bool computes_on_shapes(const shape_nodes *known, const node_view *view) {
@@ -157,7 +131,9 @@ static OrtStatus *consider(const node_view *view, shape_nodes *left_on_host,
   if (definition == NULL || (taken_by != NULL && *taken_by != '\0') || !can_run(view, onnx)) {
     return NULL;
   }
-  return ort_ep->EpGraphSupportInfo_AddSingleNode(claims, view->node);
+  bool rewrites = false;
+  TRY(host_may_rewrite(view, onnx, &rewrites));
+  return rewrites ? NULL : ort_ep->EpGraphSupportInfo_AddSingleNode(claims, view->node);
 }
 
 /* The nodes come in topological order. */

@@ -28,14 +28,15 @@ static node_plan *record_shapes(const node_spec *node, const operand *inputs,
 /* NULL, with `error` set, on failure. */
 static node_plan *prepare_in(dop_context *context, const node_spec *node, const operand *inputs,
                              dop_error *error) {
-  bool swapped = false;
+  lowered call;
   const dop_tensor *outputs = NULL;
   int32_t output_count = 0;
-  if (node_lower(node, inputs, context, &swapped, error) != DOP_OK ||
+  if (node_lower(node, inputs, context, &call, error) != DOP_OK ||
       dop_context_infer(context, &outputs, &output_count, error) != DOP_OK) {
     return NULL;
   }
-  node_plan *plan = record_shapes(node, inputs, outputs);
+  const dop_tensor reshaped = {.rank = call.rank, .shape = call.shape};
+  node_plan *plan = record_shapes(node, inputs, call.is_reshaped ? &reshaped : outputs);
   if (plan == NULL) {
     dop_error_set(error, DOP_ERROR_MEMORY, "out of memory");
     return NULL;
@@ -45,7 +46,7 @@ static node_plan *prepare_in(dop_context *context, const node_spec *node, const 
     return NULL;
   }
   plan->workspace_bytes = dop_plan_workspace_bytes(plan->plan);
-  plan->swapped = swapped;
+  plan->inputs = call.inputs;
   return plan;
 }
 

@@ -9,7 +9,7 @@
 typedef struct node_plan {
   dop_plan *plan;
   size_t workspace_bytes;
-  bool swapped; /* see node_lower */
+  wiring inputs;
   size_t output_rank;
   const int64_t *output_shapes; /* one after another, behind the key */
   int64_t key[];                /* each operand's rank, then its shape */

@@ -37,19 +37,10 @@ def test_forms_left_to_the_host(name, device):
     np.testing.assert_equal(outputs, stock_session(model).run(None, feeds))
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        LEFT_TO_THE_HOST["no-scalar"][0],
-        # Not run: ONNX Runtime 1.24 divides by the tuples' length.
-        one_node("ScatterND", X, np.zeros((1, 0), np.int64), X[None])[0],
-    ],
-    ids=["no-scalar", "empty-tuples"],
-)
-def test_a_strict_session_refuses_such_a_node(model, device):
+def test_a_strict_session_refuses_such_a_node(device):
     """The other tests' proof of placement rests on this."""
     with pytest.raises(Exception, match="fallback to CPU EP has been explicitly disabled"):
-        strict_session(model, device)
+        strict_session(LEFT_TO_THE_HOST["no-scalar"][0], device)
 
 
 def compute_nodes(model, feeds, device):

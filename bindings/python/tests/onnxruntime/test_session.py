@@ -84,8 +84,9 @@ def start(threads):
     assert sys.argv[2] != "cpu" or set(os.listdir("/proc/self/task")) <= before
     return session
 
-start(threads=3)
-onnxruntime.unregister_execution_provider_library("declops")
+for _ in range(3):
+    start(threads=3)
+    onnxruntime.unregister_execution_provider_library("declops")
 alive_at_exit = start(threads=0)
 """
 
