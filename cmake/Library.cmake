@@ -41,7 +41,8 @@ if(DECLOPS_HAS_CUDA)
   declops_link_with(${CUDA_cudart_static_LIBRARY})
   list(APPEND declops_link_flags -lstdc++ -lrt)
 endif()
-list(APPEND declops_link_flags -lpthread -ldl -lm)
+# OpenMP's threads outlive every engine, so whatever holds these objects must stay loaded.
+list(APPEND declops_link_flags -lpthread -ldl -lm -Wl,-z,nodelete)
 
 add_library(declops SHARED $<TARGET_OBJECTS:declops_objects>)
 add_library(declops_static STATIC $<TARGET_OBJECTS:declops_objects>)

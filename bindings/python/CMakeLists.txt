@@ -24,6 +24,7 @@ declops_target_defaults(declops_python)
 target_compile_definitions(declops_python PRIVATE Py_LIMITED_API=0x030B0000)
 target_compile_options(declops_python PRIVATE -fno-plt)
 target_include_directories(declops_python SYSTEM PRIVATE ${dlpack_include})
+target_link_options(declops_python PRIVATE LINKER:-z,nodelete)
 target_link_libraries(declops_python PRIVATE declops::declops Threads::Threads)
 set_target_properties(declops_python PROPERTIES
   OUTPUT_NAME _core SUFFIX .abi3.so C_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
