@@ -5,7 +5,7 @@ string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
 list(JOIN version_parts "." version)
 project(declops VERSION ${version} DESCRIPTION "Tensor indexing ops for CPU and GPU" LANGUAGES C)
 
-set(DECLOPS_CUDA AUTO CACHE STRING "Build the CUDA kernels: ON, OFF, or AUTO if nvcc is found")
+set(DECLOPS_CUDA AUTO CACHE STRING "Build the CUDA kernels: ON, OFF, or AUTO if nvcc is usable")
 option(DECLOPS_OPENMP "Use OpenMP when the host supplies no thread pool" ON)
 option(DECLOPS_WERROR "Treat warnings as errors" OFF)
 option(DECLOPS_TESTS "Build the tests, which need Check" OFF)

@@ -1,34 +1,6 @@
 # Finds the compilers and libraries. Sets DECLOPS_HAS_CUDA, and defines declops_target_defaults.
 
-set(DECLOPS_HAS_CUDA OFF)
-if(DECLOPS_CUDA STREQUAL "AUTO")
-  include(CheckLanguage)
-  check_language(CUDA)
-  if(CMAKE_CUDA_COMPILER)
-    set(DECLOPS_HAS_CUDA ON)
-  endif()
-elseif(DECLOPS_CUDA)
-  set(DECLOPS_HAS_CUDA ON)
-endif()
-
-if(DECLOPS_HAS_CUDA)
-  if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # This machine's GPUs, or else Hopper; with PTX that the driver compiles for anything newer.
-    execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
-      RESULT_VARIABLE failed OUTPUT_VARIABLE capabilities ERROR_QUIET)
-    string(REGEX MATCHALL "[0-9]+\\.[0-9]" architectures "${capabilities}")
-    string(REPLACE "." "" architectures "${architectures}")
-    list(REMOVE_DUPLICATES architectures)
-    if(failed OR NOT architectures)
-      set(architectures 90)
-    endif()
-    set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "GPU architectures")
-  endif()
-  enable_language(CXX)
-  enable_language(CUDA)
-  find_package(CUDAToolkit 12.1 REQUIRED)
-endif()
-message(STATUS "declops: CUDA kernels ${DECLOPS_HAS_CUDA}")
+include(${CMAKE_CURRENT_LIST_DIR}/Cuda.cmake)
 
 find_package(Threads REQUIRED)
 if(DECLOPS_OPENMP)

@@ -4,6 +4,8 @@
 
 need binutils
 make_scratch
+# The limit on the size is for one architecture.
+export CUDAARCHS=${CUDAARCHS:-90}
 DECLOPS_CUDA=ON build_release declops byte_pairs
 build_cpu declops declops_static
 

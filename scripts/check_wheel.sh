@@ -3,7 +3,7 @@
 # from the last commit as `pip install git+file://...` does.
 . "$(dirname "$0")/python.sh"
 
-need git
+need git binutils
 make_scratch
 wheel=$root/$(./dev wheel)
 use_python build
@@ -26,7 +26,14 @@ print(f"{len(declops.ops())} ops on", *declops.devices())
 END
 }
 
+[[ $wheel == *-manylinux_* ]] || fail "$wheel has no manylinux tag"
 try_install wheel "$wheel"
+[ -z "$(find "$scratch"/wheel/lib -path '*/declops.libs/*')" ] ||
+  fail "the wheel bundles a library of the system"
+for library in "$scratch"/wheel/lib/*/site-packages/declops/*.so*; do
+  grep -q NODELETE <(readelf --dynamic "$library") ||
+    fail "$library can be unloaded under its threads"
+done
 if command -v nvcc >/dev/null && [ "${DECLOPS_CUDA:-}" != OFF ]; then
   grep -rq --include='*.so*' nv_fatbin "$scratch"/wheel/lib/*/site-packages/declops ||
     fail "the wheel holds no CUDA kernels"

@@ -3,8 +3,13 @@
 . "$(dirname "$0")/python.sh"
 
 [ $# = 0 ] || fail "usage: ./dev wheel"
-use_python build
+use_python wheel
 build_wheel
+make_scratch
+# This finds the oldest glibc that the wheel runs on, and tags it so. The OpenMP runtime stays the
+# system's: a bundled one would run a second team of threads beside PyTorch's.
+quietly auditwheel repair --exclude 'libgomp.so*' --exclude 'libomp.so*' --wheel-dir "$scratch" \
+  build/wheel/*.whl
 mkdir -p dist
-cp build/wheel/*.whl dist/
-echo "dist/$(basename build/wheel/*.whl)"
+cp "$scratch"/*.whl dist/
+echo "dist/$(basename "$scratch"/*.whl)"
