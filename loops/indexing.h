@@ -14,18 +14,6 @@
 #include "shape/dims.h"
 #include "shape/dtype.h"
 
-typedef enum dop_index_mode {
-  DOP_INDEX_STRICT,
-  DOP_INDEX_SIGNED,
-  DOP_INDEX_PADDED,
-  DOP_INDEX_CLAMP,
-  DOP_INDEX_SKIP
-} dop_index_mode;
-
-/* What an index resolves to when it names no slot. */
-#define DOP_SLOT_SKIPPED (-1)
-#define DOP_SLOT_BAD (-2)
-
 /* Every op has its index as this input, group_index aside. */
 #define DOP_INDEX_INPUT 1
 /* And a write, its values. */
@@ -55,23 +43,6 @@ typedef struct dop_indexing {
 
 DOP_INLINE int64_t dop_load_index(const void *address, int32_t width) {
   return width == 8 ? *(const int64_t *)address : *(const int32_t *)address;
-}
-
-/* Returns a slot in [0, extent), DOP_SLOT_SKIPPED or DOP_SLOT_BAD. */
-DOP_INLINE int64_t dop_resolve_index(int64_t value, int64_t extent, dop_index_mode mode) {
-  if ((uint64_t)value < (uint64_t)extent) return value;
-  switch (mode) {
-    case DOP_INDEX_SIGNED: return value < 0 && value >= -extent ? value + extent : DOP_SLOT_BAD;
-    case DOP_INDEX_PADDED: return value < 0 ? DOP_SLOT_SKIPPED : DOP_SLOT_BAD;
-    case DOP_INDEX_CLAMP: return extent == 0 ? DOP_SLOT_BAD : value < 0 ? 0 : extent - 1;
-    case DOP_INDEX_SKIP: return DOP_SLOT_SKIPPED;
-    default: return DOP_SLOT_BAD;
-  }
-}
-
-/* The `lowest` of a bad index's error; its `limit` is the extent. */
-DOP_INLINE int64_t dop_lowest_index(int64_t extent, dop_index_mode mode) {
-  return mode == DOP_INDEX_SIGNED ? -extent : 0;
 }
 
 /* As dop_resolve_index, for a whole entry. On DOP_SLOT_BAD, *bad is the first bad component. */

@@ -103,12 +103,12 @@ DOP_INLINE dop_range dop_range_of_logic(const dop_comparison *c, bool scalar) {
 
 DOP_INLINE double dop_float_at_rank(const dop_comparison *c, uint64_t rank) {
   const uint64_t bits = rank & c->sign ? rank ^ c->sign : rank ^ c->sign ^ c->flip;
-  switch (c->dtype) {
-    case DOP_F16: return dop_f16_to_f32((uint16_t)bits);
-    case DOP_BF16: return dop_bf16_to_f32((uint16_t)bits);
-    case DOP_F32: return dop_f32_from_bits((uint32_t)bits);
-    default: return dop_f64_from_bits(bits);
-  }
+  DOP_DISPATCH_DTYPE_OR(DOP_FLOAT_TYPES, c->dtype, T, break, {
+    T element;
+    memcpy(&element, &bits, sizeof element);
+    return DOP_LOAD(T, &element);
+  });
+  return 0;
 }
 
 /* The rank farthest towards `end` that is close to the one at `centre`. Rounding keeps the

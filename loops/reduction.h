@@ -29,15 +29,10 @@ typedef enum dop_fold { DOP_FOLD_ADD, DOP_FOLD_MUL, DOP_FOLD_DIV, DOP_FOLD_MAX }
 /* X(type, fold) for each pair that exists; the dtype is DOP_##type. */
 #define DOP_INTEGER_FOLDS_OF(X, type) X(type, ADD) X(type, MUL) X(type, MAX)
 #define DOP_FLOAT_FOLDS_OF(X, type) DOP_INTEGER_FOLDS_OF(X, type) X(type, DIV)
-#define DOP_FOLDS(X)           \
-  DOP_INTEGER_FOLDS_OF(X, U8)  \
-  DOP_INTEGER_FOLDS_OF(X, U16) \
-  DOP_INTEGER_FOLDS_OF(X, U32) \
-  DOP_INTEGER_FOLDS_OF(X, U64) \
-  DOP_FLOAT_FOLDS_OF(X, F16)   \
-  DOP_FLOAT_FOLDS_OF(X, BF16)  \
-  DOP_FLOAT_FOLDS_OF(X, F32)   \
-  DOP_FLOAT_FOLDS_OF(X, F64)
+#define DOP_FOLDS_BY(type, X, folds_of) folds_of(X, type)
+#define DOP_FOLDS(X)                                        \
+  DOP_UNSIGNED_TYPES(DOP_FOLDS_BY, X, DOP_INTEGER_FOLDS_OF) \
+  DOP_FLOAT_TYPES(DOP_FOLDS_BY, X, DOP_FLOAT_FOLDS_OF)
 /* A case label for a pair. */
 #define DOP_FOLD_CASE(type, fold) ((type) << 2 | (uint32_t)(fold))
 

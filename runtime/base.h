@@ -2,7 +2,7 @@
 #ifndef DOP_RUNTIME_BASE_H
 #define DOP_RUNTIME_BASE_H
 
-#include <declops/op.h>
+#include <declops/dispatch.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -14,13 +14,6 @@
 #else
 #define DOP_BEGIN_C
 #define DOP_END_C
-#endif
-
-/* Inlined into its caller on either device, so that constant arguments specialise it. */
-#ifdef __CUDACC__
-#define DOP_INLINE static __host__ __device__ __forceinline__
-#else
-#define DOP_INLINE static inline __attribute__((always_inline, unused))
 #endif
 
 #define DOP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

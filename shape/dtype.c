@@ -1,21 +1,26 @@
 #include "shape/dtype.h"
 
-#define INFO(name, dtype, kind, mantissa_bits, flags) \
-  {#name, dtype, DOP_KIND_##kind, mantissa_bits, flags},
-static const dop_dtype_info infos[] = {DOP_DTYPES(INFO)};
+/* By DLPack's code. */
+#define KIND_OF(code)                \
+  ((code) == 0   ? DOP_KIND_SIGNED   \
+   : (code) == 1 ? DOP_KIND_UNSIGNED \
+   : (code) == 5 ? DOP_KIND_COMPLEX  \
+   : (code) == 6 ? DOP_KIND_BOOL     \
+                 : DOP_KIND_FLOAT)
+
+#define RETURN_INFO(tag, unused)                                                      \
+  case DOP_##tag: {                                                                   \
+    static const dop_dtype_info info = {                                              \
+        DOP_TRAITS_##tag(DOP_NAMED), DOP_##tag, KIND_OF(DOP_##tag & 255),             \
+        DOP_TRAITS_##tag(DOP_MANTISSA_BITS), DOP_TRAITS_##tag(DOP_SHAPE_INFO_FLAGS)}; \
+    return &info;                                                                     \
+  }
 
 const dop_dtype_info *dop_dtype_lookup(dop_dtype dtype) {
-  for (int32_t i = 0; i < DOP_COUNT_OF(infos); i++) {
-    if (infos[i].dtype == dtype) return &infos[i];
+  switch (dtype) {
+    DOP_ALL_TYPES(RETURN_INFO, ~)
+    default: return NULL;
   }
-  return NULL;
-}
-
-const dop_dtype_info *dop_dtype_from_flags(int64_t shape_info_flags) {
-  for (int32_t i = 0; i < DOP_COUNT_OF(infos); i++) {
-    if (infos[i].shape_info_flags == shape_info_flags) return &infos[i];
-  }
-  return NULL;
 }
 
 const char *dop_dtype_name(dop_dtype dtype) {

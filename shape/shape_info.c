@@ -2,10 +2,6 @@
 
 #include <inttypes.h>
 
-#define EMPTY_FLAG ((int64_t)8)
-/* Bits 25 to 37, which newer producers use for hints. */
-#define HINT_FLAGS ((((int64_t)1 << 13) - 1) << 25)
-
 static const struct {
   int64_t flags;
   const char *kind;
@@ -21,13 +17,12 @@ static dop_status read_dtype(int64_t extra, dop_dtype *dtype, dop_error *error) 
                       refused[i].kind);
     }
   }
-  const dop_dtype_info *info = dop_dtype_from_flags(extra & ~(EMPTY_FLAG | HINT_FLAGS));
-  if (!info) {
+  *dtype = extra & DOP_SHAPE_INFO_BYTE_STRIDES ? 0 : dop_dtype_of_flags(extra);
+  if (!*dtype) {
     return DOP_FAIL(error, DOP_ERROR_FORMAT,
                     "shapeInfo has unknown flags, or not exactly one dtype, in 0x%" PRIx64,
                     (uint64_t)extra);
   }
-  *dtype = info->dtype;
   return DOP_OK;
 }
 
@@ -63,7 +58,7 @@ dop_status dop_shape_info_read(const int64_t *words, size_t word_count, dop_tens
   dop_tensor read = {
       .rank = (int32_t)words[0], .shape = words + 1, .strides = words + 1 + words[0]};
   DOP_TRY(read_dtype(trailer[0], &read.dtype, error));
-  const bool marked_empty = trailer[0] & EMPTY_FLAG;
+  const bool marked_empty = trailer[0] & DOP_SHAPE_INFO_EMPTY;
   if (marked_empty && read.rank == 0) {
     read.rank = 1;
     read.shape = read.strides = &zero;
@@ -128,9 +123,9 @@ void dop_shape_info_fill(const dop_tensor *tensor, dop_order order, int64_t *wor
     words[1 + d] = tensor->shape[d];
     words[1 + tensor->rank + d] = tensor->strides[d];
   }
-  int64_t *trailer = words + dop_shape_info_words(tensor->rank) - 3;
+  int64_t *trailer = words + dop_shape_info_words_at_rank(tensor->rank) - 3;
   trailer[0] = dop_dtype_lookup(tensor->dtype)->shape_info_flags |
-               (dop_element_count(tensor) == 0 ? EMPTY_FLAG : 0);
+               (dop_element_count(tensor) == 0 ? DOP_SHAPE_INFO_EMPTY : 0);
   trailer[1] = dop_max(element_wise_stride(tensor, &order), 0);
   trailer[2] = order;
 }
@@ -146,7 +141,7 @@ dop_status dop_shape_info_write(const dop_tensor *tensor, dop_order order, int64
   const dop_tensor checked = {
       .rank = tensor->rank, .dtype = tensor->dtype, .shape = shape, .strides = strides};
   DOP_TRY(dop_resolve_order(&checked, &order, error));
-  const size_t needed = dop_shape_info_words(checked.rank);
+  const size_t needed = dop_shape_info_words_at_rank(checked.rank);
   if (word_count) *word_count = needed;
   if (capacity < needed) {
     return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "a shapeInfo of rank %d needs %zu words, not %zu",

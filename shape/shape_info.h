@@ -2,9 +2,11 @@
 #ifndef DOP_SHAPE_SHAPE_INFO_H
 #define DOP_SHAPE_SHAPE_INFO_H
 
+#include <declops/shape_info.h>
+
 #include "shape/tensor.h"
 
-static inline size_t dop_shape_info_words(int32_t rank) {
+static inline size_t dop_shape_info_words_at_rank(int32_t rank) {
   return rank == 0 ? 6 : 2 * (size_t)rank + 4;
 }
 

@@ -43,7 +43,7 @@ static cached_pack *make_pack(dop_cache *cache, dop_key key, const dop_tensor *t
                               dop_order order, dop_axes axes, dop_error *error) {
   const int32_t rank = __builtin_popcountll(axes);
   const int32_t remaining = tensor->rank - rank;
-  const size_t info_words = dop_shape_info_words(rank);
+  const size_t info_words = dop_shape_info_words_at_rank(rank);
   const size_t bytes =
       sizeof(cached_pack) + (key.count + info_words + 2 * (size_t)remaining) * sizeof(int64_t);
   cached_pack *owner = dop_allocate(dop_cache_runtime(cache), bytes, error);

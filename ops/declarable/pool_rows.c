@@ -2,7 +2,7 @@
 
 #include "ops/declarable/common/writing.h"
 
-static const dop_dtype weight_dtypes[] = {DOP_F16, DOP_BF16, DOP_F32, DOP_F64, 0};
+static const dop_dtype weight_dtypes[] = DOP_DTYPES_OF(DOP_FLOAT_TYPES);
 static const char *const reduce_names[] = {"add", "mean", "min", "max", NULL};
 static const dop_reduce reduces[] = {DOP_REDUCE_ADD, DOP_REDUCE_MEAN, DOP_REDUCE_MIN,
                                      DOP_REDUCE_MAX};

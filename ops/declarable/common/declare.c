@@ -2,8 +2,7 @@
 
 #include "ops/schema.h"
 
-#define DTYPE_OF(name, dtype, kind, mantissa_bits, flags) dtype,
-const dop_dtype dop_numeric_dtypes[] = {DOP_NUMERIC_DTYPES(DTYPE_OF) 0};
+const dop_dtype dop_numeric_dtypes[] = DOP_DTYPES_OF(DOP_NUMERIC_TYPES);
 const dop_dtype dop_bool_dtypes[] = {DOP_BOOL, 0};
 
 dop_status dop_check_axis(const dop_node *node, int32_t rank, dop_error *error) {

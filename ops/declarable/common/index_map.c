@@ -1,9 +1,7 @@
 #include "ops/declarable/common/index_map.h"
 
-const dop_dtype dop_index_dtypes[] = {DOP_I32, DOP_I64, 0};
-const char *const dop_index_mode_names[] = {
-    [DOP_INDEX_STRICT] = "strict", [DOP_INDEX_SIGNED] = "signed", [DOP_INDEX_PADDED] = "padded",
-    [DOP_INDEX_CLAMP] = "clamp",   [DOP_INDEX_SKIP] = "skip",     NULL};
+const dop_dtype dop_index_dtypes[] = DOP_DTYPES_OF(DOP_INDEX_TYPES);
+const char *const dop_index_mode_names[] = DOP_INDEX_MODE_CHOICES;
 
 dop_status dop_map_elements(const dop_node *node, dop_index_map *map, dop_error *error) {
   const dop_tensor *table = &node->inputs[0];
