@@ -1,5 +1,5 @@
 #include "helpers/copy.h"
-#include "loops/cuda/copy.cuh"
+#include "loops/cuda/copy/runs.cuh"
 
 dop_status dop_cuda_copy_prepare(dop_node *node, const dop_copy_args *args, dop_error *error) {
   auto *state = dop::make_state<dop::copier>(node, error);

@@ -1,6 +1,6 @@
 #include "helpers/gather.h"
-#include "loops/cuda/direct.cuh"
-#include "loops/cuda/staged.cuh"
+#include "loops/cuda/indexed/direct.cuh"
+#include "loops/cuda/indexed/staged.cuh"
 
 using namespace dop;
 

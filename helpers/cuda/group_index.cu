@@ -1,5 +1,5 @@
 #include "helpers/group_index.h"
-#include "loops/cuda/group.cuh"
+#include "loops/cuda/index/group.cuh"
 
 using namespace dop;
 

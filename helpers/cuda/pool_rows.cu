@@ -1,5 +1,5 @@
 #include "helpers/pool_rows.h"
-#include "loops/cuda/segments.cuh"
+#include "loops/cuda/reduce/segments.cuh"
 
 using namespace dop;
 

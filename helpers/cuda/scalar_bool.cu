@@ -1,5 +1,5 @@
 #include "helpers/scalar_bool.h"
-#include "loops/cuda/elementwise.cuh"
+#include "loops/cuda/elementwise/frame.cuh"
 
 dop_status dop_cuda_scalar_bool_prepare(dop_node *node, const dop_scalar_bool_args *args,
                                         dop_error *error) {

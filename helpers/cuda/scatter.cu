@@ -1,10 +1,10 @@
 #include "helpers/scatter.h"
-#include "loops/cuda/buckets.cuh"
-#include "loops/cuda/copy.cuh"
-#include "loops/cuda/direct.cuh"
-#include "loops/cuda/last_writer.cuh"
-#include "loops/cuda/segments.cuh"
-#include "loops/cuda/staged.cuh"
+#include "loops/cuda/copy/runs.cuh"
+#include "loops/cuda/indexed/buckets.cuh"
+#include "loops/cuda/indexed/direct.cuh"
+#include "loops/cuda/indexed/last_writer.cuh"
+#include "loops/cuda/indexed/staged.cuh"
+#include "loops/cuda/reduce/segments.cuh"
 
 using namespace dop;
 

@@ -1,5 +1,5 @@
 #include "helpers/where.h"
-#include "loops/cuda/elementwise.cuh"
+#include "loops/cuda/elementwise/frame.cuh"
 
 dop_status dop_cuda_where_prepare(dop_node *node, const dop_where_args *args, dop_error *error) {
   auto *state = dop::make_state<dop::chooser>(node, error);

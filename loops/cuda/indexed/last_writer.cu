@@ -1,0 +1,163 @@
+#include "loops/cuda/common/atomics.cuh"
+#include "loops/cuda/indexed/last_writer.cuh"
+
+namespace dop {
+namespace {
+
+// Both arrays hold a number plus one, so that zero is empty.
+struct claims : no_sink {
+  static constexpr bool needs_cache = true;
+
+  key_rule keys;
+  uint32_t *winners;
+  unsigned long long *owners;  // null unless hashed
+  uint64_t cells;
+  uint64_t first_key;  // this pass takes the keys from here, as many as `pass_keys`
+  uint64_t pass_keys;
+
+  // Turns each wanted key into its cell. The batch probes together, as each probe is a round trip.
+  __device__ void find_cells(uint64_t (&cell)[scan_batch], unsigned wanted) const {
+    unsigned long long mark[scan_batch];
+#pragma unroll
+    for (int i = 0; i < scan_batch; i++) {
+      const uint64_t hash = cell[i] * 0x9e3779b97f4a7c15ULL;
+      mark[i] = cell[i] + 1;
+      cell[i] = __umul64hi((hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL, cells);
+    }
+    while (wanted) {
+      unsigned long long owner[scan_batch];
+#pragma unroll
+      for (int i = 0; i < scan_batch; i++) {
+        owner[i] = wanted >> i & 1 ? atomicCAS(&owners[cell[i]], 0, mark[i]) : 0;
+      }
+#pragma unroll
+      for (int i = 0; i < scan_batch; i++) {
+        if (owner[i] == 0 || owner[i] == mark[i]) {
+          wanted &= ~(1U << i);
+        } else {
+          cell[i] = cell[i] + 1 < cells ? cell[i] + 1 : 0;
+        }
+      }
+    }
+  }
+
+  template <class Count>
+  __device__ void take(const Count (&item)[scan_batch], const entry (&found)[scan_batch],
+                       int real) const {
+    uint64_t cell[scan_batch];
+    unsigned wanted = 0;
+#pragma unroll
+    for (int i = 0; i < scan_batch; i++) {
+      cell[i] = keys.of(found[i]);
+      wanted |= (i < real && found[i].slot >= 0 && cell[i] - first_key < pass_keys) << i;
+    }
+    if (owners) find_cells(cell, wanted);
+#pragma unroll
+    for (int i = 0; i < scan_batch; i++) {
+      if (wanted >> i & 1) post_max(&winners[cell[i]], static_cast<uint32_t>(item[i]) + 1);
+    }
+  }
+};
+
+struct winning_moves {
+  using count = uint64_t;
+
+  space<wide, 3> places;
+  space<wide, 1> values_of_entry;
+  space<wide, 1> table_of_key;
+  const uint32_t *winners;
+  const unsigned long long *owners;
+  const uint32_t *guard;
+  char *table;
+  const char *values;
+
+  __device__ count total() const { return places.total; }
+  __device__ bool cancelled() const { return *guard; }
+  __device__ void report_all(unsigned, count, count) const {}
+
+  template <int Batch>
+  __device__ unsigned resolve(const count (&item)[Batch], move (&moves)[Batch]) const {
+    offsets<3> at[Batch];
+    uint32_t winner[Batch];
+    uint64_t key[Batch];
+#pragma unroll
+    for (int i = 0; i < Batch; i++) {
+      at[i] = places.locate(item[i]);
+      winner[i] = __ldg(winners + at[i].of[DOP_INDEX]);
+      key[i] = owners ? __ldg(owners + at[i].of[DOP_INDEX]) - 1 : at[i].of[DOP_INDEX];
+    }
+#pragma unroll
+    for (int i = 0; i < Batch; i++) {
+      moves[i] = {};
+      if (winner[i] == 0) continue;
+      moves[i] = {values + at[i].of[DOP_VALUES] + values_of_entry.offset(winner[i] - 1),
+                  table + at[i].of[DOP_TABLE] + table_of_key.offset(key[i])};
+    }
+    return 0;
+  }
+};
+
+}  // namespace
+
+void last_writer::plan(dop_node *node, const dop_indexing &indexing, const keying &keyed,
+                       const gpu_limits &limits) {
+  hashed = keyed.key_count > DOP_CUDA_CLAIM_TABLE_SPARSITY * keyed.entry_count;
+  cells = hashed ? 3 * keyed.entry_count : keyed.key_count;
+  // Atomics are much faster on a table that stays in the L2 cache, so a table of a few times that
+  // size, with many claims on each cell, is claimed a part at a time.
+  passes = dop_ceil_div(cells * sizeof(uint32_t), DOP_CUDA_CLAIM_PASS_BYTES);
+  if (passes > DOP_CUDA_CLAIM_MOST_PASSES || keyed.entry_count < keyed.key_count) passes = 1;
+  head.reserve(node, 1);
+  winners.reserve(node, cells);
+  owners.reserve(node, hashed ? cells : 0);
+
+  dop_dims row = indexing.row;
+  const int64_t run_bytes =
+      dop_dims_take_run(&row, DOP_TABLE, DOP_VALUES, dop_width(indexing.dtype));
+  const int64_t slot_stride = dop_abs(innermost(indexing.slots).stride[DOP_TABLE]);
+  dop_dims dims;
+  dop_dims_init(&dims);
+  int d = 0;
+  while (d < row.rank && dop_abs(row.dim[d].stride[DOP_TABLE]) > slot_stride) {
+    dop_dims_add(&dims, row.dim[d++]);
+  }
+  dop_dims_add(&dims, {cells, {0, 1}});
+  while (d < row.rank) dop_dims_add(&dims, row.dim[d++]);
+  places = space<wide, 3>::of(dims);
+  const alignment strides =
+      alignment_of(row, DOP_VALUES, alignment_of(row, DOP_TABLE, keyed.strides));
+  moves = {{},
+           run_bytes,
+           strides.with(run_bytes),
+           dop_ceil_div(cells, keyed.entry_count),
+           limits.multiprocessors,
+           false};
+}
+
+dop_status last_writer::run(const dop_launch *launch, const keying &keyed, dop_error *error) const {
+  note(launch, hashed ? DOP_CUDA_claim_hashed : DOP_CUDA_claim_table);
+  uint32_t *guard = &head.in(launch)->guard;
+  claims sink{{},
+              keyed.keys,
+              winners.in(launch),
+              hashed ? owners.in(launch) : nullptr,
+              static_cast<uint64_t>(cells),
+              0,
+              static_cast<uint64_t>(dop_ceil_div(keyed.key_count, passes))};
+  DOP_TRY(clear(launch, head.in(launch), launch->node->workspace_bytes - head.offset, error));
+  if (passes > 1) note(launch, DOP_CUDA_claim_in_passes);
+  for (int64_t pass = 0; pass < passes; pass++, sink.first_key += sink.pass_keys) {
+    DOP_TRY(scan(launch, keyed.entries, guard, sink, error));
+  }
+  const winning_moves source{places,
+                             keyed.values_of_entry,
+                             keyed.table_of_key,
+                             sink.winners,
+                             sink.owners,
+                             guard,
+                             output_of(launch),
+                             input_of(launch, DOP_VALUES_INPUT)};
+  return moves.run(launch, source, places.total, source.values, source.table, error);
+}
+
+}  // namespace dop

@@ -1,0 +1,325 @@
+#include "loops/cuda/common/pack.cuh"
+#include "loops/cuda/reduce/fold.cuh"
+#include "loops/cuda/reduce/segments.cuh"
+
+namespace dop {
+namespace {
+
+struct fold_job {
+  fold_operands operands;
+  dop_reduction reduction;
+  segment_lists lists;
+  uint32_t strip_blocks;  // the first blocks, which take the long segments
+  divisor<uint64_t> row_units;
+  space<wide, 1> values_of_term;
+  space<wide, 1> table_of_key;
+  space<wide, 3> row;
+};
+
+// `Length` neighbouring columns of one segment. Weight is a number<>, or void.
+template <class Fold, int Length, class Weight>
+struct columns {
+  using stored = typename Fold::stored;
+  using total = typename Fold::total;
+  using vector = pack<stored, Length>;
+  static constexpr bool weighted = !std::is_void_v<Weight>;
+  using weight = std::conditional_t<weighted, Weight, Fold>;
+
+  // Rows on their way from memory. Places past the segment's end repeat its last.
+  template <int Batch>
+  struct rows {
+    int64_t number[Batch];
+    vector value[Batch];
+    typename weight::stored factor[Batch];
+    unsigned present;
+
+    __device__ void request_numbers(const fold_job &job, uint32_t first, uint32_t step,
+                                    uint32_t end) {
+      const number_array &terms = job.operands.terms;
+      int64_t at[Batch];
+#pragma unroll
+      for (int i = 0; i < Batch; i++) at[i] = min(first + i * step, end - 1) * terms.stride;
+      load_indices<false>(terms.first, at, terms.width, number);
+    }
+
+    __device__ void request_values(const fold_job &job, const offsets<3> &column, uint32_t first,
+                                   uint32_t step, uint32_t end) {
+      const fold_operands &in = job.operands;
+      int64_t at[Batch];
+#pragma unroll
+      for (int i = 0; i < Batch; i++) number[i] &= in.term_mask;
+      resolve_each(number, in.term_extent, in.term_mode);
+      job.values_of_term.offset_each(number, at);
+      present = 0;
+#pragma unroll
+      for (int i = 0; i < Batch; i++) {
+        const uint32_t place = first + i * step;
+        if (place >= end || number[i] < 0) continue;
+        present |= 1U << i;
+        value[i] = vector::load(in.values + column.of[fold_values] + at[i]);
+        if constexpr (weighted) {
+          factor[i] = __ldg(reinterpret_cast<const typename weight::stored *>(
+              in.weights + column.of[fold_weights] + place * in.weight_stride));
+        }
+      }
+    }
+
+    __device__ total term(const fold_job &job, int i, int c) const {
+      if constexpr (weighted) {
+        return Fold::widen(value[i].get(c)) * weight::widen(factor[i]);
+      } else {
+        return Fold::term(job.reduction, value[i].get(c));
+      }
+    }
+  };
+
+  // A thread takes the columns through a whole segment.
+  static __device__ void fold_alone(const fold_job &job, const segment &run, uint64_t unit) {
+    constexpr int batch = Length > 1 ? 4 : 8;
+    const dop_reduction &reduction = job.reduction;
+    const offsets<3> column = job.row.locate(unit);
+    char *target = job.operands.table + job.table_of_key.offset(run.key) + column.of[fold_table];
+    const uint32_t end = run.begin + run.length;
+    rows<batch> next;
+    if (run.length > 0) next.request_numbers(job, run.begin, 1, end);
+    vector own{};
+    if (reduction.include_self) own = vector::load(target);
+    if (run.length > 0) next.request_values(job, column, run.begin, 1, end);
+    total sum[Length];
+#pragma unroll
+    for (int c = 0; c < Length; c++) {
+      sum[c] =
+          reduction.include_self ? Fold::self(reduction, own.get(c)) : Fold::identity(reduction);
+    }
+    uint32_t terms = 0;
+    for (uint32_t first = run.begin; first < end;) {
+      first += batch;
+      if (first < end) next.request_numbers(job, first, 1, end);
+      terms += __popc(next.present);
+#pragma unroll
+      for (int i = 0; i < batch; i++) {
+        if (!(next.present >> i & 1)) continue;
+#pragma unroll
+        for (int c = 0; c < Length; c++) sum[c] = Fold::apply(sum[c], next.term(job, i, c));
+      }
+      if (first < end) next.request_values(job, column, first, 1, end);
+    }
+    vector result{};
+    if (terms > 0) {
+#pragma unroll
+      for (int c = 0; c < Length; c++) result.put(c, Fold::finish(reduction, sum[c], terms));
+    }
+    result.store(target);
+  }
+
+  // A block takes a strip of up to 32 columns through a long segment. Its first warp only folds,
+  // a thread a column, while the others stage the next tile of rows in shared memory.
+  static constexpr int loaders = block_threads - 32;
+  static constexpr int staged_batch =
+      Length * sizeof(total) <= 8 ? 8 : 64 / (Length * sizeof(total));
+  static constexpr int chunk = per_vector<total>;
+  static constexpr int tile_size = loaders * staged_batch * Length + 32 * chunk;
+
+  struct strip {
+    segment run;
+    uint64_t first_unit;
+    uint32_t units;  // a power of two
+    uint32_t tile_rows;
+    uint32_t tiles;
+
+    // Padded, so that the columns begin in different banks.
+    __device__ uint32_t pitch() const { return tile_rows + chunk; }
+  };
+
+  static __device__ void stage_tiles(const fold_job &job, const strip &s, total *tiles,
+                                     uint32_t *term_count) {
+    const uint32_t unit = (threadIdx.x - 32) & (s.units - 1);
+    const uint32_t row = (threadIdx.x - 32) / s.units;
+    const uint32_t step = loaders / s.units;
+    const uint32_t end = s.run.begin + s.run.length;
+    const offsets<3> column = job.row.locate(min(s.first_unit + unit, job.row.total - 1));
+    uint32_t first = s.run.begin + row;
+    uint32_t terms = 0;
+    rows<staged_batch> next;
+    next.request_numbers(job, first, step, end);
+    next.request_values(job, column, first, step, end);
+    next.request_numbers(job, first + s.tile_rows, step, end);
+    for (uint32_t t = 0; t < s.tiles; t++) {
+      total *place = tiles + t % 2 * tile_size + unit * Length * s.pitch() + row;
+      terms += __popc(next.present);
+#pragma unroll
+      for (int i = 0; i < staged_batch; i++) {
+#pragma unroll
+        for (int c = 0; c < Length; c++) {
+          place[c * s.pitch() + i * step] =
+              next.present >> i & 1 ? next.term(job, i, c) : Fold::identity(job.reduction);
+        }
+      }
+      first += s.tile_rows;
+      if (t + 1 < s.tiles) {
+        next.request_values(job, column, first, step, end);
+        next.request_numbers(job, first + s.tile_rows, step, end);
+      } else if (unit == 0) {
+        atomicAdd(term_count, terms);
+      }
+      meet();
+    }
+  }
+
+  static __device__ void fold_tiles(const fold_job &job, const strip &s, const total *tiles,
+                                    const uint32_t *term_count) {
+    const dop_reduction &reduction = job.reduction;
+    const uint64_t unit = s.first_unit + threadIdx.x / Length;
+    const bool active = threadIdx.x < s.units * Length && unit < job.row.total;
+    stored *target = nullptr;
+    total sum = Fold::identity(reduction);
+    if (active) {
+      target = reinterpret_cast<stored *>(job.operands.table + job.table_of_key.offset(s.run.key) +
+                                          job.row.locate(unit).of[fold_table]) +
+               threadIdx.x % Length;
+      if (reduction.include_self) sum = Fold::self(reduction, *target);
+    }
+    for (uint32_t t = 0; t < s.tiles; t++) {
+      meet();
+      if (!active) continue;
+      const total *terms = tiles + t % 2 * tile_size + threadIdx.x * s.pitch();
+      const uint32_t count = min(s.tile_rows, s.run.length - t * s.tile_rows);
+      sum = fold_column<Fold>(sum, terms, (count + chunk - 1) / chunk);
+    }
+    if (active) *target = *term_count > 0 ? Fold::finish(reduction, sum, *term_count) : 0;
+  }
+
+  // The two roles reach the barrier at different instructions, which __syncthreads does not allow.
+  static __device__ void meet() { __barrier_sync(1); }
+
+  static __device__ uint32_t strip_units(const fold_job &job, int most_columns) {
+    const uint64_t units = min(static_cast<uint64_t>(max(most_columns / Length, 1)), job.row.total);
+    return 1U << bits_for(units);
+  }
+
+  // The hottest come first, and in narrower strips, whose tiles hold more rows.
+  static __device__ bool find_strip(const fold_job &job, uint64_t item, strip &s) {
+    for (int kind = hot_class; kind >= long_class; kind--) {
+      s.units = strip_units(job, kind == hot_class ? 8 : 32);
+      const uint64_t strips = (job.row.total + s.units - 1) >> bits_for(s.units);
+      const uint64_t items = strips * job.lists.head->segment_count[kind];
+      if (item < items) {
+        s.run = job.lists.list[kind][item / strips];
+        s.first_unit = item % strips * s.units;
+        s.tile_rows = loaders * staged_batch / s.units;
+        s.tiles = (s.run.length + s.tile_rows - 1) / s.tile_rows;
+        return true;
+      }
+      item -= items;
+    }
+    return false;
+  }
+
+  static __device__ void fold_strips(const fold_job &job) {
+    __shared__ alignas(16) total tiles[2 * tile_size];
+    __shared__ unsigned long long next_item;
+    __shared__ uint32_t term_count;
+    strip s;
+    for (uint64_t item = blockIdx.x; find_strip(job, item, s); item = next_item) {
+      if (threadIdx.x == 0) term_count = 0;
+      __syncthreads();
+      if (threadIdx.x < 32) {
+        fold_tiles(job, s, tiles, &term_count);
+        if (threadIdx.x == 0)
+          next_item = job.strip_blocks + atomicAdd(&job.lists.head->next_strip, 1);
+      } else {
+        stage_tiles(job, s, tiles, &term_count);
+      }
+      __syncthreads();
+    }
+  }
+
+  static __device__ void fold_short(const fold_job &job) {
+    const fold_operands &in = job.operands;
+    const uint32_t *listed = job.lists.head->segment_count;
+    const uint64_t mediums = listed[medium_class];
+    const uint64_t items =
+        (mediums + (in.bag_offsets.first ? in.bag_count : listed[short_class])) * job.row.total;
+    const uint64_t step = uint64_t{gridDim.x - job.strip_blocks} * block_threads;
+    for (uint64_t item = uint64_t{blockIdx.x - job.strip_blocks} * block_threads + threadIdx.x;
+         item < items; item += step) {
+      uint64_t number = item;
+      const uint64_t unit = job.row_units.split(number);
+      segment run;
+      if (number < mediums) {
+        run = job.lists.list[medium_class][number];
+      } else if (!in.bag_offsets.first) {
+        run = job.lists.list[short_class][number - mediums];
+      } else {
+        run.key = number - mediums;
+        run.begin = static_cast<uint32_t>(in.bag_offsets[run.key]);
+        run.length = static_cast<uint32_t>(in.bag_offsets[run.key + 1]) - run.begin;
+        if (run.length > job.lists.longest[short_class]) continue;
+      }
+      fold_alone(job, run, unit);
+    }
+  }
+};
+
+constexpr int resident_blocks = 4;
+
+template <class Fold, int Length, class Weight>
+__global__ void __launch_bounds__(block_threads, resident_blocks)
+    fold_segments(const __grid_constant__ fold_job job) {
+  if (job.lists.head->guard) return;
+  if (blockIdx.x < job.strip_blocks) {
+    columns<Fold, Length, Weight>::fold_strips(job);
+  } else {
+    columns<Fold, Length, Weight>::fold_short(job);
+  }
+}
+
+template <class Fold, class Weight>
+auto kernel_for(bool vectors) {
+  return vectors ? fold_segments<Fold, per_vector<typename Fold::stored>, Weight>
+                 : fold_segments<Fold, 1, Weight>;
+}
+
+auto kernel_for(const dop_reduction &reduction, dop_dtype weights, bool vectors) {
+  return with_fold(reduction, [&](auto chosen) {
+    using Fold = decltype(chosen);
+    if constexpr (Fold::can_average) {
+      if constexpr (sizeof(typename Fold::stored) == 2) {
+        if (weights == DOP_F32) return kernel_for<Fold, number<DOP_F32>>(vectors);
+      }
+      if (weights) return kernel_for<Fold, typename Fold::base>(vectors);
+    }
+    return kernel_for<Fold, void>(vectors);
+  });
+}
+
+}  // namespace
+
+dop_status segment_fold::run(const dop_launch *launch, control *head, const fold_operands &operands,
+                             const space<wide, 1> &values_of_term,
+                             const space<wide, 1> &table_of_key, dop_error *error) const {
+  const bool vectors = strides.with(operands.values).with(operands.table).widest() == 16;
+  const space<wide, 3> &row = vectors ? row_by_vectors : row_by_scalars;
+  const int64_t units = static_cast<int64_t>(row.total);
+  if (units == 0) return DOP_OK;
+  // How many segments there are is known only on the device, so the blocks loop over them.
+  constexpr int waves = 8;
+  const int64_t strip_blocks =
+      dop_min(capacity[long_class] * units, resident_blocks * multiprocessors);
+  const int64_t short_blocks = dop_min(dop_ceil_div(segment_bound * units, block_threads),
+                                       waves * resident_blocks * multiprocessors);
+  const fold_job job{operands,
+                     reduction,
+                     lists_in(launch, head),
+                     static_cast<uint32_t>(strip_blocks),
+                     divisor<uint64_t>::of(units),
+                     values_of_term,
+                     table_of_key,
+                     row};
+  note(launch, vectors ? DOP_CUDA_fold_vectors : DOP_CUDA_fold_scalars);
+  if (weight_dtype) note(launch, DOP_CUDA_fold_weighted);
+  return start(launch, error, kernel_for(reduction, weight_dtype, vectors),
+               {strip_blocks + short_blocks}, job);
+}
+
+}  // namespace dop

@@ -1,0 +1,91 @@
+// Ordered reduce: each segment, a list of rows, is folded in its order into one row of the table.
+// Segments are sorted by length into classes, since a thread suits a short one and a block a long.
+#ifndef DOP_LOOPS_CUDA_REDUCE_SEGMENTS_CUH
+#define DOP_LOOPS_CUDA_REDUCE_SEGMENTS_CUH
+
+#include "loops/cuda/index/group.cuh"
+#include "loops/reduction.h"
+
+namespace dop {
+
+struct alignas(16) segment {
+  uint64_t key;
+  uint32_t begin;
+  uint32_t length;
+};
+
+enum segment_class { short_class, medium_class, long_class, hot_class, class_count };
+
+struct segment_lists {
+  control *head;
+  segment *list[class_count];
+  uint32_t capacity[class_count];  // only bad offsets can offer more
+  uint32_t longest[hot_class];     // of each class
+
+  __device__ int class_of(uint32_t length) const {
+    return (length > longest[short_class]) + (length > longest[medium_class]) +
+           (length > longest[long_class]);
+  }
+};
+
+// Numbers in a caller's tensor or in the workspace.
+struct number_array {
+  const char *first;
+  int64_t stride;
+  int width;
+
+  __device__ int64_t operator[](int64_t i) const {
+    return dop_load_index(first + i * stride, width);
+  }
+};
+
+// The strides of a folded row.
+enum { fold_values, fold_table, fold_weights };
+
+// What a fold reads and writes.
+struct fold_operands {
+  number_array terms;  // each names a row of the values
+  int64_t term_mask;   // keeps 32 bits where they are unsigned
+  int64_t term_extent;
+  dop_index_mode term_mode;
+  number_array bag_offsets;  // if set, the short segments are not listed, but are these bags
+  uint64_t bag_count;
+  const char *values;
+  const char *weights;
+  int64_t weight_stride;
+  char *table;
+};
+
+struct segment_fold {
+  dop_reduction reduction;
+  dop_dtype weight_dtype;
+  space<wide, 3> row_by_scalars;
+  space<wide, 3> row_by_vectors;
+  alignment strides;  // below 16 if the row does not come in vectors
+  int64_t term_count;
+  int64_t segment_bound;
+  int multiprocessors;
+  uint32_t longest[hot_class];
+  uint32_t capacity[class_count];
+  reserved<segment> lists[class_count];
+
+  // `most_listed` short segments get room. `outer` holds the strides between rows.
+  void plan(dop_node *node, const dop_dims &row, alignment outer, const dop_reduction &,
+            dop_dtype weights, int64_t terms, int64_t segments, int64_t most_listed,
+            const gpu_limits &limits);
+  segment_lists lists_in(const dop_launch *launch, control *head) const;
+
+  // Lists the runs of grouped keys.
+  dop_status list_runs(const dop_launch *launch, control *head, key_array keys, uint64_t skipped,
+                       dop_error *error) const;
+  // Checks the offsets, which are input `input`, and lists the bags that are not short.
+  dop_status list_bags(const dop_launch *launch, control *head, const fold_operands &, int input,
+                       dop_error *error) const;
+  dop_status run(const dop_launch *launch, control *head, const fold_operands &,
+                 const space<wide, 1> &values_of_term, const space<wide, 1> &table_of_key,
+                 dop_error *error) const;
+};
+
+}  // namespace dop
+
+#endif
