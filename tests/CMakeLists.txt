@@ -6,7 +6,8 @@ pkg_check_modules(CHECK REQUIRED check)
 find_library(DECLOPS_CHECK_LIBRARY NAMES libcheck_pic.a check HINTS ${CHECK_LIBDIR} REQUIRED)
 find_library(DECLOPS_SUBUNIT_LIBRARY NAMES libsubunit.a subunit HINTS ${CHECK_LIBDIR})
 
-file(GLOB sources CONFIGURE_DEPENDS main.c reference/*.c samples/*.c records/*.c support/*.c suites/*.c)
+file(GLOB sources CONFIGURE_DEPENDS
+  main.c ops/*.c reference/*.c samples/*.c records/*.c support/*.c suites/*.c)
 if(DECLOPS_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "_absent\\.c$")
 else()
@@ -48,6 +49,12 @@ endforeach()
 list(JOIN thresholds "," thresholds)
 set_source_files_properties(support/internals.c PROPERTIES
   INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR} COMPILE_DEFINITIONS TEST_THRESHOLDS=${thresholds})
+
+# Each ops/NAME.c defines NAME_record. The `records` suite holds these against the registry.
+file(GLOB records CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ops ops/*.c)
+list(TRANSFORM records REPLACE "(.*)\\.c$" "X(\\1)")
+list(JOIN records " " listed)
+file(CONFIGURE OUTPUT record_list.h CONTENT "#define EVERY_RECORD(X) ${listed}\n")
 
 # Each suites/NAME.c is a suite, with add_NAME_tests. `coverage` judges the suites before it.
 file(GLOB call_suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/suites suites/*.c)

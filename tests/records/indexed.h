@@ -14,6 +14,14 @@ typedef struct geometry {
   bool only_assigns;
 } geometry;
 
+/* The three ways of indexing. Each builds one of its kinds of layout, and sets the axis. */
+extern const char *const element_kinds[];
+extern const char *const row_kinds[];
+extern const char *const tuple_kinds[];
+geometry draw_element_geometry(draw *d, int kind, call *c);
+geometry draw_row_geometry(draw *d, int kind, call *c);
+geometry draw_tuple_geometry(draw *d, int kind, int batch_rank);
+
 void finish_read(draw *d, call *c, const geometry *g);
 /* Draws the attributes that the op has, by its name. */
 void finish_write(draw *d, call *c, const geometry *g, target_finder *find_targets);

@@ -2,6 +2,7 @@
 #ifndef TESTS_RECORDS_RECORD_H
 #define TESTS_RECORDS_RECORD_H
 
+#include "record_list.h" /* EVERY_RECORD, which the build lists from tests/ops */
 #include "samples/draw.h"
 
 /* A call, in parse_call's notation, that the op must refuse with a word in its message. */
@@ -11,29 +12,38 @@ typedef struct refusal {
   const char *word;
 } refusal;
 
+/* A call with a bad index, and the error that names it. */
+typedef struct bad_index_call {
+  const char *call;
+  dop_error error;
+} bad_index_call;
+#define BAD_INDEX(input, position, value, lowest, limit) \
+  { DOP_ERROR_INDEX, input, position, value, lowest, limit, "" }
+
+/* A call whose data the test fills in, with any indices below `index_limit`. */
+typedef struct plain_call {
+  const char *call;
+  int64_t index_limit;
+} plain_call;
+
+/* Each list of calls ends with a NULL one. */
 typedef struct record {
   const char *op;
   /* The kinds of layout that `sample` builds on purpose, then NULL. */
   const char *const *kinds;
   void (*sample)(draw *d, int kind, call *c);
+  /* What the op means, as a plain loop: it fills the call's results, or its bad index. */
   void (*reference)(call *c);
-  /* Calls with known results, which check the reference too; then NULL. */
+  /* Calls with known results, which check the reference too. */
   const char *const *examples;
-  /* Ends with a NULL call. */
   const refusal *refusals;
+  /* For an op with an index; among them, calls in which nothing moves. */
+  const bad_index_call *bad_indices;
+  /* With 65,537 indices, rows or batches: one more than 16 bits or a grid's second axis hold. */
+  const plain_call *oversized;
+  /* With axes of 1,009, which suites/slow.c stretches until the call passes 2^31 elements. */
+  const plain_call *giants;
 } record;
-
-#define EVERY_RECORD(X) \
-  X(gather)             \
-  X(scatter)            \
-  X(scatter_add)        \
-  X(scatter_fill)       \
-  X(pull_rows)          \
-  X(push_rows)          \
-  X(stack)              \
-  X(unstack)            \
-  X(scalar_bool)        \
-  X(gather_nd) X(scatter_nd) X(concat) X(split) X(copy) X(where) X(group_index) X(pool_rows)
 
 #define DECLARE_RECORD(op) extern const record op##_record;
 EVERY_RECORD(DECLARE_RECORD)

@@ -1,17 +1,16 @@
-/* gather_nd and scatter_nd. */
+/* The layouts of gather_nd and scatter_nd. */
 #include "records/indexed.h"
-#include "records/record.h"
 
 enum { ANY_RANK, ROWS, SINGLE_ELEMENTS, FEW_TARGETS, VAST_TABLE, HOLLOW };
-static const char *const kinds[] = {"any rank",
-                                    "rows",
-                                    "single elements",
-                                    "many picks of a few slices",
-                                    "a table far larger than the index",
-                                    "empty axes",
-                                    NULL};
+const char *const tuple_kinds[] = {"any rank",
+                                   "rows",
+                                   "single elements",
+                                   "many picks of a few slices",
+                                   "a table far larger than the index",
+                                   "empty axes",
+                                   NULL};
 
-static geometry draw_geometry(draw *d, int kind, int batch_rank) {
+geometry draw_tuple_geometry(draw *d, int kind, int batch_rank) {
   extents batch;
   extents slice;
   extents picks;
@@ -45,54 +44,3 @@ static geometry draw_geometry(draw *d, int kind, int batch_rank) {
   g.index.at[g.index.rank++] = depth;
   return g;
 }
-
-static void sample_gather_nd(draw *d, int kind, call *c) {
-  const int batch_rank = one_in(d, 2) ? 0 : (int)draw_between(d, 1, 2);
-  const geometry g = draw_geometry(d, kind, batch_rank);
-  if (batch_rank > 0 || one_in(d, 2)) set_value(c, "batch_dims", int_value(batch_rank));
-  finish_read(d, c, &g);
-}
-
-static void sample_scatter_nd(draw *d, int kind, call *c) {
-  const geometry g = draw_geometry(d, kind, 0);
-  finish_write(d, c, &g, tuple_targets);
-}
-
-static const char *const gather_nd_examples[] = {
-    "i32[2,3]={1,2,3,4,5,6} i64[2,2]={1,2,0,1} -> i32[2]={6,2}",
-    "i32[2,3]={1,2,3,4,5,6} i64[1]={1} -> i32[3]={4,5,6}",
-    "i32[2,3]={1,2,3,4,5,6} i64[2,1]={2,0} batch_dims=1 -> i32[2]={3,4}",
-    "i32[2,3]={1,2,3,4,5,6} i64[2,2]={1,3,1,0} index_mode=skip fill=-1 -> i32[2]={-1,4}",
-    "i32[2,3]={1,2,3,4,5,6} i64[2]={-2,-1} index_mode=signed -> i32[]={3}",
-    NULL};
-
-static const refusal gather_nd_refusals[] = {
-    {"f32[2,3] i64[4,3] -> f32[4]", DOP_ERROR_SHAPE, "index"},
-    {"f32[2,3] i64[4,0] -> f32[4,2,3]", DOP_ERROR_SHAPE, "index"},
-    {"f32[2,3] i64[] -> f32[3]", DOP_ERROR_SHAPE, "index"},
-    {"f32[2,3] i64[3,1] batch_dims=1 -> f32[3]", DOP_ERROR_SHAPE, "index"},
-    {"f32[2,3] i64[2,2] batch_dims=1 -> f32[2]", DOP_ERROR_SHAPE, "index"},
-    {"f32[2,3] i64[2,1] batch_dims=-1 -> f32[2]", DOP_ERROR_VALUE, "batch_dims"},
-    {"f32[2,3] i64[2,1] batch_dims=2 -> f32[2]", DOP_ERROR_VALUE, "batch_dims"},
-    {"f32[2,3] u8[2,1] -> f32[2,3]", DOP_ERROR_TYPE, "index"},
-    {0}};
-
-static const char *const scatter_nd_examples[] = {
-    "i32[2,2] i64[3,2]={1,0,0,1,1,0} i32[3]={5,6,7} -> @0={0,6,7,0}",
-    "i32[2,2]={1} i64[2,1]={1} i32[2,2]={2,3,4,5} reduce=mul -> i32[2,2]={1,1,8,15}",
-    "i32[2,2] i64[2,2]={0,-1,1,1} i32[2]={5,6} index_mode=padded -> @0={0,0,0,6}", NULL};
-
-static const refusal scatter_nd_refusals[] = {
-    {"f32[2,3] i64[4,1] f32[4] -> @0", DOP_ERROR_SHAPE, "src"},
-    {"f32[2,3] i64[4,3] f32[4] -> @0", DOP_ERROR_SHAPE, "index"},
-    {"f32[2,3] i64[4,2] i32[4] -> @0", DOP_ERROR_TYPE, "src"},
-    {"f32[2,3] i64[4,2] f32[4] axis=0 -> @0", DOP_ERROR_NOT_FOUND, "axis"},
-    {"i64[2,3] i64[4,2] i64[4] reduce=div -> @0", DOP_ERROR_TYPE, "div"},
-    {0}};
-
-const record gather_nd_record = {"gather_nd",        kinds,
-                                 sample_gather_nd,   reference_gather_nd,
-                                 gather_nd_examples, gather_nd_refusals};
-const record scatter_nd_record = {"scatter_nd",        kinds,
-                                  sample_scatter_nd,   reference_scatter_nd,
-                                  scatter_nd_examples, scatter_nd_refusals};

@@ -4,7 +4,7 @@
 
 #include "reference/reference.h"
 
-static void read_targets(call *c, int64_t *targets) {
+void read_targets(call *c, int64_t *targets) {
   const array *out = output_of(c, 0);
   const size_t width = width_of(out->dtype);
   const int64_t count = element_count(out);
@@ -39,7 +39,7 @@ static void reduce_into(const call *c, const int64_t *targets, int64_t count,
   free(totals);
 }
 
-static void write_targets(call *c, int64_t *targets) {
+void write_targets(call *c, int64_t *targets) {
   array *out = output_of(c, 0);
   const size_t width = width_of(out->dtype);
   const dop_value *value = get_value(c, "value");
@@ -60,10 +60,3 @@ static void write_targets(call *c, int64_t *targets) {
   free(src);
   free(targets);
 }
-
-void reference_gather(call *c) { read_targets(c, element_targets(c)); }
-void reference_pull_rows(call *c) { read_targets(c, row_targets(c)); }
-void reference_gather_nd(call *c) { read_targets(c, tuple_targets(c)); }
-void reference_scatter(call *c) { write_targets(c, element_targets(c)); }
-void reference_push_rows(call *c) { write_targets(c, row_targets(c)); }
-void reference_scatter_nd(call *c) { write_targets(c, tuple_targets(c)); }

@@ -1,4 +1,4 @@
-/* The ops that join, cut and copy. */
+/* The ops that join and cut. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +14,7 @@ static void trade_chunks(unsigned char *whole, int64_t chunks, size_t chunk_byte
   }
 }
 
-static void trade_pieces(const call *c, bool joining) {
+void trade_pieces(const call *c, bool joining) {
   const array *whole = joining ? output_of(c, 0) : &c->operands[0];
   const array *pieces = joining ? c->operands : output_of(c, 0);
   const int axis = get_axis(c, whole->shape.rank);
@@ -31,14 +31,4 @@ static void trade_pieces(const call *c, bool joining) {
     next += chunk_bytes;
   }
   if (!joining) free(packed);
-}
-
-void reference_stack(call *c) { trade_pieces(c, true); }
-void reference_concat(call *c) { trade_pieces(c, true); }
-void reference_unstack(call *c) { trade_pieces(c, false); }
-void reference_split(call *c) { trade_pieces(c, false); }
-
-void reference_copy(call *c) {
-  free(output_of(c, 0)->result);
-  output_of(c, 0)->result = pack_elements(&c->operands[0], c->operands[0].span);
 }

@@ -1,4 +1,4 @@
-/* What each op means, as a plain loop. Each fills its call's results, or its bad index. */
+/* The plain loops that the references in tests/ops share. They share no code with the library. */
 #ifndef TESTS_REFERENCE_REFERENCE_H
 #define TESTS_REFERENCE_REFERENCE_H
 
@@ -6,32 +6,9 @@
 
 typedef enum index_mode { STRICT, SIGNED, PADDED, CLAMP, SKIP, INDEX_MODES } index_mode;
 typedef enum reduction { ASSIGN, ADD, SUB, MUL, DIV, MIN, MAX, MEAN, REDUCTIONS } reduction;
-typedef enum predicate {
-  EQ,
-  NE,
-  LT,
-  LE,
-  GT,
-  GE,
-  AND,
-  OR,
-  XOR,
-  CLOSE,
-  NOT_CLOSE,
-  ABS_LT,
-  ABS_LE,
-  ABS_GT,
-  ABS_GE,
-  IS_NAN,
-  IS_INF,
-  IS_FINITE,
-  NOT_FINITE,
-  PREDICATES
-} predicate;
 
 extern const char *const index_mode_names[];
 extern const char *const reduction_names[];
-extern const char *const predicate_names[];
 
 index_mode index_mode_of(const call *c);
 reduction reduction_of(const call *c);
@@ -73,22 +50,12 @@ void combine_real(total *t, dop_dtype dtype, reduction reduce, double term);
 void combine(total *t, dop_dtype dtype, reduction reduce, const void *term);
 void store_total(const total *t, dop_dtype dtype, reduction reduce, void *element);
 
-/* ---- The ops ---- */
+/* ---- Whole calls ---- */
 
-void reference_gather(call *c);
-void reference_pull_rows(call *c);
-void reference_gather_nd(call *c);
-void reference_scatter(call *c); /* scatter_add and scatter_fill too */
-void reference_push_rows(call *c);
-void reference_scatter_nd(call *c);
-void reference_stack(call *c);
-void reference_unstack(call *c);
-void reference_concat(call *c);
-void reference_split(call *c);
-void reference_copy(call *c);
-void reference_where(call *c);
-void reference_scalar_bool(call *c);
-void reference_group_index(call *c);
-void reference_pool_rows(call *c);
+/* Fill the call's results from a target_finder's list, which they free. */
+void read_targets(call *c, int64_t *targets);
+void write_targets(call *c, int64_t *targets);
+/* Fills the results of a join, or else of a cut. */
+void trade_pieces(const call *c, bool joining);
 
 #endif

@@ -1,61 +1,19 @@
 /* Kinds of input that have broken other libraries, on every op that they reach. The single calls
- * of that sort are among the records' examples and refusals, and in far.c, misuse.c and graphs.c.
- */
+ * of that sort are in tests/ops, and in far.c, misuse.c and graphs.c. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "suites/suites.h"
 #include "support/report.h"
 
-/* One more than a 16-bit count or a grid's second axis holds, as indices, rows and batches. */
-static const struct {
-  const char *op;
-  const char *call;
-  int64_t index_limit;
-} oversized[] = {
-    {"gather", "f32[65537] i32[65537] -> f32[65537]", 65537},
-    {"gather", "f32[65537,3] i64[65537,2] axis=1 -> f32[65537,2]", 3},
-    {"gather", "f32[3,65537] i64[2,65537] -> f32[2,65537]", 3},
-    {"gather", "f32[65537,2,8] i64[65537,3,8]/[3,1,0] axis=1 -> f32[65537,3,8]", 2},
-    {"scatter", "f32[65537] i32[65537] f32[65537] -> @0", 65537},
-    {"scatter", "f32[65537,3] i64[65537,2] f32[65537,2] axis=1 -> @0", 3},
-    {"scatter", "f16[3,65537] i64[2,65537] f16[2,65537] reduce=mean -> f16[3,65537]", 3},
-    {"scatter", "f32[1] i32[65537] f32[65537] reduce=mean -> @0", 1},
-    {"scatter_add", "f32[65537] i32[65537] f32[65537] -> @0", 65537},
-    {"scatter_add", "f32[65537,3] i64[65537,4] f32[65537,4] axis=1 -> @0", 3},
-    {"scatter_fill", "f32[65537,3] i64[65537,1] axis=1 value=2 -> @0", 3},
-    {"scatter_fill", "f32[65537] i64[65537] value=2 -> @0", 65537},
-    {"pull_rows", "f32[65537,12] i64[65537] -> f32[65537,12]", 65537},
-    {"pull_rows", "f32[65537,3,2] i64[2] axis=1 -> f32[65537,2,2]", 3},
-    {"pull_rows", "f32[3,65537] i64[4] -> f32[4,65537]", 3},
-    {"push_rows", "f32[65537,12] i64[65537] f32[65537,12] -> @0", 65537},
-    {"push_rows", "f32[65537,12] i64[65537] f32[65537,12] reduce=add -> @0", 65537},
-    {"push_rows", "f32[65537,3,2] i64[4] f32[65537,4,2] axis=1 reduce=add -> @0", 3},
-    {"push_rows", "bf16[3,65537] i64[4] bf16[4,65537] reduce=add -> @0", 3},
-    {"gather_nd", "f32[65537,3,2] i64[65537,1] batch_dims=1 -> f32[65537,2]", 3},
-    {"gather_nd", "f32[300,300] i64[65537,2] -> f32[65537]", 300},
-    {"scatter_nd", "f32[300,300] i64[65537,2] f32[65537] reduce=add -> @0", 300},
-    {"stack", "f32[65537,2] f32[65537,2] axis=1 -> f32[65537,2,2]", 0},
-    {"unstack", "f32[65537,2,3] axis=1 -> f32[65537,3] f32[65537,3]", 0},
-    {"concat", "f32[65537,2] f32[65537,1] axis=1 -> f32[65537,3]", 0},
-    {"split", "f32[65537,3] axis=1 sizes=(2,1) -> f32[65537,2] f32[65537,1]", 0},
-    {"copy", "f16[65537,4,8]/[32,1,4] -> f16[65537,4,8]", 0},
-    {"where", "bool[65537,1] f32[65537,3] f32[3] -> f32[65537,3]", 0},
-    {"scalar_bool", "f32[65537,3] f32[65537] op=gt along=(1) -> bool[65537,3]", 0},
-    {"group_index", "i32[65537] size=65537 -> i32[65537] i32[65538]", 65537},
-    {"pool_rows", "f32[65537,4] i64[65537] i64[65538] -> f32[65537,4]", 65537},
-    {"pool_rows", "f32[9,4] i64[65537] i64[2] reduce=mean -> f32[1,4]", 9},
-    {"pool_rows", "f32[3,65537] i64[4] i64[3] -> f32[2,65537]", 3},
-};
-
 START_TEST(counts_of_65537_are_right_to_the_last_element) {
   const record *op = record_of(_i);
   rig r = open_rig(device_of(_i), NULL);
   report tally = {0};
-  for (int i = 0; i < LENGTH(oversized); i++) {
-    if (strcmp(oversized[i].op, op->op) != 0) continue;
-    sample what = parse_sample(op->op, oversized[i].call, i);
-    fill_plainly(&what.draw, &what.call, oversized[i].index_limit);
+  ck_assert_msg(op->oversized && op->oversized[0].call, "%s has no oversized call", op->op);
+  for (int i = 0; op->oversized[i].call; i++) {
+    sample what = parse_sample(op->op, op->oversized[i].call, i);
+    fill_plainly(&what.draw, &what.call, op->oversized[i].index_limit);
     op->reference(&what.call);
     check_both_ways(&tally, &r, &what);
     free_call(&what.call);
@@ -186,46 +144,32 @@ START_TEST(chains_into_one_slot_keep_their_order) {
 }
 END_TEST
 
+static bool takes_an_index(const dop_engine *engine, const char *op) {
+  const dop_schema *schema = NULL;
+  dop_error error;
+  uint32_t flags = 0;
+  ASSERT_OK(dop_engine_find_op(engine, op, &schema, &error));
+  for (int i = 0; i < schema->input_count; i++) flags |= schema->inputs[i].flags;
+  return (flags & DOP_OPERAND_INDICES) != 0;
+}
+
 START_TEST(bad_indices_are_named_even_where_nothing_moves) {
-  static const struct {
-    const char *op;
-    const char *call;
-    dop_error error;
-  } bad[] = {
-#define BAD(input, position, value, lowest, limit) \
-  {DOP_ERROR_INDEX, input, position, value, lowest, limit, ""}
-      {"gather", "i32[3]={1,2,3} i64[2]={0,3} -> i32[2]", BAD(1, 1, 3, 0, 3)},
-      {"gather", "i32[3] i64[3]={-3,-4,3} index_mode=signed -> i32[3]", BAD(1, 1, -4, -3, 3)},
-      {"gather", "i32[3] i64[2]={-9,3} index_mode=padded -> i32[2]", BAD(1, 1, 3, 0, 3)},
-      {"gather", "i32[0] i64[2] index_mode=clamp -> i32[2]", BAD(1, 0, 0, 0, 0)},
-      {"gather", "i32[3] i64[1]={4294967297} -> i32[1]", BAD(1, 0, 4294967297, 0, 3)},
-      {"gather", "i32[3,2] i32[2,2]/[1,2]={0,8,9,0} -> i32[2,2]", BAD(1, 1, 8, 0, 3)},
-      {"scatter_add", "i32[3,4] i32[2,4]/[1,0]={0,0,0,0,5,5,5,5} i32[2,4]={1} -> @0",
-       BAD(1, 4, 5, 0, 3)},
-      {"scatter_fill", "i32[3] i64[3]={0,1,-1} value=1 -> @0", BAD(1, 2, -1, 0, 3)},
-      {"pull_rows", "f32[3,0] i64[2]={1,3} -> f32[2,0]", BAD(1, 1, 3, 0, 3)},
-      {"pull_rows", "f32[0,3] i64[2]={1,3} axis=1 -> f32[0,2]", BAD(1, 1, 3, 0, 3)},
-      {"pull_rows", "f32[2,5,3] i64[2]={5,6} along=(1) -> f32[2,5]", BAD(1, 1, 6, 0, 6)},
-      {"push_rows", "f32[3,0] i64[2]={1,3} f32[2,0] reduce=add -> @0", BAD(1, 1, 3, 0, 3)},
-      {"gather_nd", "f32[2,3] i64[2]={-1,3} index_mode=padded -> f32[]", BAD(1, 1, 3, 0, 3)},
-      {"scatter_nd", "f32[2,3,0] i64[2,2]={1,2,2,3} f32[2,0] -> @0", BAD(1, 2, 2, 0, 2)},
-      {"group_index", "i32[2]={0,2} size=2 -> i32[2] i32[3]", BAD(0, 1, 2, 0, 2)},
-      {"pool_rows", "f32[3,0] i64[2]={0,3} i64[2]={0,2} -> f32[1,0]", BAD(1, 1, 3, 0, 3)},
-      {"pool_rows", "f32[3] i64[2]={9} i64[3]={0,2,1} -> f32[2]", BAD(2, 2, 1, 2, 3)},
-      {"pool_rows", "f32[3] i64[2] i64[1]={3} -> f32[0]", BAD(2, 0, 3, 0, 3)},
-  };
+  const record *op = record_of(_i);
+  const bad_index_call *bad = op->bad_indices;
   rig r = open_rig(device_of(_i), NULL);
   report tally = {0};
-  for (int i = 0; i < LENGTH(bad); i++) {
-    sample what = parse_sample(bad[i].op, bad[i].call, i);
-    what.record->reference(&what.call);
+  ck_assert_msg(takes_an_index(r.engine, op->op) == (bad != NULL),
+                "%s must have bad_indices if and only if it takes an index", op->op);
+  for (int i = 0; bad && bad[i].call; i++) {
+    sample what = parse_sample(op->op, bad[i].call, i);
+    op->reference(&what.call);
     ck_assert_msg(memcmp(&what.call.error, &bad[i].error, offsetof(dop_error, message)) == 0,
                   "the reference differs on %s", bad[i].call);
     check_both_ways(&tally, &r, &what);
     free_call(&what.call);
   }
   close_rig(&r);
-  conclude(&tally);
+  if (bad) conclude(&tally);
 }
 END_TEST
 
@@ -258,6 +202,6 @@ void add_breaking_tests(void) {
   add_op_test(counts_of_65537_are_right_to_the_last_element, ON_BOTH);
   add_device_test(thousands_of_pieces_go_there_and_back, ON_BOTH);
   add_device_test(chains_into_one_slot_keep_their_order, ON_BOTH);
-  add_device_test(bad_indices_are_named_even_where_nothing_moves, ON_BOTH);
+  add_op_test(bad_indices_are_named_even_where_nothing_moves, ON_BOTH);
   add_test(a_bag_may_name_more_bytes_than_there_are);
 }

@@ -168,7 +168,7 @@ START_TEST(a_changed_context_gets_a_new_plan) {
   ASSERT_OK(dop_context_create(r.engine, "gather", &context, &error));
   for (int turn = 0; turn < 2 * LENGTH(calls); turn++) {
     call c = parse_call("gather", calls[turn % LENGTH(calls)]);
-    reference_gather(&c);
+    gather_record.reference(&c);
     stage s = open_stage(&r, &c);
     unbind(&s);
     s.context = context;

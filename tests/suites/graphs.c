@@ -76,7 +76,7 @@ static call stack_of_600(int first_value) {
   for (int i = 0; i < 600; i++)
     store_bits(DOP_I32, add_input(&c, parse_array("i32[1]"))->span, first_value + i);
   add_output(&c, parse_array("i32[600,1]"));
-  reference_stack(&c);
+  stack_record.reference(&c);
   return c;
 }
 

@@ -9,7 +9,7 @@ START_TEST(every_op_has_a_record) {
   rig r = open_rig(CPU, NULL);
   int count = 0;
   for (const dop_schema *schema; (schema = dop_engine_op_at(r.engine, count)); count++) {
-    ck_assert_msg(find_record(schema->name), "%s has no record in tests/records", schema->name);
+    ck_assert_msg(find_record(schema->name), "%s has no file in tests/ops", schema->name);
   }
   ck_assert_int_eq(count, record_count);
   close_rig(&r);

@@ -1,7 +1,9 @@
 /* Every op on more than 2^31 elements.
  *
- * The reference runs a small call. Its axes of extent PERIOD are then stretched, and their data
- * repeated, in such a way that the result repeats too. */
+ * The reference runs each of a record's `giants`, a small call. Its axes of extent PERIOD are then
+ * stretched, and their data repeated, in such a way that the result repeats too. Where a stretched
+ * index meets an unstretched table, repeating it changes nothing: the last write wins, or bytes
+ * wrap, as the number of repeats is 1 more than a multiple of 256. */
 #include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
@@ -13,40 +15,6 @@
 
 enum { PERIOD = 1009, CHUNK_BYTES = 1 << 24, MOST_OPERANDS = 4 };
 #define MANY ((INT64_C(1) << 31) + 1000)
-
-/* Where a stretched index meets an unstretched table, repeating it changes nothing: the last write
- * wins, or bytes wrap, as the number of repeats is 1 more than a multiple of 256. */
-static const struct {
-  const char *op;
-  const char *call;
-  int64_t index_limit;
-} small_calls[] = {
-    {"gather", "u8[251] i32[1009] -> u8[1009]", 251},
-    {"gather", "u8[1009,61] i32[1009,64]/[0,1] axis=1 -> u8[1009,64]", 61},
-    {"scatter", "u8[251] i32[1009] u8[1009] -> @0", 251},
-    {"scatter", "u8[1009,67] i32[1009,64]/[0,1] u8[1009,64] axis=1 -> @0", 67},
-    {"scatter_add", "u8[251] i32[1009] u8[1009] -> @0", 251},
-    {"scatter_add", "f16[1009,16] i32[1009,64]/[0,1] f16[1009,64] axis=1 -> @0", 16},
-    {"scatter_fill", "u8[2000] i32[1009] value=7 -> @0", 2000},
-    {"scatter_fill", "u8[1009,64] i32[1009,3] value=7 axis=1 -> u8[1009,64]", 64},
-    {"pull_rows", "u8[251,128] i64[1009] -> u8[1009,128]", 251},
-    {"push_rows", "u8[251,128] i64[1009] u8[1009,128] reduce=add -> @0", 251},
-    {"push_rows", "bf16[1009,4,64] i32[8] bf16[1009,8,64] axis=1 reduce=mean -> @0", 4},
-    {"gather_nd", "u8[15,15,101] i32[1009,2] -> u8[1009,101]", 15},
-    {"scatter_nd", "u8[15,15,101] i32[1009,2] u8[1009,101] -> @0", 15},
-    {"stack", "u8[1009] u8[1009] u8[1009] axis=1 -> u8[1009,3]", 0},
-    {"stack", "u8[1009] -> u8[1,1009]", 0},
-    {"unstack", "u8[1009,3] axis=1 -> u8[1009] u8[1009] u8[1009]", 0},
-    {"concat", "u8[1009,100] u8[1009,29] axis=1 -> u8[1009,129]", 0},
-    {"split", "u8[1009,128] axis=1 sizes=(112,16) -> u8[1009,112] u8[1009,16]", 0},
-    {"copy", "u8[1009] -> u8[1009]", 0},
-    {"copy", "u8[1009,64,48]/[3072,1,64] -> u8[1009,64,48]", 0},
-    {"where", "bool[1009] u8[1009] u8[] -> u8[1009]", 0},
-    {"scalar_bool", "u8[1009] op=gt scalar=100 -> bool[1009]", 0},
-    {"scalar_bool", "u8[1009,101] u8[1009] op=gt along=(1) -> bool[1009,101]", 0},
-    {"pool_rows", "u8[1,1009] i32[3] i32[2] -> u8[1,1009]", 1},
-    {"pool_rows", "u8[251,256] i64[1009] i64[2] -> u8[1,256]", 251},
-};
 
 typedef struct giant {
   rig rig;
@@ -273,10 +241,9 @@ START_TEST(over_two_billion_elements) {
     ran = group_into_many(device);
     ran += group_many(device);
   }
-  for (int i = 0; i < LENGTH(small_calls); i++) {
-    if (strcmp(small_calls[i].op, op) != 0) continue;
+  for (const plain_call *small = record_of(_i)->giants; small && small->call; small++) {
     cases++;
-    ran += run_stretched(device, op, small_calls[i].call, small_calls[i].index_limit);
+    ran += run_stretched(device, op, small->call, small->index_limit);
   }
   ck_assert_msg(cases > 0, "%s has no large case", op);
   if (ran < cases) skip_test("a case needs more memory than there is");

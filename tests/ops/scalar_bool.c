@@ -1,19 +1,47 @@
-/* scalar_bool and where. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "records/record.h"
 
+typedef enum predicate {
+  EQ,
+  NE,
+  LT,
+  LE,
+  GT,
+  GE,
+  AND,
+  OR,
+  XOR,
+  CLOSE,
+  NOT_CLOSE,
+  ABS_LT,
+  ABS_LE,
+  ABS_GT,
+  ABS_GE,
+  IS_NAN,
+  IS_INF,
+  IS_FINITE,
+  NOT_FINITE,
+  PREDICATES
+} predicate;
+
+static const char *const predicate_names[] = {
+    "eq",     "ne",     "lt",     "le",        "gt",         "ge",     "and",
+    "or",     "xor",    "close",  "not_close", "abs_lt",     "abs_le", "abs_gt",
+    "abs_ge", "is_nan", "is_inf", "is_finite", "not_finite", NULL};
+
 enum { FLAT, ROWS, ANY_RANK, SCALAR_TENSOR, PER_ROW, PER_COLUMN, PER_TAD, HOLLOW };
-static const char *const scalar_bool_kinds[] = {"flat",
-                                                "rows",
-                                                "any rank",
-                                                "a rank-0 scalar tensor",
-                                                "a scalar per row",
-                                                "a scalar per column",
-                                                "a scalar per TAD",
-                                                "empty axes",
-                                                NULL};
+static const char *const kinds[] = {"flat",
+                                    "rows",
+                                    "any rank",
+                                    "a rank-0 scalar tensor",
+                                    "a scalar per row",
+                                    "a scalar per column",
+                                    "a scalar per TAD",
+                                    "empty axes",
+                                    NULL};
 
 static void add_scalar_tensor(draw *d, int kind, call *c) {
   const array x = c->operands[0];
@@ -59,55 +87,87 @@ static void sample_scalar_bool(draw *d, int kind, call *c) {
   add_output(c, draw_layout(d, DOP_BOOL, shape, WRITABLE));
 }
 
-enum { WHERE_ONE_SHAPE, WHERE_SCALARS, WHERE_ROWS, WHERE_ANY_RANK, WHERE_HOLLOW };
-static const char *const where_kinds[] = {
-    "one shape", "a or b of rank 0", "rows and columns broadcast", "any rank", "empty axes", NULL};
-
-static extents draw_broadcast_shape(draw *d, const extents *full) {
-  extents shape = {0};
-  append_extents(&shape, full, one_in(d, 2) ? 0 : (int)draw_below(d, full->rank + 1), full->rank);
-  for (int axis = 0; axis < shape.rank; axis++) {
-    if (one_in(d, 3)) shape.at[axis] = 1;
-  }
-  return shape;
+static bool is_close(dop_dtype dtype, long double x, long double s, double eps) {
+  if (x == s) return true;
+  if (is_float(dtype)) return fabs((double)x - (double)s) <= eps;
+  const long double gap = x - s;
+  if (fabsl(gap) != eps || isinf(eps)) return fabsl(gap) <= eps;
+  /* The rounded gap is eps itself, so the side on which it was rounded decides (Knuth's two-sum).
+   */
+  const long double s_part = x - gap;
+  const long double lost = (x - (gap + s_part)) + (s_part - s);
+  return gap > 0 ? lost <= 0 : lost >= 0;
 }
 
-static void sample_where(draw *d, int kind, call *c) {
-  const dop_dtype dtype = draw_dtype(d, ALL_DTYPES);
-  const int rank = kind == WHERE_ANY_RANK ? draw_rank(d, 0, DOP_MAX_RANK)
-                                          : (int)draw_between(d, kind == WHERE_ROWS ? 2 : 1, 3);
-  const extents full =
-      kind == WHERE_HOLLOW ? draw_hollow_shape(d, rank) : draw_shape(d, rank, d->budget);
-  extents shapes[] = {full, full, full};
-  const int whole = kind == WHERE_SCALARS ? 0 : (int)draw_below(d, 3);
-  for (int i = 0; i < 3; i++) {
-    if (i == whole || kind == WHERE_ONE_SHAPE || one_in(d, 3)) continue;
-    shapes[i] = kind == WHERE_SCALARS ? (extents){0} : draw_broadcast_shape(d, &full);
-  }
-  /* Spread the full shape over two operands, as an outer product does. */
-  if (kind == WHERE_ROWS && one_in(d, 3)) {
-    shapes[whole].at[0] = 1;
-    shapes[(whole + 1) % 3] = full;
-    shapes[(whole + 1) % 3].at[1] = 1;
-  }
-  int in_place = (int)draw_between(d, 1, 4);
-  if (in_place > 2 || shapes[in_place].rank != rank ||
-      memcmp(shapes[in_place].at, full.at, rank * sizeof *full.at) != 0) {
-    in_place = NOT_IN_PLACE;
-  }
-  for (int i = 0; i < 3; i++) {
-    add_drawn_input(
-        d, c, draw_layout(d, i ? dtype : DOP_BOOL, shapes[i], i == in_place ? WRITABLE : READ_ONLY),
-        ASSIGN);
-  }
-  if (in_place == NOT_IN_PLACE) {
-    add_output(c, draw_layout(d, dtype, full, WRITABLE));
-  } else {
-    add_output_in_place(c, in_place);
+static bool holds(predicate test, dop_dtype dtype, long double x, long double s, double eps) {
+  switch (test) {
+    case EQ: return x == s;
+    case NE: return x != s;
+    case LT: return x < s;
+    case LE: return x <= s;
+    case GT: return x > s;
+    case GE: return x >= s;
+    case AND: return x != 0 && s != 0;
+    case OR: return x != 0 || s != 0;
+    case XOR: return (x != 0) != (s != 0);
+    case CLOSE: return is_close(dtype, x, s, eps);
+    case NOT_CLOSE: return !is_close(dtype, x, s, eps);
+    case ABS_LT: return fabsl(x) < s;
+    case ABS_LE: return fabsl(x) <= s;
+    case ABS_GT: return fabsl(x) > s;
+    case ABS_GE: return fabsl(x) >= s;
+    case IS_NAN: return isnan(x);
+    case IS_INF: return isinf(x);
+    case IS_FINITE: return isfinite(x);
+    default: return !isfinite(x);
   }
 }
 
-static const char *const scalar_bool_examples[] = {
+/* The scalar that each element of x meets, from a tensor of them. */
+static unsigned char *spread_scalars(const call *c) {
+  const array *scalars = &c->operands[1];
+  array view = {.dtype = scalars->dtype, .shape = c->operands[0].shape};
+  bool spanned[DOP_MAX_RANK];
+  spanned_axes(c, spanned);
+  int64_t stride = scalars->shape.rank > 0;
+  for (int axis = view.shape.rank - 1; axis >= 0; axis--) {
+    if (spanned[axis]) continue;
+    view.strides[axis] = stride;
+    stride *= view.shape.at[axis];
+  }
+  unsigned char *packed = pack_elements(scalars, scalars->span);
+  unsigned char *spread = pack_elements(&view, packed);
+  free(packed);
+  return spread;
+}
+
+static long double attribute_scalar(const call *c, dop_dtype dtype) {
+  const dop_value *scalar = get_value(c, "scalar");
+  if (!scalar) return 0;
+  if (!is_float(dtype)) return exact_scalar(scalar);
+  unsigned char rounded[MAX_WIDTH];
+  store_scalar(dtype, rounded, scalar);
+  return load_float(dtype, rounded);
+}
+
+static void reference(call *c) {
+  const dop_dtype dtype = c->operands[0].dtype;
+  const size_t width = width_of(dtype);
+  const int64_t count = element_count(&c->operands[0]);
+  const predicate test = (predicate)get_choice(c, "op", predicate_names);
+  const double eps = get_value(c, "eps") ? (double)exact_scalar(get_value(c, "eps")) : 1e-5;
+  const long double scalar = attribute_scalar(c, dtype);
+  unsigned char *x = pack_elements(&c->operands[0], c->operands[0].span);
+  unsigned char *scalars = c->input_count > 1 ? spread_scalars(c) : NULL;
+  for (int64_t i = 0; i < count; i++) {
+    const long double s = scalars ? load_exact(dtype, scalars + i * width) : scalar;
+    output_of(c, 0)->result[i] = holds(test, dtype, load_exact(dtype, x + i * width), s, eps);
+  }
+  free(scalars);
+  free(x);
+}
+
+static const char *const examples[] = {
     "bf16[1]={0.10009765625} op=eq scalar=0.1 -> bool[1]={1}",
     "bf16[1]={0.10009765625} op=gt scalar=0.1 -> bool[1]={0}",
     "f16[2]={65504,inf} op=lt scalar=1e9 -> bool[2]={1,0}",
@@ -136,9 +196,10 @@ static const char *const scalar_bool_examples[] = {
     "i16[1]={#7c00} op=is_finite -> bool[1]={1}",
     "i32[2,2]={1,2,3,4} i32[2]={1,4} op=gt along=(1) -> bool[2,2]={0,1,0,0}",
     "i32[2,2]={1,2,3,4} i32[2]={1,4} op=gt along=(0) -> bool[2,2]={0,0,1,0}",
-    NULL};
+    NULL,
+};
 
-static const refusal scalar_bool_refusals[] = {
+static const refusal refusals[] = {
     {"f32[2] scalar=1 -> bool[2]", DOP_ERROR_TYPE, "op"},
     {"f32[2] op=greater scalar=1 -> bool[2]", DOP_ERROR_VALUE, "greater"},
     {"f32[2] op=gt -> bool[2]", DOP_ERROR_VALUE, "scalar"},
@@ -155,23 +216,27 @@ static const refusal scalar_bool_refusals[] = {
     {"f32[2,3,4] f32[3,2] op=gt along=(2) -> bool[2,3,4]", DOP_ERROR_SHAPE, "scalar"},
     {"complex64[2] op=eq scalar=1 -> bool[2]", DOP_ERROR_TYPE, "complex64"},
     {"f8_e4m3fn[2] op=is_nan -> bool[2]", DOP_ERROR_TYPE, "f8_e4m3fn"},
-    {0}};
+    {0},
+};
 
-static const char *const where_examples[] = {
-    "bool[3]={#00,#01,#80} i32[3]={1,2,3} i32[]={9} -> i32[3]={9,2,3}",
-    "bool[2,1]={1,0} u8[2]={1,2} u8[2,2]={5,6,7,8} -> @2={1,2,7,8}",
-    "bool[1]={1} f32[0] f32[2,1] -> f32[2,0]", NULL};
+static const plain_call oversized[] = {
+    {"f32[65537,3] f32[65537] op=gt along=(1) -> bool[65537,3]", 0},
+    {0},
+};
 
-static const refusal where_refusals[] = {
-    {"u8[2] f32[2] f32[2] -> f32[2]", DOP_ERROR_TYPE, "condition"},
-    {"bool[2] f32[2] f64[2] -> f32[2]", DOP_ERROR_TYPE, "f64"},
-    {"bool[2] f32[3] f32[3] -> f32[3]", DOP_ERROR_SHAPE, "3"},
-    {"bool[1] f32[0] f32[2] -> f32[2]", DOP_ERROR_SHAPE, "2"},
-    {"bool[2] bool[2] bool[2] -> @0", DOP_ERROR_OVERLAP, "condition"},
-    {0}};
+static const plain_call giants[] = {
+    {"u8[1009] op=gt scalar=100 -> bool[1009]", 0},
+    {"u8[1009,101] u8[1009] op=gt along=(1) -> bool[1009,101]", 0},
+    {0},
+};
 
-const record scalar_bool_record = {"scalar_bool",        scalar_bool_kinds,
-                                   sample_scalar_bool,   reference_scalar_bool,
-                                   scalar_bool_examples, scalar_bool_refusals};
-const record where_record = {"where",         where_kinds,    sample_where,
-                             reference_where, where_examples, where_refusals};
+const record scalar_bool_record = {
+    .op = "scalar_bool",
+    .kinds = kinds,
+    .sample = sample_scalar_bool,
+    .reference = reference,
+    .examples = examples,
+    .refusals = refusals,
+    .oversized = oversized,
+    .giants = giants,
+};

@@ -1,33 +1,10 @@
-/* group_index and pool_rows. */
+#include <stdlib.h>
+
 #include "records/indexed.h"
 #include "records/record.h"
 
-enum { FEW_GROUPS, MANY_GROUPS, SPARSE_GROUPS, NO_GROUPS };
-static const char *const group_index_kinds[] = {
-    "a few groups", "many groups", "far more groups than indices", "no groups or no indices", NULL};
-
-static void sample_group_index(draw *d, int kind, call *c) {
-  const dop_dtype dtype = draw_index_dtype(d);
-  int64_t count = d->budget;
-  int64_t size = draw_extent(d, 1, 4096);
-  if (kind == MANY_GROUPS) size = draw_extent(d, count / 32 + 1, 2 * count);
-  if (kind == SPARSE_GROUPS) {
-    count = remaining_extent(d, 16);
-    size = draw_vast_extent(d, count, 1);
-  }
-  if (kind == NO_GROUPS) {
-    count = one_in(d, 2) ? 0 : smaller(count, 5000);
-    size *= count == 0 && one_in(d, 2);
-  }
-  set_value(c, "size", int_value(size));
-  draw_index_mode(d, c);
-  add_drawn_index(d, c, draw_layout(d, dtype, EXTENTS(count), READ_ONLY), EXTENTS(size), 0);
-  add_output(c, draw_layout(d, dtype, EXTENTS(count), WRITABLE));
-  add_output(c, draw_layout(d, dtype, EXTENTS(size + 1), WRITABLE));
-}
-
 enum { ANY_RANK, NARROW_ROWS, WIDE_ROWS, LONG_BAGS, WEIGHTED, HEADS, HOLLOW };
-static const char *const pool_rows_kinds[] = {
+static const char *const kinds[] = {
     "any rank",         "narrow rows",       "wide rows",  "a few long bags",
     "a weight per row", "a weight per head", "empty axes", NULL};
 
@@ -99,21 +76,70 @@ static void sample_pool_rows(draw *d, int kind, call *c) {
   add_output(c, draw_layout(d, dtype, out, WRITABLE));
 }
 
-static const char *const group_index_examples[] = {
-    "i64[5]={2,0,2,0,3} size=5 -> i64[5]={1,3,0,2,4} i64[6]={0,2,2,4,5,5}",
-    "i32[4]={7,1,-1,0} size=2 index_mode=skip -> i32[4]={3,1,0,2} i32[3]={0,1,2}",
-    "i32[2]={-1,0} size=2 index_mode=signed -> i32[2]={1,0} i32[3]={0,1,2}",
-    "i32[0] size=0 -> i32[0] i32[1]={0}", NULL};
+typedef struct pool {
+  const call *c;
+  unsigned char *x;
+  unsigned char *weights; /* or NULL */
+  int64_t *rows;          /* resolved, within the bags */
+  int64_t length;         /* of a row */
+} pool;
 
-static const refusal group_index_refusals[] = {
-    {"i64[2] -> i64[2] i64[3]", DOP_ERROR_TYPE, "size"},
-    {"i64[2] size=-1 -> i64[2] i64[0]", DOP_ERROR_VALUE, "size"},
-    {"i64[2,1] size=2 -> i64[2] i64[3]", DOP_ERROR_SHAPE, "rank"},
-    {"u8[2] size=2 -> u8[2] u8[3]", DOP_ERROR_TYPE, "u8"},
-    {"i64[2] size=2 -> i64[2]", DOP_ERROR_ARGUMENT, "output"},
-    {0}};
+static void pool_bag(const pool *p, int64_t begin, int64_t end, unsigned char *out) {
+  const dop_dtype dtype = p->c->operands[0].dtype;
+  const size_t width = width_of(dtype);
+  const reduction reduce = reduction_of(p->c);
+  const array *weights = &p->c->operands[3];
+  const int64_t heads = p->weights ? product(&weights->shape, 1, weights->shape.rank) : 1;
+  for (int64_t k = 0; k < p->length; k++) {
+    /* A sum has +0 as its first term, which a mean does not count. */
+    const int64_t zeros = reduce == ADD || reduce == MEAN;
+    total t = {.terms = zeros};
+    for (int64_t i = begin; i < end; i++) {
+      if (p->rows[i] == SKIPPED) continue;
+      const unsigned char *term = p->x + (p->rows[i] * p->length + k) * width;
+      if (!p->weights) {
+        combine(&t, dtype, reduce, term);
+        continue;
+      }
+      const int64_t at = i * heads + k / (p->length / heads);
+      const double weight = load_float(weights->dtype, p->weights + at * width_of(weights->dtype));
+      combine_real(&t, dtype, ADD, to_accumulator(dtype, weight * load_float(dtype, term)));
+    }
+    t.terms -= zeros;
+    store_total(&t, dtype, t.terms > 0 ? reduce : ADD, out + k * width);
+  }
+}
 
-static const char *const pool_rows_examples[] = {
+static void reference(call *c) {
+  const array *x = &c->operands[0];
+  const int64_t count = element_count(&c->operands[1]);
+  const int64_t bags = element_count(&c->operands[2]) - 1;
+  const index_mode mode = index_mode_of(c);
+  int64_t *offsets = pack_integers(&c->operands[2]);
+  for (int64_t i = 0; i <= bags; i++) {
+    const int64_t lowest = i > 0 ? offsets[i - 1] : 0;
+    if (offsets[i] < lowest || offsets[i] > count)
+      note_bad_index(c, 2, i, offsets[i], lowest, count + 1);
+  }
+  if (c->error.status == DOP_OK) {
+    pool p = {c, pack_elements(x, x->span), NULL, pack_integers(&c->operands[1]),
+              product(&x->shape, 1, x->shape.rank)};
+    if (c->input_count > 3) p.weights = pack_elements(&c->operands[3], c->operands[3].span);
+    for (int64_t i = offsets[0]; i < offsets[bags]; i++) {
+      p.rows[i] = resolve_index(c, mode, 1, i, p.rows[i], x->shape.at[0]);
+    }
+    for (int64_t bag = 0; bag < bags; bag++) {
+      pool_bag(&p, offsets[bag], offsets[bag + 1],
+               output_of(c, 0)->result + bag * p.length * width_of(x->dtype));
+    }
+    free(p.x);
+    free(p.weights);
+    free(p.rows);
+  }
+  free(offsets);
+}
+
+static const char *const examples[] = {
     "f32[3,2]={1,2,3,4,5,6} i64[3]={2,0,1} i64[4]={0,2,2,3} -> f32[3,2]={6,8,0,0,3,4}",
     "f32[2]={-3,-5} i64[3]={0,-1,1} i64[3]={0,0,3} reduce=mean index_mode=padded -> f32[2]={0,-4}",
     /* A mean sums in f64, and rounds once. */
@@ -132,9 +158,10 @@ static const char *const pool_rows_examples[] = {
     "bf16[1]={1} i64[300] i64[2]={0,300} f32[300]={1} -> bf16[1]={300}",
     /* A fused multiply-add would leave 2^-24. */
     "f32[2]={-0x1.002p0,0x1.001p0} i64[2]={0,1} i64[2]={0,2} f32[2]={1,0x1.001p0} -> f32[1]={0}",
-    NULL};
+    NULL,
+};
 
-static const refusal pool_rows_refusals[] = {
+static const refusal refusals[] = {
     {"f32[3,2] i64[2] i32[2] -> f32[1,2]", DOP_ERROR_TYPE, "offsets"},
     {"f32[3,2] i64[2] i64[0] -> f32[0,2]", DOP_ERROR_SHAPE, "offsets"},
     {"f32[3,2] i64[2,1] i64[2] -> f32[1,2]", DOP_ERROR_SHAPE, "index"},
@@ -149,10 +176,37 @@ static const refusal pool_rows_refusals[] = {
     {"f32[3,2] i64[2] i64[2] f32[3] -> f32[1,2]", DOP_ERROR_SHAPE, "weights"},
     {"f32[3,2] i64[2] i64[2] f32[2,1] -> f32[1,2]", DOP_ERROR_SHAPE, "weights"},
     {"f32[3,2] i64[2] i64[2] f32[2,2,1] -> f32[1,2]", DOP_ERROR_SHAPE, "weights"},
-    {0}};
+    {0},
+};
 
-const record group_index_record = {"group_index",        group_index_kinds,
-                                   sample_group_index,   reference_group_index,
-                                   group_index_examples, group_index_refusals};
-const record pool_rows_record = {"pool_rows",         pool_rows_kinds,    sample_pool_rows,
-                                 reference_pool_rows, pool_rows_examples, pool_rows_refusals};
+static const bad_index_call bad_indices[] = {
+    {"f32[3,0] i64[2]={0,3} i64[2]={0,2} -> f32[1,0]", BAD_INDEX(1, 1, 3, 0, 3)},
+    {"f32[3] i64[2]={9} i64[3]={0,2,1} -> f32[2]", BAD_INDEX(2, 2, 1, 2, 3)},
+    {"f32[3] i64[2] i64[1]={3} -> f32[0]", BAD_INDEX(2, 0, 3, 0, 3)},
+    {0},
+};
+
+static const plain_call oversized[] = {
+    {"f32[65537,4] i64[65537] i64[65538] -> f32[65537,4]", 65537},
+    {"f32[9,4] i64[65537] i64[2] reduce=mean -> f32[1,4]", 9},
+    {"f32[3,65537] i64[4] i64[3] -> f32[2,65537]", 3},
+    {0},
+};
+
+static const plain_call giants[] = {
+    {"u8[1,1009] i32[3] i32[2] -> u8[1,1009]", 1},
+    {"u8[251,256] i64[1009] i64[2] -> u8[1,256]", 251},
+    {0},
+};
+
+const record pool_rows_record = {
+    .op = "pool_rows",
+    .kinds = kinds,
+    .sample = sample_pool_rows,
+    .reference = reference,
+    .examples = examples,
+    .refusals = refusals,
+    .bad_indices = bad_indices,
+    .oversized = oversized,
+    .giants = giants,
+};
