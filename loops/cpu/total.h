@@ -6,21 +6,26 @@
 #include "loops/reduction.h"
 #include "shape/float_bits.h"
 
+/* An operand may lie at any address. */
+typedef uint16_t dop_unaligned_u16 __attribute__((aligned(1)));
+typedef uint32_t dop_unaligned_u32 __attribute__((aligned(1)));
+typedef uint64_t dop_unaligned_u64 __attribute__((aligned(1)));
+
 DOP_INLINE uint64_t dop_load_bits(const char *address, int32_t width) {
   switch (width) {
     case 1: return *(const uint8_t *)address;
-    case 2: return *(const uint16_t *)address;
-    case 4: return *(const uint32_t *)address;
-    default: return *(const uint64_t *)address;
+    case 2: return *(const dop_unaligned_u16 *)address;
+    case 4: return *(const dop_unaligned_u32 *)address;
+    default: return *(const dop_unaligned_u64 *)address;
   }
 }
 
 DOP_INLINE void dop_store_bits(char *address, uint64_t bits, int32_t width) {
   switch (width) {
     case 1: *(uint8_t *)address = (uint8_t)bits; break;
-    case 2: *(uint16_t *)address = (uint16_t)bits; break;
-    case 4: *(uint32_t *)address = (uint32_t)bits; break;
-    default: *(uint64_t *)address = bits;
+    case 2: *(dop_unaligned_u16 *)address = (uint16_t)bits; break;
+    case 4: *(dop_unaligned_u32 *)address = (uint32_t)bits; break;
+    default: *(dop_unaligned_u64 *)address = bits;
   }
 }
 
@@ -92,10 +97,10 @@ DOP_INLINE void dop_store_total(char *dest, uint64_t total, dop_dtype type) {
   dop_store_bits(dest, total, dop_width(type));
   /* Stores of their own, so that the next term need not wait for the test. */
   if (type == DOP_F32 && DOP_UNLIKELY(__builtin_isnan(single))) {
-    *(volatile uint32_t *)dest = DOP_F32_NAN;
+    *(volatile dop_unaligned_u32 *)dest = DOP_F32_NAN;
   }
   if (type == DOP_F64 && DOP_UNLIKELY(__builtin_isnan(dop_f64_from_bits(total)))) {
-    *(volatile uint64_t *)dest = DOP_F64_NAN;
+    *(volatile dop_unaligned_u64 *)dest = DOP_F64_NAN;
   }
 }
 
