@@ -4,6 +4,7 @@
 
 #include "ops/declarable/built_ins.h"
 #include "runtime/device.h"
+#include "runtime/parallel.h"
 #include "runtime/queue.h"
 #include "shape/tad.h"
 
@@ -72,7 +73,7 @@ void dop_engine_set_threads(dop_engine *engine, int32_t threads) {
 }
 
 int32_t dop_engine_threads(const dop_engine *engine) {
-  return engine ? dop_runtime_threads(engine->runtime) : 0;
+  return engine ? dop_threads_in_force(engine->runtime) : 0;
 }
 
 dop_status dop_engine_cache_stats(dop_engine *engine, dop_cache_kind cache, dop_cache_stats *stats,
@@ -93,6 +94,7 @@ dop_status dop_engine_cache_stats(dop_engine *engine, dop_cache_kind cache, dop_
 dop_status dop_engine_register_op(dop_engine *engine, const dop_op *op, dop_error *error) {
   DOP_REQUIRE(engine, error);
   DOP_REQUIRE(op, error);
+  DOP_TRY(dop_runtime_check_copy(engine->runtime, error));
   return dop_registry_add(&engine->registry, engine->runtime, op, error);
 }
 

@@ -7,8 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The library's only mutable global: 0 until forks are watched, then 1 + the number of forks that
- * led to this process. */
+/* 0 until forks are watched, then 1 + the number of forks that led to this process. */
 static atomic_uint generation;
 
 static void count_fork(void) { atomic_fetch_add(&generation, 1); }
@@ -35,13 +34,17 @@ bool dop_watch_forks(void) {
   return true;
 }
 
-bool dop_is_forked_child(void) {
-  return atomic_load_explicit(&generation, memory_order_relaxed) > 1;
+unsigned dop_fork_generation(void) {
+  /* A second copy of the library in the process may be handed the first one's engine. */
+  const unsigned watched = atomic_load_explicit(&generation, memory_order_relaxed);
+  return watched ? watched : 1;
 }
+
+bool dop_is_forked_child(void) { return dop_fork_generation() > 1; }
 
 bool dop_lock_acquire(dop_lock *lock) {
   enum { SPINS_BEFORE_YIELD = 200 };
-  const unsigned mine = atomic_load_explicit(&generation, memory_order_relaxed);
+  const unsigned mine = dop_fork_generation();
   for (unsigned spins = 0;; spins++) {
     unsigned holder = atomic_load_explicit(&lock->holder_generation, memory_order_relaxed);
     if (holder != mine &&

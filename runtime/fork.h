@@ -8,6 +8,8 @@
 /* Installs the fork handler, once. False if the system refuses. */
 bool dop_watch_forks(void);
 bool dop_is_forked_child(void);
+/* It changes at each fork, so threads that were noted under another are gone. Never 0. */
+unsigned dop_fork_generation(void);
 
 /* A spin lock for short sections. Zero is unlocked. */
 typedef struct dop_lock {

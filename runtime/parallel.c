@@ -4,12 +4,15 @@
 
 #include "runtime/float_mode.h"
 #include "runtime/fork.h"
+#include "runtime/openmp.h"
 
 typedef struct tasks {
   void (*task)(void *data, int64_t i);
   void *data;
   int64_t count;
   _Atomic int64_t next;
+  const dop_thread_pool *pool;
+  int32_t threads;
 } tasks;
 
 typedef struct ranges {
@@ -19,9 +22,33 @@ typedef struct ranges {
   int64_t parts;
 } ranges;
 
+static const dop_lent_pool *pool_of(const dop_queue *queue) {
+  return queue->pool.pool.run ? &queue->pool : dop_runtime_pool(queue->runtime);
+}
+
+static int32_t threads_granted(const dop_lent_pool *lent, int32_t wanted) {
+  if (lent->pool.run) return lent->generation == dop_fork_generation() ? wanted : 1;
+  return dop_is_forked_child() ? 1 : (int32_t)dop_min(wanted, dop_openmp_most_threads());
+}
+
 int32_t dop_parallel_threads(const dop_queue *queue) {
-  if (queue->threads > 0 && !dop_is_forked_child()) return queue->threads;
-  return dop_runtime_threads(queue->runtime);
+  return threads_granted(pool_of(queue),
+                         queue->threads > 0 ? queue->threads : dop_runtime_threads(queue->runtime));
+}
+
+int32_t dop_threads_in_force(const dop_runtime *runtime) {
+  return threads_granted(dop_runtime_pool(runtime), dop_runtime_threads(runtime));
+}
+
+/* A pool wakes a thread for each task, but OpenMP its whole team. A thread that has a processor to
+ * wait on wakes in a fraction of a grain. One that must take its turn costs a whole one. */
+int32_t dop_threads_for(const dop_queue *queue, int64_t grains) {
+  enum { THREADS_WOKEN_IN_A_GRAIN = 8 };
+  if (grains < 2) return 1;
+  const int32_t threads = dop_parallel_threads(queue);
+  if (pool_of(queue)->pool.run) return threads;
+  const int64_t crowded = dop_max(threads - dop_runtime_processors(queue->runtime), 0);
+  return grains >= threads / THREADS_WOKEN_IN_A_GRAIN + crowded ? threads : 1;
 }
 
 /* A worker begins with the task of its own number, which it finds in its cache from the last call.
@@ -36,14 +63,15 @@ static void run_worker(void *data, int64_t worker) {
   dop_float_mode_leave(mode);
 }
 
-/* The team always has all the threads: libgomp ends those that a smaller one leaves out. */
-static void run_with_openmp(tasks *work, int workers, int team) {
-#ifdef _OPENMP
-#pragma omp parallel for schedule(static, 1) num_threads(team)
-#else
-  (void)team;
-#endif
-  for (int worker = 0; worker < workers; worker++) run_worker(work, worker);
+static void run_workers(void *data) {
+  tasks *work = data;
+  const int32_t workers = (int32_t)dop_min(work->count, work->threads);
+  atomic_init(&work->next, workers);
+  if (work->pool->run) {
+    work->pool->run(work->pool->user_data, workers, run_worker, work);
+  } else {
+    dop_openmp_run(work->threads, workers, run_worker, work);
+  }
 }
 
 void dop_parallel_tasks(const dop_queue *queue, int64_t count, void (*task)(void *data, int64_t i),
@@ -53,14 +81,8 @@ void dop_parallel_tasks(const dop_queue *queue, int64_t count, void (*task)(void
     for (int64_t i = 0; i < count; i++) task(data, i);
     return;
   }
-  const int64_t workers = dop_min(count, threads);
-  tasks work = {task, data, count, workers};
-  const dop_thread_pool *pool = queue->pool.run ? &queue->pool : dop_runtime_pool(queue->runtime);
-  if (pool->run) {
-    pool->run(pool->user_data, workers, run_worker, &work);
-  } else {
-    run_with_openmp(&work, (int)workers, threads);
-  }
+  tasks work = {task, data, count, 0, &pool_of(queue)->pool, threads};
+  dop_call_in_hosts_float_mode(run_workers, &work);
 }
 
 static void run_range(void *data, int64_t i) {
@@ -74,12 +96,12 @@ void dop_parallel_for(const dop_queue *queue, int64_t count, int64_t grain,
   /* Long work is cut finer than the threads, so that one slow thread does not hold up the rest. */
   enum { GRAINS_WORTH_BALANCING = 32, RANGES_PER_THREAD = 4 };
   if (count <= 0) return;
-  const int64_t threads = count / 2 >= grain ? dop_parallel_threads(queue) : 1;
+  const int64_t grains = count / dop_max(grain, 1);
+  const int64_t threads = dop_threads_for(queue, grains);
   if (threads == 1) {
     body(data, 0, count);
     return;
   }
-  const int64_t grains = count / dop_max(grain, 1);
   const int64_t parts = grains >= threads * GRAINS_WORTH_BALANCING ? threads * RANGES_PER_THREAD
                                                                    : dop_min(grains, threads);
   ranges work = {body, data, count, parts};

@@ -2,6 +2,7 @@
 
 #include "runtime/cuda.h"
 #include "runtime/device.h"
+#include "runtime/fork.h"
 
 static const dop_device host = {DOP_DEVICE_CPU, 0};
 
@@ -72,11 +73,8 @@ void dop_queue_destroy(dop_queue *queue) {
   dop_runtime_release(runtime);
 }
 
-static dop_status grow_scratch(dop_queue *queue, dop_device device, dop_scratch *scratch,
-                               size_t bytes, dop_error *error) {
-  if (bytes <= scratch->bytes) return DOP_OK;
-  /* Sizes that creep upwards should not reallocate at every call. */
-  if (bytes < scratch->bytes + scratch->bytes / 4) bytes = scratch->bytes + scratch->bytes / 4;
+static dop_status replace_scratch(dop_queue *queue, dop_device device, dop_scratch *scratch,
+                                  size_t bytes, dop_error *error) {
   void *memory = NULL;
   if (device.type == DOP_DEVICE_CUDA && has_pooled_scratch(queue)) {
     dop_cuda_free_on_stream(queue->stream, scratch->memory);
@@ -88,6 +86,16 @@ static dop_status grow_scratch(dop_queue *queue, dop_device device, dop_scratch 
   }
   *scratch = (dop_scratch){memory, bytes};
   return DOP_OK;
+}
+
+static dop_status grow_scratch(dop_queue *queue, dop_device device, dop_scratch *scratch,
+                               size_t bytes, dop_error *error) {
+  if (bytes <= scratch->bytes) return DOP_OK;
+  /* Sizes that creep upwards should not reallocate at every call, while there is room. */
+  const size_t roomy = scratch->bytes + scratch->bytes / 4;
+  if (bytes < roomy && replace_scratch(queue, device, scratch, roomy, NULL) == DOP_OK)
+    return DOP_OK;
+  return replace_scratch(queue, device, scratch, bytes, error);
 }
 
 dop_status dop_queue_grow_host_scratch(dop_queue *queue, size_t bytes, dop_error *error) {
@@ -117,6 +125,6 @@ dop_status dop_queue_copy(dop_queue *queue, void *to, const void *from, size_t b
 
 void dop_queue_set_threads(dop_queue *queue, const dop_thread_pool *pool, int32_t threads) {
   if (!queue) return;
-  queue->pool = pool ? *pool : (dop_thread_pool){0};
+  queue->pool = (dop_lent_pool){pool ? *pool : (dop_thread_pool){0}, dop_fork_generation()};
   queue->threads = dop_clamp_threads(threads);
 }

@@ -30,7 +30,7 @@ struct dop_queue {
   dop_device device;
   void *stream;
 
-  dop_thread_pool pool; /* zeroed: the engine's */
+  dop_lent_pool pool;   /* zeroed: the engine's */
   int32_t threads;      /* 0: the engine's */
   dop_isa isa;          /* the best that this CPU has; tests lower it */
   dop_twice twice;      /* what suits this CPU; tests vary it */

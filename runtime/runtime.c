@@ -2,27 +2,24 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 #if defined(__x86_64__)
 #include <cpuid.h>
-#endif
-#ifdef _OPENMP
-#include <omp.h>
 #endif
 
 #include "runtime/cuda.h"
 #include "runtime/error.h"
 #include "runtime/fork.h"
-
-/* OpenMP ends the process if it cannot start the threads that it is asked for. */
-#define MOST_THREADS 1024
+#include "runtime/openmp.h"
+#include "runtime/quota.h"
 
 struct dop_runtime {
+  const void *copy; /* an address in the copy of the library that made it */
   atomic_size_t references;
   dop_allocator allocator;
-  dop_thread_pool pool;
+  dop_lent_pool pool;
   atomic_int threads;
   int32_t processors;
+  int32_t most_by_default;
   dop_isa isa;
   dop_twice twice;
   _Atomic(dop_finalizer *) finalizers;
@@ -63,14 +60,26 @@ dop_status dop_runtime_create(const dop_engine_options *options, dop_runtime **r
   dop_runtime *made = allocate_host(&options->allocator, sizeof *made, error);
   if (!made) return DOP_ERROR_MEMORY;
   made->allocator = options->allocator;
-  made->pool = options->thread_pool;
-  made->processors = (int32_t)dop_max(1, sysconf(_SC_NPROCESSORS_ONLN));
+  made->copy = &host;
+  made->pool = (dop_lent_pool){options->thread_pool, dop_fork_generation()};
+  made->processors = (int32_t)dop_min(dop_openmp_processors(), dop_cpu_quota("/proc/self"));
+  /* NOLINTNEXTLINE(concurrency-mt-unsafe): as safe as OpenMP's own reading of it */
+  const bool user_chose = getenv("OMP_NUM_THREADS");
+  made->most_by_default = user_chose ? DOP_MOST_THREADS : dop_clamp_threads(made->processors);
   detect_cpu(made);
   atomic_init(&made->references, 1);
   atomic_init(&made->threads, dop_clamp_threads(options->threads));
   atomic_init(&made->finalizers, NULL);
   *runtime = made;
   return DOP_OK;
+}
+
+dop_status dop_runtime_check_copy(const dop_runtime *runtime, dop_error *error) {
+  if (runtime->copy == &host) return DOP_OK;
+  return DOP_FAIL(error, DOP_ERROR_UNSUPPORTED,
+                  "the engine is from another copy of declops, as when a program linked to the "
+                  "static library loads ops linked to the shared one; link both to the shared "
+                  "library, or export the program's symbols (-rdynamic)");
 }
 
 void dop_runtime_retain(dop_runtime *runtime) {
@@ -130,7 +139,7 @@ void dop_free_on(dop_runtime *runtime, dop_device device, void *memory) {
 bool dop_runtime_has_allocator(const dop_runtime *runtime) { return runtime->allocator.allocate; }
 
 int32_t dop_clamp_threads(int32_t threads) {
-  return (int32_t)dop_max(0, dop_min(threads, MOST_THREADS));
+  return (int32_t)dop_max(0, dop_min(threads, DOP_MOST_THREADS));
 }
 
 void dop_runtime_set_threads(dop_runtime *runtime, int32_t threads) {
@@ -138,17 +147,13 @@ void dop_runtime_set_threads(dop_runtime *runtime, int32_t threads) {
 }
 
 int32_t dop_runtime_threads(const dop_runtime *runtime) {
-  if (dop_is_forked_child()) return 1;
   const int32_t chosen = atomic_load_explicit(&runtime->threads, memory_order_relaxed);
   if (chosen > 0) return chosen;
-#ifdef _OPENMP
-  return dop_clamp_threads(omp_get_max_threads());
-#else
-  return dop_clamp_threads(runtime->processors);
-#endif
+  return (int32_t)dop_min(dop_openmp_default_threads(), runtime->most_by_default);
 }
 
-const dop_thread_pool *dop_runtime_pool(const dop_runtime *runtime) { return &runtime->pool; }
+int32_t dop_runtime_processors(const dop_runtime *runtime) { return runtime->processors; }
+const dop_lent_pool *dop_runtime_pool(const dop_runtime *runtime) { return &runtime->pool; }
 
 dop_isa dop_runtime_isa(const dop_runtime *runtime) { return runtime->isa; }
 dop_twice dop_runtime_twice(const dop_runtime *runtime) { return runtime->twice; }

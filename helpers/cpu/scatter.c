@@ -214,7 +214,9 @@ DOP_INLINE bool scatter(const scatter_state *state, const dop_launch *launch) {
   const bool in_place = table == launch->inputs[0];
   if (!in_place) dop_copier_run(&state->copier, launch);
   const bool spread =
-      state->spread_threads && dop_parallel_threads(queue) >= state->spread_threads &&
+      state->spread_threads &&
+      dop_threads_for(queue, state->walk->dims.count / state->walk->grain) >=
+          state->spread_threads &&
       (state->spread_route != PARTIALS || dop_partials_suit(&state->partials, table));
   const scatter_route route = spread ? state->spread_route : state->route;
   if (route == CHECK_ONLY) return dop_indices_are_good(&state->check, queue, index);

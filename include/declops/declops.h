@@ -10,7 +10,9 @@
  *
  * Rules for every function:
  * - A call that can fail returns a status and, on failure only, fills `error`, which may be NULL.
- *   A handle that it was to make is then NULL. The library never aborts or prints.
+ *   A handle that it was to make is then NULL. The library never aborts or prints, but OpenMP does
+ *   if it cannot start a thread. A team grows only after a trial has found room for it, so that
+ *   takes memory that runs out later, or a larger OMP_STACKSIZE. A host's pool rules it out.
  * - Engines, plans and TAD packs may be shared by threads. A queue or a context serves one thread
  *   at a time.
  * - Handles may be destroyed in any order, and destroying NULL does nothing.
@@ -66,7 +68,8 @@ typedef enum dop_status {
 typedef struct dop_error {
   dop_status status;
   /* For DOP_ERROR_INDEX, else 0: the input that holds the first bad index, its flat row-major
-   * position there, its value, and the values allowed, lowest <= value < limit. */
+   * position there, its value, and the values allowed, lowest <= value < limit. The position is
+   * -1 if another thread replaced the bad index before it could be found again. */
   int32_t input;
   int64_t position;
   int64_t value;
@@ -162,7 +165,7 @@ typedef struct dop_engine_options {
   size_t plan_cache_bytes;     /* 0 means 16 MiB */
   dop_allocator allocator;     /* zeroed means malloc and cudaMalloc */
   dop_thread_pool thread_pool; /* zeroed means OpenMP */
-  int32_t threads;             /* 0 means OpenMP's default */
+  int32_t threads;             /* 0 means OpenMP's default, within the CPU quota */
   int32_t reserved;            /* 0 */
 } dop_engine_options;
 
@@ -173,7 +176,8 @@ DOP_API void dop_engine_destroy(dop_engine *engine);
 
 /* The most threads that a CPU op uses; 0 restores the default. It never changes a result. */
 DOP_API void dop_engine_set_threads(dop_engine *engine, int32_t threads);
-/* The number in force, which is 1 in a forked child. */
+/* The number in force here. With OpenMP's threads that is 1 in a forked child and inside a parallel
+ * region. With a pool, it is 1 if the engine was made before the fork. */
 DOP_API int32_t dop_engine_threads(const dop_engine *engine);
 
 typedef enum dop_cache_kind { DOP_CACHE_TAD_PACKS = 0, DOP_CACHE_PLANS = 1 } dop_cache_kind;

@@ -84,7 +84,7 @@ bool dop_visit_range(const dop_visit *visit, int64_t begin, int64_t end) {
 
 int64_t dop_task_count(const dop_queue *queue, int64_t count, int64_t grain) {
   if (count < 2 * grain) return 1;
-  const int64_t threads = dop_parallel_threads(queue);
+  const int64_t threads = dop_threads_for(queue, count / grain);
   /* Short work goes one task to a thread, which finds its share in its cache at the next call. Once
    * any is woken, another costs little, so a task may have half a grain. */
   if (threads == 1 || count / grain < threads * DOP_CPU_BALANCED_GRAINS) {

@@ -1,4 +1,6 @@
 /* Loading a library of ops. */
+#include <declops/op.h>
+#include <dlfcn.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -6,15 +8,16 @@
 #include "support/scene.h"
 #include "support/tracker.h"
 
-static const char *plugin_path(void) {
-  static const char name[] = "libdeclops_test_plugin.so";
+static const char *path_from_program(const char *name) {
   static char path[4096];
-  const ssize_t length = readlink("/proc/self/exe", path, sizeof path - sizeof name);
+  const ssize_t length = readlink("/proc/self/exe", path, sizeof path - strlen(name) - 1);
   ck_assert_int_gt(length, 0);
   path[length] = '\0';
-  memcpy(strrchr(path, '/') + 1, name, sizeof name);
+  memcpy(strrchr(path, '/') + 1, name, strlen(name) + 1);
   return path;
 }
+
+static const char *plugin_path(void) { return path_from_program("libdeclops_test_plugin.so"); }
 
 START_TEST(a_loaded_op_runs_and_reports_like_a_built_in) {
   dop_engine *engine;
@@ -79,7 +82,27 @@ START_TEST(a_load_that_fails_half_way_can_be_tried_again) {
 }
 END_TEST
 
+/* This program has the static library. Ops that were linked to the shared one would call this. */
+START_TEST(another_copy_of_the_library_refuses_our_engine) {
+  void *shared = dlopen(path_from_program("../libdeclops.so"), RTLD_NOW | RTLD_LOCAL);
+  if (!shared) {
+    skip_test("the shared library was not built");
+    return;
+  }
+  void *symbol = dlsym(shared, "dop_engine_register_op");
+  dop_status (*register_op)(dop_engine *, const dop_op *, dop_error *);
+  memcpy(&register_op, &symbol, sizeof symbol);
+  rig r = open_rig(CPU, NULL);
+  dop_error error;
+  ASSERT_STATUS(register_op(r.engine, &(dop_op){.struct_size = sizeof(dop_op)}, &error),
+                DOP_ERROR_UNSUPPORTED);
+  ASSERT_MENTIONS("another copy of declops");
+  close_rig(&r);
+}
+END_TEST
+
 void add_loaded_ops_tests(void) {
+  add_test(another_copy_of_the_library_refuses_our_engine);
   add_device_test(a_loaded_op_runs_and_reports_like_a_built_in, ON_BOTH);
   add_test(loading_says_what_went_wrong);
   add_test(a_load_that_fails_half_way_can_be_tried_again);

@@ -149,7 +149,7 @@ static dop_status infer_nothing(dop_node *node, dop_error *error) {
 static dop_status note_threads(const dop_launch *launch, dop_error *error) {
   (void)error;
   for (int i = 0; i < 10; i++) {
-    dop_launch_parallel_for(launch, i % 2 ? 2 : THREADS, 1, note_thread, NULL);
+    dop_launch_parallel_for(launch, i % 2 ? THREADS - 1 : 4 * THREADS, 1, note_thread, NULL);
   }
   return DOP_OK;
 }
@@ -247,7 +247,44 @@ START_TEST(a_forked_child_runs_serially_with_usable_locks) {
 }
 END_TEST
 
+/* The pools run their tasks on the calling thread: a sanitizer may not start one after a fork. */
+static void count_and_run_here(void *user_data, int64_t count,
+                               void (*task)(void *task_data, int64_t i), void *task_data) {
+  *(int *)user_data += (int)count;
+  for (int64_t i = 0; i < count; i++) task(task_data, i);
+}
+
+static bool child_uses_only_its_own_pools(scene *inherited, const int *inherited_tasks) {
+  int engine_tasks = 0;
+  int queue_tasks = 0;
+  tracker memory = {0};
+  dop_engine *engine = tracked_engine(
+      &memory,
+      (dop_engine_options){.thread_pool = {count_and_run_here, &engine_tasks}, .threads = 4});
+  scene *own = open_scene(CPU, engine, "pull_rows", large_pull);
+  if (!launch_and_judge(&own->stage, ONE_SHOT) || !launch_and_judge(&inherited->stage, ONE_SHOT))
+    return false;
+  dop_queue_set_threads(inherited->rig.queue, &(dop_thread_pool){count_and_run_here, &queue_tasks},
+                        3);
+  return launch_and_judge(&inherited->stage, ONE_SHOT) && dop_engine_threads(engine) == 4 &&
+         engine_tasks == 4 && queue_tasks == 3 && *inherited_tasks == 0;
+}
+
+START_TEST(a_pool_that_is_lent_after_a_fork_is_used) {
+  int tasks = 0;
+  scene *s = open_scene(CPU, NULL, "pull_rows", large_pull);
+  dop_queue_set_threads(s->rig.queue, &(dop_thread_pool){count_and_run_here, &tasks}, 4);
+  const pid_t child = fork();
+  if (child == 0) _exit(child_uses_only_its_own_pools(s, &tasks) ? EXIT_SUCCESS : EXIT_FAILURE);
+  int status = -1;
+  ck_assert(child > 0 && waitpid(child, &status, 0) == child);
+  ck_assert_int_eq(status, 0);
+  close_scene(s);
+}
+END_TEST
+
 void add_threads_tests(void) {
+  add_test(a_pool_that_is_lent_after_a_fork_is_used);
   add_device_test(eight_threads_share_plans_and_tiny_caches, ON_BOTH);
   add_op_test(a_kernels_tasks_keep_apart, ON_CPU);
   add_test(small_work_ends_no_thread);

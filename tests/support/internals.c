@@ -8,6 +8,7 @@
 #include "loops/cuda/kernels.h"
 #include "loops/cuda/tuning.h"
 #include "runtime/queue.h"
+#include "runtime/quota.h"
 
 #define NAME(kernel) #kernel,
 
@@ -44,6 +45,8 @@ void prefetch_twice_from_large_sources(dop_queue *queue) { queue->twice = DOP_TW
 void set_prefetch_twice(dop_queue *queue, bool always) {
   queue->twice = always ? DOP_TWICE_FROM_ANY : DOP_TWICE_NEVER;
 }
+
+int32_t cpu_quota_of(const char *process) { return dop_cpu_quota(process); }
 
 int64_t threshold_near(int64_t size) {
   /* The build lists every constant in the tuning headers. */

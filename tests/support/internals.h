@@ -21,6 +21,9 @@ const char *instruction_set_name(int set);
 void prefetch_twice_from_large_sources(dop_queue *queue);
 void set_prefetch_twice(dop_queue *queue, bool always);
 
+/* The CPU quota that the library finds for a folder like /proc/self; INT32_MAX for none. */
+int32_t cpu_quota_of(const char *process);
+
 /* The tuning constant of either device that is closest in ratio. */
 int64_t threshold_near(int64_t size);
 
