@@ -1,5 +1,6 @@
 #include "helpers/pool_rows.h"
 
+#include "loops/cpu/check.h"
 #include "loops/cpu/reduce.h"
 
 typedef struct pool_rows_state {
@@ -36,16 +37,22 @@ dop_status dop_cpu_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *a
   return DOP_OK;
 }
 
-static int64_t offset_at(const dop_pool_rows_args *args, const dop_launch *launch, int64_t bag) {
+static int64_t raw_offset_at(const dop_pool_rows_args *args, const dop_launch *launch,
+                             int64_t bag) {
   const char *offsets = launch->inputs[DOP_OFFSETS_INPUT];
   return dop_load_index(offsets + bag * args->offsets_stride, args->rule.width);
+}
+
+/* The offsets were checked, but another thread may have changed them since. */
+static int64_t offset_at(const dop_pool_rows_args *args, const dop_launch *launch, int64_t bag) {
+  return dop_min(dop_max(raw_offset_at(args, launch, bag), 0), args->index_count);
 }
 
 static dop_status check_offsets(const dop_pool_rows_args *args, const dop_launch *launch,
                                 dop_error *error) {
   const int64_t last = args->offsets_stride ? args->bag_count : 0;
   for (int64_t i = 0, previous = 0; i <= last; i++) {
-    const int64_t offset = offset_at(args, launch, i);
+    const int64_t offset = raw_offset_at(args, launch, i);
     if (offset < previous || offset > args->index_count) {
       return dop_launch_bad_index(launch, DOP_OFFSETS_INPUT, i, offset, previous,
                                   args->index_count + 1, error);
@@ -77,22 +84,28 @@ typedef struct pool_tasks {
   const dop_launch *launch;
   dop_bag_loop *loop;
   const dop_terms *terms;
-  int64_t work;
-  int64_t shares;     /* of the bags */
-  int64_t wide_parts; /* of every row, when there are too few bags to share */
+  const int64_t *first_bag; /* of each share, and then the end */
+  int64_t wide_parts;       /* of every row, when there are too few bags to share */
 } pool_tasks;
 
-static int64_t first_bag_of(const pool_tasks *tasks, const dop_pool_rows_args *args,
-                            int64_t share) {
-  if (share == 0 || share == tasks->shares) return share ? args->bag_count : 0;
-  const int64_t work_before =
-      offset_at(args, tasks->launch, 0) + dop_part_begin(tasks->work, tasks->shares, share);
-  int64_t bag = 0;
-  for (int64_t step = (int64_t)1 << 62; step > 0; step /= 2) {
-    if (step > args->bag_count - bag) continue;
-    if (offset_at(args, tasks->launch, bag + step) + bag + step <= work_before) bag += step;
+/* Done once for all the tasks, so that each bag is in one share even if the offsets change. */
+static void share_bags(int64_t *first_bag, int64_t shares, int64_t work,
+                       const dop_pool_rows_args *args, const dop_launch *launch) {
+  first_bag[0] = 0;
+  first_bag[shares] = args->bag_count;
+  for (int64_t share = 1; share < shares; share++) {
+    const int64_t work_before = offset_at(args, launch, 0) + dop_part_begin(work, shares, share);
+    int64_t low = first_bag[share - 1];
+    for (int64_t high = args->bag_count; low < high;) {
+      const int64_t middle = high - (high - low) / 2;
+      if (offset_at(args, launch, middle) + middle <= work_before) {
+        low = middle;
+      } else {
+        high = middle - 1;
+      }
+    }
+    first_bag[share] = low;
   }
-  return bag;
 }
 
 static bool pool_share(const void *data, int64_t task) {
@@ -102,7 +115,7 @@ static bool pool_share(const void *data, int64_t task) {
   const dop_pool_rows_args *args = &state->args;
   const int64_t share = task / tasks->wide_parts;
   const int64_t part = task % tasks->wide_parts;
-  const int64_t end = first_bag_of(tasks, args, share + 1);
+  const int64_t end = tasks->first_bag[share + 1];
   dop_terms terms = *tasks->terms;
   terms.limit = offset_at(args, launch, end);
   char *out = launch->outputs[0];
@@ -113,10 +126,12 @@ static bool pool_share(const void *data, int64_t task) {
                    .weights = args->weight_dtype ? launch->inputs[DOP_WEIGHTS_INPUT] : NULL,
                    .bag = list};
   bool good = true;
-  for (int64_t b = first_bag_of(tasks, args, share); good && b < end;) {
+  int64_t b = tasks->first_bag[share];
+  for (int64_t first = offset_at(args, launch, b); good && b < end;) {
     for (bags.count = 0; bags.count < DOP_CPU_BAGS && b < end; b++) {
-      list[bags.count++] = (dop_bag){b * args->out_stride, offset_at(args, launch, b),
-                                     offset_at(args, launch, b + 1)};
+      const int64_t last = dop_min(dop_max(raw_offset_at(args, launch, b + 1), first), terms.limit);
+      list[bags.count++] = (dop_bag){b * args->out_stride, first, last};
+      first = last;
     }
     good = dop_fold_rows(&state->row, tasks->loop, &terms, &bags, part, tasks->wide_parts);
   }
@@ -133,23 +148,24 @@ dop_status dop_cpu_pool_rows(const dop_launch *launch, dop_error *error) {
   if (row->bytes == 0 || args->bag_count == 0) return check_indices(args, launch, error);
 
   const int64_t work =
-      offset_at(args, launch, args->bag_count) - offset_at(args, launch, 0) + args->bag_count;
+      args->bag_count +
+      dop_max(offset_at(args, launch, args->bag_count) - offset_at(args, launch, 0), 0);
   const int64_t wanted = dop_row_task_count(queue, row, work);
   const int64_t threads = wanted > 1 ? dop_min(wanted, dop_parallel_threads(queue)) : 1;
   dop_terms terms = state->terms;
   terms.index = launch->inputs[DOP_INDEX_INPUT];
   terms.stream &= (uintptr_t)launch->outputs[0] % 16 == 0;
   dop_pace_far_terms(&terms, row, args->rule.extent[0], queue);
+  const int64_t shares = dop_min(dop_min(wanted, args->bag_count), DOP_CPU_MOST_SHARES);
+  int64_t first_bag[DOP_CPU_MOST_SHARES + 1];
+  share_bags(first_bag, shares, work, args, launch);
   const pool_tasks tasks = {
-      launch,
-      dop_bag_loop_for(queue, &terms),
-      &terms,
-      work,
-      dop_min(wanted, args->bag_count),
+      launch, dop_bag_loop_for(queue, &terms), &terms, first_bag,
       dop_min(dop_ceil_div(threads, args->bag_count), dop_most_row_parts(row))};
   dop_queue_note_kernel(queue,
                         args->weight_dtype ? DOP_CPU_KERNEL_pool_weighted : DOP_CPU_KERNEL_pool);
   if (terms.stream) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_stream);
-  if (dop_run_tasks(queue, tasks.shares * tasks.wide_parts, pool_share, &tasks)) return DOP_OK;
-  return check_indices(args, launch, error);
+  if (dop_run_tasks(queue, shares * tasks.wide_parts, pool_share, &tasks)) return DOP_OK;
+  DOP_TRY(check_indices(args, launch, error));
+  return dop_report_vanished_index(&args->rule, launch, DOP_INDEX_INPUT, error);
 }

@@ -1,5 +1,7 @@
 #include "loops/cpu/check.h"
 
+#include <stdio.h>
+
 #include "loops/cpu/resolve.h"
 
 /* The lanes and the walk, less the dimensions along which the index only repeats itself. */
@@ -81,14 +83,26 @@ static bool search_block(const void *data, const dop_block *block) {
       if (position > search->found->position) break;
       const char *entry =
           search->index + block->at[DOP_INDEX] + r * down[DOP_INDEX] + c * step[DOP_INDEX];
-      int32_t bad = 0;
-      if (dop_resolve_entry(rule, entry, &bad) != DOP_SLOT_BAD) continue;
-      *search->found = (first_bad){
-          position + bad, dop_load_index(entry + bad * rule->component_stride, rule->width),
-          rule->extent[bad]};
+      for (int32_t part = 0; part < rule->depth; part++) {
+        const int64_t value = dop_load_index(entry + part * rule->component_stride, rule->width);
+        if (dop_resolve_index(value, rule->extent[part], rule->mode) != DOP_SLOT_BAD) continue;
+        *search->found = (first_bad){position + part, value, rule->extent[part]};
+        break;
+      }
     }
   }
   return true;
+}
+
+dop_status dop_report_vanished_index(const dop_index_rule *rule, const dop_launch *launch,
+                                     int32_t input, dop_error *error) {
+  const int64_t extent = rule->extent[0];
+  dop_launch_bad_index(launch, input, -1, extent, dop_lowest_index(extent, rule->mode), extent,
+                       error);
+  (void)snprintf(error->message, sizeof error->message,
+                 "%s changed during the call, and for a time held a value out of range",
+                 launch->node->schema->inputs[input].name);
+  return DOP_ERROR_INDEX;
 }
 
 dop_status dop_report_bad_index(const dop_indexing *indexing, const dop_launch *launch,
@@ -100,6 +114,9 @@ dop_status dop_report_bad_index(const dop_indexing *indexing, const dop_launch *
   const bad_search search = {&indexing->rule, launch->inputs[input], &found};
   const dop_visit visit = {dims.dim, dims.rank, search_block, &search};
   dop_visit_whole(&visit, dims.count);
+  if (found.position == INT64_MAX) {
+    return dop_report_vanished_index(&indexing->rule, launch, input, error);
+  }
   return dop_launch_bad_index(launch, input, found.position, found.value,
                               dop_lowest_index(found.extent, indexing->rule.mode), found.extent,
                               error);

@@ -1,5 +1,7 @@
 #include "loops/cpu/group.h"
 
+#include <stdlib.h>
+
 #define TOGETHER 8
 
 static int32_t bit_length(int64_t value) {
@@ -54,8 +56,9 @@ typedef struct dealing {
   const char *values;
   int64_t carried_bytes;
   int64_t chunks;
-  int64_t *counts;     /* for each chunk and bucket; then where its next record goes */
-  dop_record *records; /* NULL while counting */
+  int64_t *counts;      /* for each chunk and bucket; then where its next record goes */
+  dop_record *records;  /* NULL while counting */
+  const int64_t *begin; /* of each bucket */
 } dealing;
 
 /* Gives each of up to DOP_CPU_BATCH digits the next place of its kind, in place, or only counts.
@@ -140,6 +143,10 @@ static bool place_batch(const void *data, const dop_block *batch, const int64_t 
   int64_t places[DOP_CPU_BATCH];
   find_buckets(deal->grouping, keys, count, places);
   take_places(deal->counts, places, count, false);
+  const int64_t last_place = deal->grouping->dims.count - 1;
+  int64_t room = 0; /* negative if any place lies beyond */
+  for (int64_t i = 0; i < count; i++) room |= last_place - places[i];
+  if (room < 0) return false;
   put_records(deal->records, records, places, count);
   return true;
 }
@@ -160,17 +167,65 @@ static bool deal_chunk(const void *data, int64_t chunk) {
   const dop_visit visit = {dims->dim, dims->rank, deal_block, &deal};
   const bool good = dop_visit_range(&visit, dop_part_begin(dims->count, deal.chunks, chunk),
                                     dop_part_begin(dims->count, deal.chunks, chunk + 1));
-  if (!deal.records) memcpy(shared, own, row_bytes);
-  return good;
+  if (!deal.records) {
+    memcpy(shared, own, row_bytes);
+    return good;
+  }
+  /* As it was counted, the chunk ends in each bucket where the next one begins. */
+  const int64_t *ends =
+      chunk + 1 < deal.chunks ? shared + deal.grouping->buckets + 1 : deal.begin + 1;
+  return good && memcmp(own, ends, row_bytes) == 0;
+}
+
+static bool list_batch(const void *data, const dop_block *batch, const int64_t *keys) {
+  const dealing *deal = data;
+  int64_t *listed = deal->counts;
+  for (int64_t i = 0; i < batch->rows * batch->columns; i++, ++*listed) {
+    deal->records[*listed] = (dop_record){keys[i], *listed};
+  }
+  return true;
+}
+
+static bool list_block(const void *data, const dop_block *block) {
+  const dealing *deal = data;
+  return dop_resolve_block(&deal->grouping->resolver, deal->index, block, list_batch, deal);
+}
+
+/* By key, with the skipped entries last, and then by payload. */
+static int compare_records(const void *first, const void *second) {
+  const dop_record *a = first;
+  const dop_record *b = second;
+  if (a->key != b->key) return (uint64_t)a->key < (uint64_t)b->key ? -1 : 1;
+  return (a->payload > b->payload) - (a->payload < b->payload);
+}
+
+/* Slow, but it reads each index once. */
+static __attribute__((cold)) bool deal_changing_entries(dop_groups *groups, dealing deal) {
+  const dop_grouping *grouping = deal.grouping;
+  const dop_dims *dims = &grouping->dims;
+  int64_t listed = 0;
+  deal.counts = &listed;
+  const dop_visit visit = {dims->dim, dims->rank, list_block, &deal};
+  if (!dop_visit_whole(&visit, dims->count)) return false;
+  qsort(deal.records, dims->count, sizeof *deal.records, compare_records);
+  memset(groups->begin, 0, sizeof groups->begin);
+  for (dop_record *record = deal.records; record < deal.records + dims->count; record++) {
+    const int64_t at = dop_dims_offset(dims, DOP_VALUES, record->payload);
+    record->payload = deal.carried_bytes ? 0 : at + grouping->values_bias;
+    if (deal.carried_bytes) memcpy(&record->payload, deal.values + at, deal.carried_bytes);
+    groups->begin[1 + (record->key < 0 ? grouping->buckets : record->key >> grouping->shift)]++;
+  }
+  for (int32_t b = 0; b <= grouping->buckets; b++) groups->begin[b + 1] += groups->begin[b];
+  return true;
 }
 
 bool dop_deal_entries(dop_groups *groups, const dop_grouping *grouping, const dop_queue *queue,
                       char *scratch, const char *index, const char *values, int64_t carried_bytes) {
-  const int64_t chunks =
-      grouping->most_chunks > 1 ? dop_min(grouping->most_chunks, dop_parallel_threads(queue)) : 1;
-  dealing deal = {grouping,      index,  values,
-                  carried_bytes, chunks, (int64_t *)(scratch + grouping->counts_at),
-                  NULL};
+  const int64_t chunks = dop_min(
+      grouping->most_chunks, dop_threads_for(queue, grouping->dims.count / DOP_CPU_GROUP_GRAIN));
+  dealing deal = {grouping,      index,        values,
+                  carried_bytes, chunks,       (int64_t *)(scratch + grouping->counts_at),
+                  NULL,          groups->begin};
   if (!dop_run_tasks(queue, chunks, deal_chunk, &deal)) return false;
   int64_t total = 0;
   for (int32_t bucket = 0; bucket <= grouping->buckets; bucket++) {
@@ -186,7 +241,7 @@ bool dop_deal_entries(dop_groups *groups, const dop_grouping *grouping, const do
   groups->grouping = grouping;
   groups->records = deal.records = (dop_record *)(scratch + grouping->records_at);
   groups->spare = (dop_record *)(scratch + grouping->spare_at);
-  return dop_run_tasks(queue, chunks, deal_chunk, &deal);
+  return dop_run_tasks(queue, chunks, deal_chunk, &deal) || deal_changing_entries(groups, deal);
 }
 
 typedef struct bucket_tasks {

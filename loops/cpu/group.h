@@ -1,7 +1,11 @@
 /* Group by index: a stable, parallel sort of the entries by the place that they name.
  *
  * Chunks of entries are counted, then dealt into buckets by the top bits of their key. Each bucket
- * is then sorted on its own, within a core's cache. */
+ * is then sorted on its own, within a core's cache.
+ *
+ * Counting and dealing both read the index, which another thread may change in between. Dealing
+ * then stops short of any place outside the records, and the entries are read once more, into
+ * records that are sorted where they lie. */
 #ifndef DOP_LOOPS_CPU_GROUP_H
 #define DOP_LOOPS_CPU_GROUP_H
 

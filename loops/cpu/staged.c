@@ -18,8 +18,10 @@ void dop_staging_prepare(dop_staging *staging, const dop_lane_walk *walk,
       tally ? dop_cell_bytes(walk->access.reduction.mean) : walk->access.run_bytes;
   const int64_t slots = indexing->slots.count;
   const int64_t entries = dop_min(indexing->lanes.count * indexing->walk.count, INT64_MAX / 1024);
+  const int64_t listed_bytes =
+      tally && slots > walk->steps ? dop_ceil_div(8 * walk->steps, dop_max(slots, 1)) : 0;
   const int64_t most_cells =
-      (32 * entries + dop_min(256 * entries, DOP_CPU_SPARE_BYTES)) / cell_bytes;
+      (32 * entries + dop_min(256 * entries, DOP_CPU_SPARE_BYTES)) / (cell_bytes + listed_bytes);
   *staging = (dop_staging){0};
   if (walk->listed || walk->steps > UINT32_MAX || slots == 0 || slots > most_cells ||
       !(tally || packing_pays(walk)))
@@ -31,14 +33,19 @@ void dop_staging_prepare(dop_staging *staging, const dop_lane_walk *walk,
     tile = dop_min(walk->across, dop_max(cached, DOP_CPU_LINE_BYTES / walk->access.run_bytes));
   }
   tile = dop_min(tile, most_cells / slots);
+  const bool sparse = tally && slots > walk->steps;
   const int64_t useful =
       dop_min(dop_max(walk->dims.count / walk->grain, 1), walk->lanes * walk->across);
+  const size_t list_at = dop_round_up(slots * tile * cell_bytes, DOP_CPU_LINE_BYTES);
   *staging = (dop_staging){
       .walk = walk,
       .cell_bytes = cell_bytes,
       .tile = tile,
+      .sparse = sparse,
       .most_workers = dop_min(dop_min(most_cells / (slots * tile), useful), DOP_CPU_MAX_WORKERS),
-      .worker_bytes = dop_round_up(slots * tile * cell_bytes, DOP_CPU_LINE_BYTES)};
+      .list_at = list_at,
+      .worker_bytes = list_at + dop_round_up(sparse * walk->steps * tile * sizeof(int64_t),
+                                             DOP_CPU_LINE_BYTES)};
   dop_workspace_add(&staging->scratch_bytes, staging->most_workers, staging->worker_bytes);
 }
 
@@ -51,7 +58,7 @@ typedef struct tile_cells {
   const dop_entries *entries;
   char *cells;
   int64_t width;
-  bool every_slot; /* is opened and closed, rather than those that the index names */
+  int64_t **listed; /* if it is sparse, the next of its entries' slots */
   tile_stage stage;
 } tile_cells;
 
@@ -74,7 +81,8 @@ DOP_INLINE void open_or_close(char *cell, char *dest, const dop_reduction *reduc
   dop_store_total(targets[terms > 0], total, type);
 }
 
-DOP_INLINE void sweep_cells(const tile_cells *tile, const dop_block *block, tile_stage stage,
+/* False on a bad index. */
+DOP_INLINE bool sweep_cells(const tile_cells *tile, const dop_block *block, tile_stage stage,
                             bool mean, dop_dtype type) {
   const dop_lane_walk *walk = tile->staging->walk;
   const dop_reduction reduction = walk->access.reduction;
@@ -83,7 +91,7 @@ DOP_INLINE void sweep_cells(const tile_cells *tile, const dop_block *block, tile
   const int64_t lane_step = block->column_step[DOP_TABLE];
   char *table = tile->entries->table + block->at[DOP_TABLE];
   char *cells = tile->cells;
-  if (tile->every_slot) {
+  if (!tile->listed) {
     const int64_t rows = width > 1 ? lookup.extent : 1;
     const int64_t columns = width > 1 ? width : lookup.extent;
     const int64_t step = width > 1 ? lane_step : lookup.slot_stride;
@@ -93,30 +101,37 @@ DOP_INLINE void sweep_cells(const tile_cells *tile, const dop_block *block, tile
                       type);
       }
     }
-    return;
+    return true;
   }
+  int64_t *listed = *tile->listed;
+  *tile->listed += block->rows * block->columns;
   for (int64_t r = 0; r < block->rows; r++) {
     const char *index =
         tile->entries->index + block->at[DOP_INDEX] + r * block->row_step[DOP_INDEX];
-    for (int64_t c = 0; c < block->columns; c++) {
-      const int64_t value = dop_load_index(index + c * block->column_step[DOP_INDEX], lookup.width);
-      const int64_t slot = dop_resolve_index(value, lookup.extent, lookup.mode);
-      if (slot < 0) continue;
+    for (int64_t c = 0; c < block->columns; c++, listed++) {
+      if (stage == OPEN) {
+        const int64_t value =
+            dop_load_index(index + c * block->column_step[DOP_INDEX], lookup.width);
+        *listed = dop_resolve_index(value, lookup.extent, lookup.mode);
+      }
+      const int64_t slot = *listed;
+      if (slot == DOP_SLOT_BAD) return false;
+      if (slot == DOP_SLOT_SKIPPED) continue;
       open_or_close(cells + (slot * width + (width > 1 ? c : 0)) * dop_cell_bytes(mean),
                     table + slot * lookup.slot_stride + c * lane_step, &reduction, stage, mean,
                     type);
     }
   }
+  return true;
 }
 
-DOP_INLINE void sweep_for_stage(const tile_cells *tile, const dop_block *block, dop_dtype type) {
+DOP_INLINE bool sweep_for_stage(const tile_cells *tile, const dop_block *block, dop_dtype type) {
   if (!dop_is_half(type) || tile->staging->walk->access.reduction.mean) {
-    if (tile->stage == OPEN) sweep_cells(tile, block, OPEN, true, type);
-    if (tile->stage == CLOSE) sweep_cells(tile, block, CLOSE, true, type);
-  } else {
-    if (tile->stage == OPEN) sweep_cells(tile, block, OPEN, false, type);
-    if (tile->stage == CLOSE) sweep_cells(tile, block, CLOSE, false, type);
+    return tile->stage == OPEN ? sweep_cells(tile, block, OPEN, true, type)
+                               : sweep_cells(tile, block, CLOSE, true, type);
   }
+  return tile->stage == OPEN ? sweep_cells(tile, block, OPEN, false, type)
+                             : sweep_cells(tile, block, CLOSE, false, type);
 }
 
 static void pack_or_unpack(const tile_cells *tile, const dop_block *block) {
@@ -136,14 +151,15 @@ static void pack_or_unpack(const tile_cells *tile, const dop_block *block) {
 static bool open_or_close_tile(const void *data, const dop_block *block) {
   const tile_cells *tile = data;
   const dop_lane_walk *walk = tile->staging->walk;
+  bool good = true;
   switch (walk->kind == DOP_WALK_TALLY ? walk->access.reduction.type : 0) {
-    case DOP_F16: sweep_for_stage(tile, block, DOP_F16); break;
-    case DOP_BF16: sweep_for_stage(tile, block, DOP_BF16); break;
-    case DOP_F32: sweep_for_stage(tile, block, DOP_F32); break;
-    case DOP_F64: sweep_for_stage(tile, block, DOP_F64); break;
+    case DOP_F16: good = sweep_for_stage(tile, block, DOP_F16); break;
+    case DOP_BF16: good = sweep_for_stage(tile, block, DOP_BF16); break;
+    case DOP_F32: good = sweep_for_stage(tile, block, DOP_F32); break;
+    case DOP_F64: good = sweep_for_stage(tile, block, DOP_F64); break;
     default: pack_or_unpack(tile, block);
   }
-  return !tile->every_slot; /* which needs only the place of the tile's first block */
+  return good && tile->listed; /* a sweep of every slot needs only the tile's first block */
 }
 
 static bool take_into_cells(const void *data, const dop_block *block) {
@@ -152,30 +168,42 @@ static bool take_into_cells(const void *data, const dop_block *block) {
   const int64_t cell_bytes = tile->staging->cell_bytes;
   dop_lookup lookup = walk->lookup;
   lookup.slot_stride = tile->width * cell_bytes;
-  const int64_t column_step[DOP_DIM_STRIDES] = {[DOP_TABLE] = tile->width > 1 ? cell_bytes : 0,
-                                                [DOP_INDEX] = block->column_step[DOP_INDEX],
-                                                [DOP_VALUES] = block->column_step[DOP_VALUES]};
-  const int64_t row_step[DOP_DIM_STRIDES] = {
+  int64_t column_step[DOP_DIM_STRIDES] = {[DOP_TABLE] = tile->width > 1 ? cell_bytes : 0,
+                                          [DOP_INDEX] = block->column_step[DOP_INDEX],
+                                          [DOP_VALUES] = block->column_step[DOP_VALUES]};
+  int64_t row_step[DOP_DIM_STRIDES] = {
       [DOP_INDEX] = block->row_step[DOP_INDEX], [DOP_VALUES] = block->row_step[DOP_VALUES]};
-  const dop_block moved = {
-      {[DOP_INDEX] = block->at[DOP_INDEX], [DOP_VALUES] = block->at[DOP_VALUES]},
-      block->rows,
-      block->columns,
-      row_step,
-      column_step};
-  const dop_entries entries = {&lookup, tile->entries->access, tile->cells, tile->entries->index,
-                               tile->entries->values};
-  return walk->element_loop(&entries, &moved);
+  dop_block moved = {{[DOP_INDEX] = block->at[DOP_INDEX], [DOP_VALUES] = block->at[DOP_VALUES]},
+                     block->rows,
+                     block->columns,
+                     row_step,
+                     column_step};
+  dop_entries entries = {&lookup, tile->entries->access, tile->cells, tile->entries->index,
+                         tile->entries->values};
+  if (!tile->listed) return walk->element_loop(&entries, &moved);
+  lookup.mode = DOP_INDEX_SKIP;
+  entries.index = (const char *)*tile->listed;
+  *tile->listed += block->rows * block->columns;
+  moved.at[DOP_INDEX] = 0;
+  column_step[DOP_INDEX] = sizeof(int64_t);
+  row_step[DOP_INDEX] = block->columns * column_step[DOP_INDEX];
+  return walk->offset_loop(&entries, &moved);
 }
 
-static bool take_tile(tile_cells *cells, dop_lane_tile tile) {
-  const dop_lane_walk *walk = cells->staging->walk;
-  cells->width = tile.count;
-  cells->stage = OPEN;
-  dop_visit_lane_tile(walk, tile, open_or_close_tile, cells);
-  if (!dop_visit_lane_tile(walk, tile, take_into_cells, cells)) return false;
-  cells->stage = CLOSE;
-  if (walk->kind != DOP_WALK_READ) dop_visit_lane_tile(walk, tile, open_or_close_tile, cells);
+static bool take_stage(tile_cells cells, dop_lane_tile tile, tile_stage stage,
+                       dop_block_loop *loop) {
+  int64_t *next_listed = (int64_t *)(cells.cells + cells.staging->list_at);
+  cells.listed = cells.staging->sparse ? &next_listed : NULL;
+  cells.width = tile.count;
+  cells.stage = stage;
+  return dop_visit_lane_tile(cells.staging->walk, tile, loop, &cells);
+}
+
+static bool take_tile(const tile_cells *cells, dop_lane_tile tile) {
+  if (!take_stage(*cells, tile, OPEN, open_or_close_tile) && cells->staging->sparse) return false;
+  if (!take_stage(*cells, tile, OPEN, take_into_cells)) return false;
+  if (cells->staging->walk->kind != DOP_WALK_READ)
+    take_stage(*cells, tile, CLOSE, open_or_close_tile);
   return true;
 }
 
@@ -205,7 +233,9 @@ bool dop_walk_staged(const dop_staging *staging, dop_queue *queue, char *scratch
   const dop_lane_walk *walk = staging->walk;
   const bool tally = walk->kind == DOP_WALK_TALLY;
   const int64_t threads =
-      staging->most_workers > 1 ? dop_min(staging->most_workers, dop_parallel_threads(queue)) : 1;
+      staging->most_workers > 1
+          ? dop_min(staging->most_workers, dop_threads_for(queue, walk->dims.count / walk->grain))
+          : 1;
   const int64_t width = dop_tile_width(walk, staging->tile, threads);
   dop_access access = walk->access;
   access.sweep = 0;
@@ -213,16 +243,14 @@ bool dop_walk_staged(const dop_staging *staging, dop_queue *queue, char *scratch
   const dop_entries entries = {&walk->lookup, &access, table, index,
                                (char *)(walk->kind == DOP_WALK_FILL ? &access.fill : values)};
   _Atomic int64_t next_tile = 0;
-  const tile_workers workers = {
-      .cells = {.staging = staging,
-                .loops = dop_loops_for(queue),
-                .entries = &entries,
-                .cells = scratch,
-                .every_slot = !tally || walk->lookup.extent <= walk->steps},
-      .width = width,
-      .tiles = dop_tile_count(walk, width),
-      .tiles_at_once = dop_ceil_div(walk->grain, walk->steps * width),
-      .next_tile = &next_tile};
+  const tile_workers workers = {.cells = {.staging = staging,
+                                          .loops = dop_loops_for(queue),
+                                          .entries = &entries,
+                                          .cells = scratch},
+                                .width = width,
+                                .tiles = dop_tile_count(walk, width),
+                                .tiles_at_once = dop_ceil_div(walk->grain, walk->steps * width),
+                                .next_tile = &next_tile};
   dop_queue_note_kernel(queue, tally ? DOP_CPU_KERNEL_tally : DOP_CPU_KERNEL_packed_tiles);
   return dop_run_tasks(queue, dop_min(threads, workers.tiles), take_tiles, &workers);
 }

@@ -10,7 +10,11 @@ typedef struct dop_staging {
   const dop_lane_walk *walk; /* NULL if the walk is not staged */
   int64_t cell_bytes;
   int64_t tile; /* in place of the walk's */
+  /* Only the cells that the index names are opened and closed. Their slots are listed as they are
+   * opened, since an index that changed in between would close a cell of stale bytes. */
+  bool sparse;
   int64_t most_workers;
+  size_t list_at; /* in a worker's bytes */
   size_t worker_bytes;
   size_t scratch_bytes;
 } dop_staging;

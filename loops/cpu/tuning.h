@@ -97,6 +97,8 @@
 #define DOP_CPU_ROW_PART_BYTES 128
 /* The most of a row that is reduced at a time. */
 #define DOP_CPU_BAG_BYTES 8192
+/* The most shares that bags are cut into. */
+#define DOP_CPU_MOST_SHARES 1024
 /* Bags are listed this many at a time. */
 #define DOP_CPU_BAGS 128
 /* A bag's terms go in batches of about this size. */
