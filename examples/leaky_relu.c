@@ -2,38 +2,35 @@
  * build it as a shared library for dop_engine_load_ops. */
 #include "leaky_relu.h"
 
-#include <stdbool.h>
-
 static dop_status infer(dop_node *node, dop_error *error) {
   const dop_tensor *x = &node->inputs[0];
   return dop_node_add_output(node, x->dtype, x->rank, x->shape, error);
 }
 
 static dop_status prepare(dop_node *node, dop_error *error) {
-  const dop_tensor *x = &node->inputs[0], *out = &node->outputs[0];
-  int64_t count = 1;
-  bool is_contiguous = true;
-  for (int32_t axis = x->rank - 1; axis >= 0; count *= x->shape[axis--]) {
-    is_contiguous &=
-        x->shape[axis] == 1 || (x->strides[axis] == count && out->strides[axis] == count);
-  }
-  /* An empty tensor's strides mean nothing. */
-  if (count > 0 && !is_contiguous) {
-    return dop_error_set(error, DOP_ERROR_UNSUPPORTED, "x and out must be C-contiguous");
-  }
-  leaky_relu_state *state = dop_node_allocate(node, sizeof *state, error);
+  leaky_relu_state *state = node->state = dop_node_allocate(node, sizeof *state, error);
   if (!state) return error->status;
-  *state = (leaky_relu_state){count, (float)dop_node_attribute(node, "slope")->real};
-  node->state = state;
+  const int64_t *x = dop_node_input_shape_info(node, 0);
+  *state = (leaky_relu_state){.count = dop_shape_info_length(x),
+                              .slope = dop_node_attribute(node, "slope")->real,
+                              .x = dop_shape_info_by_value(x),
+                              .out = dop_shape_info_by_value(dop_node_output_shape_info(node, 0))};
   return DOP_OK;
 }
 
 static void run_range(void *data, int64_t begin, int64_t end) {
   const dop_launch *launch = data;
   const leaky_relu_state *state = launch->node->state;
-  const float *x = launch->inputs[0];
-  float *out = launch->outputs[0];
-  for (int64_t i = begin; i < end; i++) out[i] = x[i] > 0 ? x[i] : state->slope * x[i];
+  /* The schema has refused any other dtype. */
+  DOP_DISPATCH_DTYPE_OR(DOP_FLOAT_TYPES, launch->node->inputs[0].dtype, T, return, {
+    const T *x = launch->inputs[0];
+    T *out = launch->outputs[0];
+    for (int64_t i = begin; i < end; i++) {
+      const T_value value = DOP_LOAD(T, x + offset_in(&state->x, i));
+      DOP_STORE(T, out + offset_in(&state->out, i),
+                value > 0 ? value : (T_value)state->slope * value);
+    }
+  });
 }
 
 static dop_status leaky_relu_cpu(const dop_launch *launch, dop_error *error) {
@@ -44,9 +41,9 @@ static dop_status leaky_relu_cpu(const dop_launch *launch, dop_error *error) {
 }
 
 dop_status dop_register_ops(dop_engine *engine, dop_error *error) {
-  const dop_dtype f32[] = {DOP_F32, 0};
-  const dop_operand_schema x = {.name = "x", .dtypes = f32};
-  const dop_operand_schema out = {.name = "out", .dtypes = f32, .in_place_inputs = 1 << 0};
+  const dop_dtype floats[] = DOP_DTYPES_OF(DOP_FLOAT_TYPES);
+  const dop_operand_schema x = {.name = "x", .dtypes = floats};
+  const dop_operand_schema out = {.name = "out", .dtypes = floats, .in_place_inputs = 1 << 0};
   const dop_attribute_schema slope = {.name = "slope",
                                       .doc = "The factor of negative elements.",
                                       .type = DOP_VALUE_FLOAT,

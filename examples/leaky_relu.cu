@@ -3,10 +3,16 @@
 
 #include "leaky_relu.h"
 
-static __global__ void leaky_relu(leaky_relu_state state, const float *x, float *out) {
+template <dop_dtype Dtype>
+static __global__ void leaky_relu(const __grid_constant__ leaky_relu_state state, const void *from,
+                                  void *to) {
+  DOP_USING_DTYPE(T, Dtype);
+  const T *x = static_cast<const T *>(from);
+  T *out = static_cast<T *>(to);
   const int64_t step = int64_t{gridDim.x} * blockDim.x;
   for (int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < state.count; i += step) {
-    out[i] = x[i] > 0 ? x[i] : state.slope * x[i];
+    const T_value value = DOP_LOAD(T, x + offset_in(&state.x, i));
+    DOP_STORE(T, out + offset_in(&state.out, i), value > 0 ? value : T_value(state.slope) * value);
   }
 }
 
@@ -15,9 +21,11 @@ dop_status leaky_relu_cuda(const dop_launch *launch, dop_error *error) {
   if (state.count == 0) return DOP_OK;
   const int threads = 256;
   const auto blocks = static_cast<unsigned>(std::min<int64_t>(state.count / threads + 1, 1 << 16));
-  leaky_relu<<<blocks, threads, 0, static_cast<cudaStream_t>(launch->stream)>>>(
-      state, static_cast<const float *>(launch->inputs[0]),
-      static_cast<float *>(launch->outputs[0]));
+  const auto stream = static_cast<cudaStream_t>(launch->stream);
+  DOP_DISPATCH_DTYPE(DOP_FLOAT_TYPES, launch->node->inputs[0].dtype, T, error, {
+    leaky_relu<T_dtype>
+        <<<blocks, threads, 0, stream>>>(state, launch->inputs[0], launch->outputs[0]);
+  });
   const cudaError_t status = cudaGetLastError();
   if (status == cudaSuccess) return DOP_OK;
   return dop_error_set(error, DOP_ERROR_DEVICE, "%s", cudaGetErrorString(status));

@@ -88,7 +88,9 @@ dop_status dop_check_addresses(const dop_plan *plan, const dop_launch *launch, d
     const uintptr_t low = address + (uintptr_t)footprints[i].low;
     if (!address) return refuse_address(launch, i, "is NULL", error);
     if (address & footprints[i].misalignment_mask) {
-      return refuse_address(launch, i, "is not aligned to its element", error);
+      return DOP_FAIL(error, DOP_ERROR_ARGUMENT,
+                      "the data of %s is not aligned to its element, as %s needs; pass a copy",
+                      name_of(node, i).chars, dop_needs_alignment(node));
     }
     if (low > address || low + bytes < low) {
       return refuse_address(launch, i, "would run off the end of memory", error);

@@ -1,5 +1,8 @@
 #include "ops/context.h"
 
+/* A reset keeps up to this much for the next call, which is often like the last. */
+#define MOST_IDLE_BYTES ((size_t)1 << 20)
+
 static void start_words(dop_words *words) {
   words->words = words->inline_words;
   words->count = 0;
@@ -10,6 +13,45 @@ static void start_operands(dop_operands *operands) {
   operands->data = operands->inline_data;
   operands->spans = operands->inline_spans;
   operands->capacity = DOP_INLINE_OPERANDS;
+}
+
+static void start_memory(dop_context *context) {
+  context->plan = NULL;
+  context->inferred = NULL;
+  start_operands(&context->inputs);
+  start_operands(&context->outputs);
+  start_words(&context->pool);
+  start_words(&context->signature);
+}
+
+static void free_unless_inline(dop_runtime *runtime, void *memory, const void *inline_memory) {
+  if (memory != inline_memory) dop_free(runtime, memory);
+}
+
+static void free_memory(dop_context *context) {
+  dop_runtime *runtime = context->engine->runtime;
+  dop_plan_destroy(context->plan);
+  dop_node_destroy(context->inferred);
+  free_unless_inline(runtime, context->inputs.data, context->inputs.inline_data);
+  free_unless_inline(runtime, context->outputs.data, context->outputs.inline_data);
+  free_unless_inline(runtime, context->pool.words, context->pool.inline_words);
+  free_unless_inline(runtime, context->signature.words, context->signature.inline_words);
+}
+
+static size_t held_bytes(const dop_context *context) {
+  const size_t operands = (size_t)context->inputs.capacity + (size_t)context->outputs.capacity;
+  return sizeof *context + operands * (sizeof(void *) + sizeof(dop_span)) +
+         (context->pool.capacity + context->signature.capacity) * sizeof(int64_t) +
+         (context->plan ? context->plan->entry.bytes : 0) +
+         (context->inferred ? context->inferred->arena.bytes : 0);
+}
+
+static void forget_call(dop_context *context) {
+  context->given = context->refused = 0;
+  context->inputs.count = context->inputs.wanted = 0;
+  context->outputs.count = context->outputs.wanted = 0;
+  context->pool.count = 0;
+  context->kept.status = DOP_OK;
 }
 
 dop_status dop_context_create(dop_engine *engine, const char *op, dop_context **context,
@@ -24,39 +66,25 @@ dop_status dop_context_create(dop_engine *engine, const char *op, dop_context **
   dop_engine_retain(engine);
   made->engine = engine;
   made->op = found;
-  made->plan = NULL;
-  made->inferred = NULL;
-  start_operands(&made->inputs);
-  start_operands(&made->outputs);
-  start_words(&made->pool);
-  start_words(&made->signature);
-  dop_context_reset(made);
+  start_memory(made);
+  forget_call(made);
   *context = made;
   return DOP_OK;
 }
 
 void dop_context_reset(dop_context *context) {
   if (!context) return;
-  context->given = context->refused = 0;
-  context->inputs.count = context->inputs.wanted = 0;
-  context->outputs.count = context->outputs.wanted = 0;
-  context->pool.count = 0;
-  context->kept.status = DOP_OK;
-}
-
-static void free_unless_inline(dop_runtime *runtime, void *memory, const void *inline_memory) {
-  if (memory != inline_memory) dop_free(runtime, memory);
+  forget_call(context);
+  if (DOP_UNLIKELY(held_bytes(context) > MOST_IDLE_BYTES)) {
+    free_memory(context);
+    start_memory(context);
+  }
 }
 
 void dop_context_destroy(dop_context *context) {
   if (!context) return;
   dop_engine *engine = context->engine;
-  dop_plan_destroy(context->plan);
-  dop_node_destroy(context->inferred);
-  free_unless_inline(engine->runtime, context->inputs.data, context->inputs.inline_data);
-  free_unless_inline(engine->runtime, context->outputs.data, context->outputs.inline_data);
-  free_unless_inline(engine->runtime, context->pool.words, context->pool.inline_words);
-  free_unless_inline(engine->runtime, context->signature.words, context->signature.inline_words);
+  free_memory(context);
   dop_free(engine->runtime, context);
   dop_engine_destroy(engine);
 }
@@ -67,28 +95,51 @@ DOP_INLINE int64_t *append_span(int64_t *end, const dop_context *context, dop_sp
   return end + span.count;
 }
 
+static __attribute__((cold)) dop_status refuse_unset(const dop_context *context, bool outputs,
+                                                     int32_t position, dop_error *error) {
+  const dop_operand_list list = dop_operands_of(&context->op->schema, outputs);
+  return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%s %d (%s) is not set", list.noun, position,
+                  dop_operand_name(list, position).chars);
+}
+
+DOP_INLINE bool is_set(const dop_operands *operands, int32_t position) {
+  return position < operands->count && operands->spans[position].count > 0;
+}
+
 DOP_INLINE dop_status append_operands(int64_t **end, const dop_context *context, bool outputs,
                                       dop_error *error) {
   const dop_operands *operands = outputs ? &context->outputs : &context->inputs;
   *(*end)++ = operands->count;
   for (int32_t i = 0; i < operands->count || i < operands->wanted; i++) {
-    if (DOP_UNLIKELY(i == operands->count || operands->spans[i].count == 0)) {
-      const dop_operand_list list = dop_operands_of(&context->op->schema, outputs);
-      return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%s %d (%s) is not set", list.noun, i,
-                      dop_operand_name(list, i).chars);
-    }
+    if (DOP_UNLIKELY(!is_set(operands, i))) return refuse_unset(context, outputs, i, error);
     *end = append_span(*end, context, operands->spans[i]);
   }
   return DOP_OK;
 }
 
+/* Inference reads no output, but one that was refused blocks it too. */
+static dop_status check_refused_outputs(const dop_context *context, dop_error *error) {
+  for (int32_t i = 0; i < context->outputs.wanted; i++) {
+    if (!is_set(&context->outputs, i)) return refuse_unset(context, true, i, error);
+  }
+  return DOP_OK;
+}
+
+static __attribute__((cold)) dop_status repeat_refusal(const dop_context *context,
+                                                       dop_error *error) {
+  if (context->refused & DOP_UNMENDABLE) {
+    return DOP_FAIL(error, context->unmendable.status,
+                    "the context must be reset, as a setter failed: %s",
+                    context->unmendable.message);
+  }
+  return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%s must be set again, as setting it failed",
+                  context->op->schema.attributes[__builtin_ctzll(context->refused)].name);
+}
+
 static dop_status join_spans(dop_context *context, bool with_outputs, dop_key *key,
                              dop_error *error) {
   enum { FIXED_WORDS = 4 };
-  if (context->refused) {
-    return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%s must be set again, as setting it failed",
-                    context->op->schema.attributes[__builtin_ctz(context->refused)].name);
-  }
+  if (DOP_UNLIKELY(context->refused)) return repeat_refusal(context, error);
   dop_words *signature = &context->signature;
   DOP_TRY(dop_words_reserve(signature, context->pool.count + FIXED_WORDS, context->engine->runtime,
                             error));
@@ -99,7 +150,8 @@ static dop_status join_spans(dop_context *context, bool with_outputs, dop_key *k
     end = append_span(end, context, context->attributes[__builtin_ctz(left)]);
   }
   DOP_TRY(append_operands(&end, context, false, error));
-  if (with_outputs) DOP_TRY(append_operands(&end, context, true, error));
+  DOP_TRY(with_outputs ? append_operands(&end, context, true, error)
+                       : check_refused_outputs(context, error));
   *key = (dop_key){signature->words, (size_t)(end - signature->words)};
   return DOP_OK;
 }

@@ -32,18 +32,21 @@ typedef struct dop_operands {
   dop_span inline_spans[DOP_INLINE_OPERANDS];
 } dop_operands;
 
+#define DOP_UNMENDABLE ((uint64_t)1 << 63)
+
 struct dop_context {
   dop_engine *engine;
   const dop_registered_op *op;
   dop_plan *plan;           /* of the last run */
   dop_owned_node *inferred; /* of the last inference */
   uint32_t given;           /* a bit for each attribute; only their spans are valid */
-  uint32_t refused;         /* a bit for each attribute whose last setter failed */
+  uint64_t refused; /* a bit for each attribute whose last setter failed, and DOP_UNMENDABLE */
   dop_operands inputs;
   dop_operands outputs;
   dop_words pool;
   dop_words signature;
-  dop_error kept; /* only the status is valid while that is DOP_OK */
+  dop_error kept;       /* only the status is valid while that is DOP_OK */
+  dop_error unmendable; /* the first refusal of something that the op does not have */
   dop_span attributes[DOP_MOST_DECLARED];
 };
 

@@ -36,25 +36,41 @@ static dop_error *place_for_error(dop_context *context) {
   return context->kept.status == DOP_OK ? &context->kept : NULL;
 }
 
-static dop_status store_attribute(dop_context *context, const char *name, dop_value *value,
+/* No setter can make up for this one, so the context is blocked until it is reset. */
+static void refuse_until_reset(dop_context *context, const dop_error *error) {
+  if (place_for_error(context)) context->kept = *error;
+  if (!(context->refused & DOP_UNMENDABLE)) context->unmendable = *error;
+  context->refused |= DOP_UNMENDABLE;
+}
+
+static __attribute__((noinline)) void refuse_name(dop_context *context, const char *name) {
+  dop_error error;
+  dop_attribute_not_found(&context->op->schema, name, &error);
+  refuse_until_reset(context, &error);
+}
+
+static dop_status store_attribute(dop_context *context, int32_t position, dop_value *value,
                                   dop_error *error) {
-  const dop_schema *schema = &context->op->schema;
-  const int32_t position = dop_attribute_position(schema, name);
-  if (position < 0) return dop_attribute_not_found(schema, name, error);
-  const dop_attribute_schema *attribute = &schema->attributes[position];
-  context->refused |= 1U << position;
+  const dop_attribute_schema *attribute = &context->op->schema.attributes[position];
+  context->refused |= (uint64_t)1 << position;
   DOP_TRY(dop_attribute_convert(attribute, value, error));
   dop_span *span = &context->attributes[position];
   if (!(context->given >> position & 1)) *span = (dop_span){0};
   DOP_TRY(resize_span(context, span, dop_attribute_words(attribute, value), error));
   dop_write_attribute(context->pool.words + span->start, span->count, attribute, value);
   context->given |= 1U << position;
-  context->refused &= ~(1U << position);
+  context->refused &= ~((uint64_t)1 << position);
   return DOP_OK;
 }
 
 static void set_attribute(dop_context *context, const char *name, dop_value *value) {
-  if (context) store_attribute(context, name, value, place_for_error(context));
+  if (!context) return;
+  const int32_t position = dop_attribute_position(&context->op->schema, name);
+  if (position < 0) {
+    refuse_name(context, name);
+  } else {
+    store_attribute(context, position, value, place_for_error(context));
+  }
 }
 
 void dop_context_set_bool(dop_context *context, const char *name, int value) {
@@ -111,10 +127,6 @@ static dop_status grow_operands(dop_operands *operands, int32_t count, dop_runti
 static __attribute__((noinline)) dop_status refuse_operand(dop_operand_list list, int32_t position,
                                                            const dop_tensor *tensor,
                                                            dop_error *error) {
-  if (position < 0 || position >= dop_most_operands(list)) {
-    return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "there is no %s %d: the op has at most %d",
-                    list.noun, position, dop_most_operands(list));
-  }
   const dop_text name = dop_operand_name(list, position);
   if (!tensor) return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%s is NULL", name.chars);
   int64_t strides[DOP_MAX_RANK];
@@ -122,10 +134,11 @@ static __attribute__((noinline)) dop_status refuse_operand(dop_operand_list list
 }
 
 DOP_INLINE dop_status store_operand(dop_context *context, bool output, int32_t position,
-                                    const dop_tensor *tensor, dop_error *error) {
+                                    const dop_tensor *tensor, bool byte_strides, dop_error *error) {
   const dop_operand_list list = dop_operands_of(&context->op->schema, output);
-  if (position < 0 || position >= dop_most_operands(list) || !tensor || tensor->rank < 0 ||
-      tensor->rank > DOP_MAX_RANK || (tensor->rank > 0 && !tensor->shape)) {
+  if (position < 0 || position >= dop_most_operands(list)) return DOP_ERROR_ARGUMENT;
+  if (!tensor || tensor->rank < 0 || tensor->rank > DOP_MAX_RANK ||
+      (tensor->rank > 0 && !tensor->shape)) {
     return refuse_operand(list, position, tensor, error);
   }
   dop_operands *operands = output ? &context->outputs : &context->inputs;
@@ -135,6 +148,7 @@ DOP_INLINE dop_status store_operand(dop_context *context, bool output, int32_t p
   dop_span span = position < operands->count ? operands->spans[position] : (dop_span){0};
   DOP_TRY(resize_span(context, &span, dop_operand_words(tensor->rank), error));
   dop_write_operand(context->pool.words + span.start, tensor);
+  if (byte_strides) dop_settle_byte_strides(context->pool.words + span.start, tensor);
   while (operands->count < position) operands->spans[operands->count++] = (dop_span){0};
   operands->count = (int32_t)dop_max(operands->count, position + 1);
   operands->spans[position] = span;
@@ -146,24 +160,43 @@ DOP_INLINE dop_status store_operand(dop_context *context, bool output, int32_t p
 }
 
 /* A run must not go ahead without the operand, or with the one that it was to replace. */
-static void leave_unset(dop_context *context, bool output, int32_t position) {
-  dop_operands *operands = output ? &context->outputs : &context->inputs;
-  if (position < 0 || position >= dop_most_operands(dop_operands_of(&context->op->schema, output)))
+static __attribute__((noinline)) void leave_unset(dop_context *context, bool output,
+                                                  int32_t position) {
+  const dop_operand_list list = dop_operands_of(&context->op->schema, output);
+  if (position < 0 || position >= dop_most_operands(list)) {
+    dop_error error;
+    dop_error_set(&error, DOP_ERROR_ARGUMENT, "there is no %s %d: the op has at most %d", list.noun,
+                  position, dop_most_operands(list));
+    refuse_until_reset(context, &error);
     return;
+  }
+  dop_operands *operands = output ? &context->outputs : &context->inputs;
   if (position < operands->count) operands->spans[position].count = 0;
   operands->wanted = (int32_t)dop_max(operands->wanted, position + 1);
 }
 
-void dop_context_set_input(dop_context *context, int32_t position, const dop_tensor *tensor) {
-  if (context &&
-      store_operand(context, false, position, tensor, place_for_error(context)) != DOP_OK) {
-    leave_unset(context, false, position);
+DOP_INLINE void set_operand(dop_context *context, bool output, int32_t position,
+                            const dop_tensor *tensor, bool byte_strides) {
+  if (context && store_operand(context, output, position, tensor, byte_strides,
+                               place_for_error(context)) != DOP_OK) {
+    leave_unset(context, output, position);
   }
 }
 
+void dop_context_set_input(dop_context *context, int32_t position, const dop_tensor *tensor) {
+  set_operand(context, false, position, tensor, false);
+}
+
 void dop_context_set_output(dop_context *context, int32_t position, const dop_tensor *tensor) {
-  if (context &&
-      store_operand(context, true, position, tensor, place_for_error(context)) != DOP_OK) {
-    leave_unset(context, true, position);
-  }
+  set_operand(context, true, position, tensor, false);
+}
+
+void dop_context_set_byte_strided_input(dop_context *context, int32_t position,
+                                        const dop_tensor *tensor) {
+  set_operand(context, false, position, tensor, true);
+}
+
+void dop_context_set_byte_strided_output(dop_context *context, int32_t position,
+                                         const dop_tensor *tensor) {
+  set_operand(context, true, position, tensor, true);
 }

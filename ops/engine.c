@@ -6,6 +6,7 @@
 #include "runtime/device.h"
 #include "runtime/parallel.h"
 #include "runtime/queue.h"
+#include "shape/shape_info.h"
 #include "shape/tad.h"
 
 #define DEFAULT_CACHE_BYTES ((size_t)16 << 20)
@@ -57,13 +58,17 @@ dop_status dop_engine_create(const dop_engine_options *options, dop_engine **eng
   return status;
 }
 
+void dop_engine_clear_caches(dop_engine *engine) {
+  if (engine && engine->plans) dop_cache_clear(engine->plans);
+  if (engine && engine->tad_packs) dop_cache_clear(engine->tad_packs);
+}
+
 void dop_engine_destroy(dop_engine *engine) {
   if (!engine || atomic_fetch_sub_explicit(&engine->references, 1, memory_order_acq_rel) != 1) {
     return;
   }
   dop_runtime *runtime = engine->runtime;
-  if (engine->plans) dop_cache_clear(engine->plans);
-  if (engine->tad_packs) dop_cache_clear(engine->tad_packs);
+  dop_engine_clear_caches(engine);
   dop_free(runtime, engine);
   dop_runtime_release(runtime);
 }
@@ -163,5 +168,9 @@ dop_status dop_tad_pack_acquire(dop_engine *engine, const dop_tensor *tensor, do
   DOP_REQUIRE(pack, error);
   *pack = NULL;
   DOP_REQUIRE(engine, error);
-  return dop_tad_acquire(engine->tad_packs, tensor, order, axes, axis_count, pack, error);
+  int64_t shape_info[DOP_SHAPE_INFO_MAX_WORDS];
+  DOP_TRY(dop_shape_info_write(tensor, order, shape_info, DOP_SHAPE_INFO_MAX_WORDS, NULL, error));
+  /* A TAD's strides may not tell its order, even where the tensor's do. */
+  if (order != DOP_ORDER_AUTO) shape_info[dop_shape_info_words(shape_info) - 1] = order;
+  return dop_tad_acquire(engine->tad_packs, shape_info, axes, axis_count, pack, error);
 }

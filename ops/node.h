@@ -3,11 +3,12 @@
 #define DOP_OPS_NODE_H
 
 #include "ops/engine.h"
+#include "runtime/node_memory.h"
 
 typedef struct dop_owned_node {
   dop_node node;
+  dop_arena arena; /* holds this struct too */
   const dop_registered_op *op;
-  dop_arena arena;      /* holds this struct too */
   dop_key signature;    /* a copy */
   size_t words_read;    /* of the signature */
   dop_cache *tad_packs; /* the engine's */
@@ -17,6 +18,27 @@ typedef struct dop_owned_node {
   int32_t inferred_capacity;
   bool inferring;
 } dop_owned_node;
+
+_Static_assert(offsetof(dop_owned_node, arena) == offsetof(dop_node_memory, arena),
+               "dop_node_allocate finds the arena there");
+
+static inline const int64_t *dop_unread_words(const dop_owned_node *node) {
+  return node->signature.words + node->words_read;
+}
+
+static inline int64_t dop_read_word(dop_owned_node *node) {
+  return node->signature.words[node->words_read++];
+}
+
+/* Whether its operands may lie at any address, with strides in bytes. */
+static inline bool dop_takes_any_address(const dop_owned_node *node) {
+  return node->node.device.type == DOP_DEVICE_CPU && node->op->op.flags & DOP_OP_TAKES_ANY_ADDRESS;
+}
+
+/* Who needs aligned operands, if not. */
+static inline const char *dop_needs_alignment(const dop_node *node) {
+  return node->device.type == DOP_DEVICE_CPU ? "this op" : "a GPU";
+}
 
 /* Reads the attributes and inputs, validates them and infers the outputs. Errors do not yet name
  * the op, and `error` is not NULL. */

@@ -2,10 +2,10 @@
 
 static void destroy_plan(dop_cache_entry *entry) { dop_node_destroy(((dop_plan *)entry)->owned); }
 
-static dop_footprint footprint_of(const dop_tensor *layout) {
+static dop_footprint footprint_of(const dop_owned_node *owned, const dop_tensor *layout) {
   const dop_reach reach = dop_reach_of(layout);
-  return (dop_footprint){reach.low, (size_t)(reach.high - reach.low),
-                         (uint32_t)dop_alignment(layout->dtype) - 1, 0};
+  const int32_t alignment = dop_takes_any_address(owned) ? 1 : dop_alignment(layout->dtype);
+  return (dop_footprint){reach.low, (size_t)(reach.high - reach.low), (uint32_t)alignment - 1, 0};
 }
 
 static uint32_t inputs_it_may_equal(const dop_node *node, int32_t output) {
@@ -29,11 +29,11 @@ static dop_status finish_plan(dop_owned_node *owned, dop_plan **plan, dop_error 
   made->entry.destroy = destroy_plan;
   made->owned = owned;
   for (int32_t i = 0; i < node->input_count; i++) {
-    made->footprints[i] = footprint_of(&node->inputs[i]);
+    made->footprints[i] = footprint_of(owned, &node->inputs[i]);
   }
   for (int32_t i = 0; i < node->output_count; i++) {
     dop_footprint *footprint = &made->footprints[node->input_count + i];
-    *footprint = footprint_of(&node->outputs[i]);
+    *footprint = footprint_of(owned, &node->outputs[i]);
     footprint->may_equal = inputs_it_may_equal(node, i);
   }
   *plan = made;

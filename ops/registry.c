@@ -37,6 +37,10 @@ static dop_status copy_op(dop_registered_op *made, const dop_op *given, dop_erro
     return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%s: an op needs infer, and a kernel",
                     made->schema.name);
   }
+  if (op->flags & ~(uint64_t)DOP_OP_TAKES_ANY_ADDRESS) {
+    return DOP_FAIL(error, DOP_ERROR_UNSUPPORTED, "%s: the op has flags that this version lacks",
+                    made->schema.name);
+  }
   for (int32_t i = 0; i < made->schema.input_count; i++) {
     if (made->schema.inputs[i].flags & DOP_OPERAND_INDICES) made->reports_indices = true;
   }

@@ -5,15 +5,16 @@
  *   and last, which inference leaves out, the output count and each output
  *
  * An attribute is its type, then two words, or a length and that many words of contents.
- * An operand is its dtype and rank, its device, its shape and its strides. */
+ * An operand is its dtype, rank and unit of strides, its device, its shape and its strides. */
 #ifndef DOP_OPS_SIGNATURE_H
 #define DOP_OPS_SIGNATURE_H
 
 #include "runtime/device.h"
-#include "shape/float_bits.h"
-#include "shape/tensor.h"
+#include "shape/shape_info.h"
 
 #define DOP_OPERAND_HEADER_WORDS 2
+/* In an operand's first word. */
+#define DOP_OPERAND_BYTE_STRIDES DOP_SHAPE_INFO_BYTE_STRIDES
 
 static inline size_t dop_operand_words(int32_t rank) {
   return DOP_OPERAND_HEADER_WORDS + 2 * (size_t)rank;
@@ -32,9 +33,28 @@ static inline void dop_write_operand(int64_t *words, const dop_tensor *tensor) {
   }
 }
 
+/* For an operand that was written with its strides in bytes. They become elements if they can, so
+ * that a layout has one signature. */
+static inline void dop_settle_byte_strides(int64_t *words, const dop_tensor *tensor) {
+  const int64_t width = (int64_t)dop_dtype_size(tensor->dtype);
+  if (width == 0 || !tensor->strides) return;
+  bool whole = true;
+  bool empty = false;
+  for (int32_t d = 0; d < tensor->rank; d++) {
+    whole &= tensor->shape[d] == 1 || tensor->strides[d] % width == 0;
+    empty |= tensor->shape[d] == 0;
+  }
+  int64_t *strides = words + DOP_OPERAND_HEADER_WORDS + tensor->rank;
+  if (whole || empty) {
+    for (int32_t d = 0; d < tensor->rank; d++) strides[d] /= width;
+  } else {
+    words[0] |= DOP_OPERAND_BYTE_STRIDES;
+  }
+}
+
 /* The tensor points into the words. */
 static inline dop_tensor dop_read_operand(const int64_t *words) {
-  const int32_t rank = (int32_t)(words[0] >> 32);
+  const int32_t rank = (int32_t)(words[0] >> 32 & 255);
   return (dop_tensor){.device = {(int32_t)words[1], (int32_t)(words[1] >> 32)},
                       .rank = rank,
                       .dtype = (dop_dtype)words[0],

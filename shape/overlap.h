@@ -1,8 +1,9 @@
-/* Proves, in bounded work, that views share no byte. What it cannot prove counts as overlap. */
+/* Proves, in bounded work, that views share no byte. What it cannot prove counts as overlap.
+ * Every layout here is a described tensor. */
 #ifndef DOP_SHAPE_OVERLAP_H
 #define DOP_SHAPE_OVERLAP_H
 
-#include "shape/tensor.h"
+#include "shape/shape_info.h"
 
 /* The bytes [low, high) around element [0, ..., 0] that a layout reaches; equal if it is empty. */
 typedef struct dop_reach {

@@ -105,7 +105,7 @@ static int64_t element_wise_stride(const dop_tensor *tensor, dop_order *order) {
   return strides[c_like ? last : first];
 }
 
-dop_status dop_resolve_order(const dop_tensor *tensor, dop_order *order, dop_error *error) {
+static dop_status resolve_order(const dop_tensor *tensor, dop_order *order, dop_error *error) {
   if (*order == DOP_ORDER_AUTO) {
     *order = DOP_ORDER_C;
     element_wise_stride(tensor, order);
@@ -115,7 +115,7 @@ dop_status dop_resolve_order(const dop_tensor *tensor, dop_order *order, dop_err
                   (int)*order);
 }
 
-void dop_shape_info_fill(const dop_tensor *tensor, dop_order order, int64_t *words) {
+void dop_shape_info_fill(const dop_tensor *tensor, dop_order order, int64_t flags, int64_t *words) {
   words[0] = tensor->rank;
   words[1] = 0;
   words[2] = 1;
@@ -124,7 +124,7 @@ void dop_shape_info_fill(const dop_tensor *tensor, dop_order order, int64_t *wor
     words[1 + tensor->rank + d] = tensor->strides[d];
   }
   int64_t *trailer = words + dop_shape_info_words_at_rank(tensor->rank) - 3;
-  trailer[0] = dop_dtype_lookup(tensor->dtype)->shape_info_flags |
+  trailer[0] = dop_dtype_lookup(tensor->dtype)->shape_info_flags | flags |
                (dop_element_count(tensor) == 0 ? DOP_SHAPE_INFO_EMPTY : 0);
   trailer[1] = dop_max(element_wise_stride(tensor, &order), 0);
   trailer[2] = order;
@@ -140,7 +140,7 @@ dop_status dop_shape_info_write(const dop_tensor *tensor, dop_order order, int64
   for (int32_t d = 0; d < tensor->rank; d++) shape[d] = tensor->shape[d];
   const dop_tensor checked = {
       .rank = tensor->rank, .dtype = tensor->dtype, .shape = shape, .strides = strides};
-  DOP_TRY(dop_resolve_order(&checked, &order, error));
+  DOP_TRY(resolve_order(&checked, &order, error));
   const size_t needed = dop_shape_info_words_at_rank(checked.rank);
   if (word_count) *word_count = needed;
   if (capacity < needed) {
@@ -148,6 +148,14 @@ dop_status dop_shape_info_write(const dop_tensor *tensor, dop_order order, int64
                     checked.rank, needed, capacity);
   }
   DOP_REQUIRE(words, error);
-  dop_shape_info_fill(&checked, order, words);
+  dop_shape_info_fill(&checked, order, 0, words);
   return DOP_OK;
+}
+
+bool dop_same_layout(const dop_tensor *a, const dop_tensor *b) {
+  if (a->dtype != b->dtype || !dop_has_shape(a, b->rank, b->shape)) return false;
+  for (int32_t d = 0; d < a->rank; d++) {
+    if (a->shape[d] > 1 && dop_byte_stride(a, d) != dop_byte_stride(b, d)) return false;
+  }
+  return true;
 }

@@ -39,10 +39,12 @@ static void destroy_pack(dop_cache_entry *entry) {
   dop_runtime_release(runtime);
 }
 
-static cached_pack *make_pack(dop_cache *cache, dop_key key, const dop_tensor *tensor,
-                              dop_order order, dop_axes axes, dop_error *error) {
+/* The key is the axes, then the shapeInfo. */
+static cached_pack *make_pack(dop_cache *cache, dop_key key, dop_error *error) {
+  const dop_axes axes = (dop_axes)key.words[0];
+  const int64_t *whole = key.words + 1;
   const int32_t rank = __builtin_popcountll(axes);
-  const int32_t remaining = tensor->rank - rank;
+  const int32_t remaining = dop_shape_info_rank(whole) - rank;
   const size_t info_words = dop_shape_info_words_at_rank(rank);
   const size_t bytes =
       sizeof(cached_pack) + (key.count + info_words + 2 * (size_t)remaining) * sizeof(int64_t);
@@ -58,44 +60,36 @@ static cached_pack *make_pack(dop_cache *cache, dop_key key, const dop_tensor *t
   memcpy(owner->words, key.words, key.count * sizeof(int64_t));
   int64_t shape[DOP_MAX_RANK];
   int64_t strides[DOP_MAX_RANK];
-  dop_tensor tad = {.dtype = tensor->dtype, .shape = shape, .strides = strides};
-  for (int32_t d = 0; d < tensor->rank; d++) {
+  dop_tensor tad = {.dtype = dop_shape_info_dtype(whole), .shape = shape, .strides = strides};
+  for (int32_t d = 0; d < dop_shape_info_rank(whole); d++) {
+    const int64_t extent = dop_shape_info_shape(whole)[d];
+    const int64_t stride = dop_shape_info_strides(whole)[d];
     if (axes >> d & 1) {
-      shape[tad.rank] = tensor->shape[d];
-      strides[tad.rank++] = tensor->strides[d];
+      shape[tad.rank] = extent;
+      strides[tad.rank++] = stride;
     } else {
-      rest[d - tad.rank] = tensor->shape[d];
-      rest[d - tad.rank + remaining] = tensor->strides[d];
-      owner->pack.count *= tensor->shape[d];
+      rest[d - tad.rank] = extent;
+      rest[d - tad.rank + remaining] = stride;
+      owner->pack.count *= extent;
     }
   }
-  dop_shape_info_fill(&tad, order, info);
+  dop_shape_info_fill(&tad, dop_shape_info_order(whole),
+                      dop_shape_info_flags(whole) & DOP_SHAPE_INFO_BYTE_STRIDES, info);
   dop_runtime_retain(dop_cache_runtime(cache));
   return owner;
 }
 
-dop_status dop_tad_acquire(dop_cache *cache, const dop_tensor *tensor, dop_order order,
-                           const int64_t *axes, int32_t axis_count, const dop_tad_pack **pack,
-                           dop_error *error) {
-  enum { KEY_HEADER = 3 };
-  DOP_REQUIRE(tensor, error);
-  int64_t words[KEY_HEADER + 2 * DOP_MAX_RANK];
-  dop_tensor checked = *tensor;
-  checked.strides = words + KEY_HEADER;
-  DOP_TRY(dop_tensor_check(tensor, "the tensor", words + KEY_HEADER, error));
-  DOP_TRY(dop_resolve_order(&checked, &order, error));
+dop_status dop_tad_acquire(dop_cache *cache, const int64_t *shape_info, const int64_t *axes,
+                           int32_t axis_count, const dop_tad_pack **pack, dop_error *error) {
   dop_axes spanned = 0;
-  DOP_TRY(dop_resolve_axes(axes, axis_count, checked.rank, &spanned, error));
-
-  words[0] = checked.dtype;
-  words[1] = order;
-  words[2] = (int64_t)spanned;
-  for (int32_t d = 0; d < checked.rank; d++)
-    words[KEY_HEADER + checked.rank + d] = checked.shape[d];
-  const dop_key key = {words, KEY_HEADER + 2 * (size_t)checked.rank};
+  DOP_TRY(dop_resolve_axes(axes, axis_count, dop_shape_info_rank(shape_info), &spanned, error));
+  int64_t words[1 + DOP_SHAPE_INFO_MAX_WORDS];
+  const dop_key key = {words, 1 + dop_shape_info_words(shape_info)};
+  words[0] = (int64_t)spanned;
+  memcpy(words + 1, shape_info, (key.count - 1) * sizeof *words);
   dop_cache_entry *entry = dop_cache_find(cache, key);
   if (!entry) {
-    cached_pack *made = make_pack(cache, key, &checked, order, spanned, error);
+    cached_pack *made = make_pack(cache, key, error);
     if (!made) return DOP_ERROR_MEMORY;
     entry = dop_cache_insert(cache, &made->entry);
   }

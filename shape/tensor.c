@@ -71,14 +71,6 @@ bool dop_has_shape(const dop_tensor *tensor, int32_t rank, const int64_t *shape)
   return true;
 }
 
-bool dop_same_layout(const dop_tensor *a, const dop_tensor *b) {
-  if (a->dtype != b->dtype || !dop_has_shape(a, b->rank, b->shape)) return false;
-  for (int32_t d = 0; d < a->rank; d++) {
-    if (a->shape[d] > 1 && a->strides[d] != b->strides[d]) return false;
-  }
-  return true;
-}
-
 dop_status dop_resolve_axis(int64_t axis, int32_t rank, int32_t *resolved, dop_error *error) {
   if (axis < -rank || axis >= rank) {
     return DOP_FAIL(error, DOP_ERROR_VALUE, "axis %" PRId64 " is outside [%d, %d), for rank %d",

@@ -25,8 +25,6 @@ static inline void dop_contiguous_strides(int32_t rank, const int64_t *shape, in
 /* The rest take checked tensors, with those strides. */
 int64_t dop_element_count(const dop_tensor *tensor);
 bool dop_has_shape(const dop_tensor *tensor, int32_t rank, const int64_t *shape);
-/* Whether equal addresses make them the same view. */
-bool dop_same_layout(const dop_tensor *a, const dop_tensor *b);
 
 static inline dop_text dop_shape_text(const dop_tensor *tensor) {
   return dop_text_of_ints(tensor->shape, tensor->rank);

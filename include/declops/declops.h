@@ -123,7 +123,8 @@ typedef struct dop_device {
 } dop_device;
 
 /* A borrowed view, with the memory layout of DLPack's DLTensor. Element [0, ..., 0] is at
- * data + byte_offset, which is aligned to the element (for a complex one, to either part). */
+ * data + byte_offset. For a built-in op on the CPU that is any address. On a GPU, and for other
+ * ops, it is aligned to the element (for a complex one, to either part). */
 typedef struct dop_tensor {
   void *data; /* may be NULL if the tensor is empty */
   dop_device device;
@@ -194,6 +195,9 @@ typedef struct dop_cache_stats {
 
 DOP_API dop_status dop_engine_cache_stats(dop_engine *engine, dop_cache_kind cache,
                                           dop_cache_stats *stats, dop_error *error);
+/* Drops every cached plan and TAD pack. Those that a handle holds go with it; a context holds the
+ * plan of its last run. */
+DOP_API void dop_engine_clear_caches(dop_engine *engine);
 
 /* ---- Schemas ------------------------------------------------------------------------------- */
 
@@ -328,13 +332,15 @@ typedef struct dop_context dop_context;
 DOP_API dop_status dop_context_create(dop_engine *engine, const char *op, dop_context **context,
                                       dop_error *error);
 DOP_API void dop_context_destroy(dop_context *context);
-/* Forgets every attribute and operand, and a kept error. */
+/* Forgets every attribute and operand, and whatever was refused. The context then holds at most
+ * 1 MiB, with its last plan. */
 DOP_API void dop_context_reset(dop_context *context);
 
 /* Setters copy what they are given, a tensor's data aside. The first error among them is kept, and
- * the next infer, run or prepare returns it, once. An attribute or operand that could not be set
- * must be set again, or the context reset, before a call can succeed.
- * An integer also serves as a float, 0 or 1 as a bool, and a bool as a scalar. */
+ * the next infer, run or prepare returns it. Those calls then go on failing until everything that
+ * was refused has been set again, or the context reset. Only a reset mends a name or a position
+ * that the op does not have. An integer also serves as a float, 0 or 1 as a bool, and a bool as a
+ * scalar. */
 DOP_API void dop_context_set_bool(dop_context *context, const char *name, int value);
 DOP_API void dop_context_set_int(dop_context *context, const char *name, int64_t value);
 DOP_API void dop_context_set_uint(dop_context *context, const char *name, uint64_t value);
@@ -348,6 +354,12 @@ DOP_API void dop_context_set_input(dop_context *context, int32_t position,
                                    const dop_tensor *tensor);
 DOP_API void dop_context_set_output(dop_context *context, int32_t position,
                                     const dop_tensor *tensor);
+/* The same for a tensor whose strides are in bytes, as NumPy's are. One that is no multiple of the
+ * element, as in a field of packed records, serves where any address does. */
+DOP_API void dop_context_set_byte_strided_input(dop_context *context, int32_t position,
+                                                const dop_tensor *tensor);
+DOP_API void dop_context_set_byte_strided_output(dop_context *context, int32_t position,
+                                                 const dop_tensor *tensor);
 
 /* Validates the inputs and attributes, and gives each output as a C-contiguous tensor with strides
  * and no data, on the inputs' device. It reads no data and needs no GPU. The array lasts until

@@ -53,7 +53,13 @@ typedef struct dop_launch {
   dop_index_report report;
 } dop_launch;
 
-/* A callback fails with `return dop_error_set(...)`. Its `error` is never NULL. */
+/* The CPU kernel takes operands at any address. Those whose shapeInfo has the flag
+ * DOP_SHAPE_INFO_BYTE_STRIDES have their strides in bytes, as do their TAD packs. Any other op gets
+ * only operands in which every element is aligned. */
+#define DOP_OP_TAKES_ANY_ADDRESS 1u
+
+/* A callback fails with `return dop_error_set(...)`. Its `error` is never NULL. It must not throw a
+ * C++ exception, nor leave by longjmp. */
 typedef struct dop_op {
   size_t struct_size;
   const dop_schema *schema;
@@ -74,6 +80,7 @@ typedef struct dop_op {
    * and no handle or context holds that, on the thread that lets go last; also after a `prepare`
    * that failed. Keep plans of other ops here: in user_data they would never be freed. */
   void (*destroy_state)(void *state);
+  uint64_t flags;
 } dop_op;
 
 /* Copies the op and its whole schema. Names are C identifiers of at most 63 bytes. An op has at
@@ -91,6 +98,10 @@ DOP_API dop_status dop_error_set(dop_error *error, dop_status status, const char
 #endif
     ;
 
+/* An operand's shapeInfo, into which its tensor's shape and strides point; NULL if the node has no
+ * such operand. <declops/shape_info.h> reads it. */
+DOP_API const int64_t *dop_node_input_shape_info(const dop_node *node, int32_t position);
+DOP_API const int64_t *dop_node_output_shape_info(const dop_node *node, int32_t position);
 /* NULL if the schema has no such attribute. */
 DOP_API const dop_value *dop_node_attribute(const dop_node *node, const char *name);
 /* For `infer`. */

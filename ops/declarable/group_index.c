@@ -41,11 +41,10 @@ static dop_status infer(dop_node *node, dop_error *error) {
 static dop_status prepare(dop_node *node, dop_error *error) {
   const dop_tensor *index = &node->inputs[0];
   const int64_t size = dop_int_attribute(node, "size");
-  const int64_t width = dop_width(index->dtype);
   dop_group_index_args args = {
       .indexing = {.dtype = index->dtype, .rule = dop_index_rule_of(node, index, size)},
-      .order_stride = node->outputs[0].strides[0] * width,
-      .offsets_stride = node->outputs[1].strides[0] * width};
+      .order_stride = dop_byte_stride(&node->outputs[0], 0),
+      .offsets_stride = dop_byte_stride(&node->outputs[1], 0)};
   dop_indexing *indexing = &args.indexing;
   dop_dims_init(&indexing->lanes);
   dop_dims_init(&indexing->walk);
@@ -53,7 +52,7 @@ static dop_status prepare(dop_node *node, dop_error *error) {
   dop_dims_init(&indexing->slots);
   dop_dims_add(
       &indexing->walk,
-      (dop_dim){index->shape[0], {[DOP_INDEX] = index->strides[0] * width, [DOP_POSITION] = 1}});
+      (dop_dim){index->shape[0], {[DOP_INDEX] = dop_byte_stride(index, 0), [DOP_POSITION] = 1}});
   dop_dims_add(&indexing->slots, (dop_dim){.extent = size});
   return DOP_PREPARE_HELPER(group_index, node, &args, error);
 }

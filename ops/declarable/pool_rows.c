@@ -79,30 +79,28 @@ static dop_status prepare(dop_node *node, dop_error *error) {
   const dop_tad_pack *bags = NULL;
   DOP_TRY(dop_pack_along(node, x, ~dop_axis_range(0, 1), &rows, error));
   DOP_TRY(dop_pack_along(node, &node->outputs[0], ~dop_axis_range(0, 1), &bags, error));
-  const int64_t width = dop_width(x->dtype);
-  const int64_t index_width = dop_width(index->dtype);
-  const int64_t weight_width = weights ? dop_width(weights->dtype) : 0;
-  dop_pool_rows_args args = {
-      .dtype = x->dtype,
-      .reduction = dop_reduction_of(x->dtype, reduce_of(node), false),
-      .rule = dop_index_rule_of(node, index, rows->count),
-      .index_count = index->shape[0],
-      .index_stride = index->strides[0] * index_width,
-      .bag_count = bags->count,
-      .offsets_stride = node->inputs[DOP_OFFSETS_INPUT].strides[0] * index_width,
-      .x_stride = rows->remaining_strides[0] * width,
-      .out_stride = bags->remaining_strides[0] * width,
-      .weight_dtype = weights ? weights->dtype : 0,
-      .weight_stride = weights ? weights->strides[0] * weight_width : 0};
+  const int64_t x_unit = dop_stride_unit(x);
+  const int64_t out_unit = dop_stride_unit(&node->outputs[0]);
+  dop_pool_rows_args args = {.dtype = x->dtype,
+                             .reduction = dop_reduction_of(x->dtype, reduce_of(node), false),
+                             .rule = dop_index_rule_of(node, index, rows->count),
+                             .index_count = index->shape[0],
+                             .index_stride = dop_byte_stride(index, 0),
+                             .bag_count = bags->count,
+                             .offsets_stride = dop_byte_stride(&node->inputs[DOP_OFFSETS_INPUT], 0),
+                             .x_stride = rows->remaining_strides[0] * x_unit,
+                             .out_stride = bags->remaining_strides[0] * out_unit,
+                             .weight_dtype = weights ? weights->dtype : 0,
+                             .weight_stride = weights ? dop_byte_stride(weights, 0) : 0};
   if (args.reduction.fold == DOP_FOLD_ADD) args.reduction.identity = 0;
   dop_dims_init(&args.row);
   for (int32_t d = 0; d < rows->rank; d++) {
     const bool weighted = weights && d + 1 < weights->rank;
-    dop_dims_add(&args.row, (dop_dim){rows->shape[d],
-                                      {[DOP_POOL_X] = rows->strides[d] * width,
-                                       [DOP_POOL_OUT] = bags->strides[d] * width,
-                                       [DOP_POOL_WEIGHTS] =
-                                           weighted ? weights->strides[d + 1] * weight_width : 0}});
+    dop_dims_add(&args.row,
+                 (dop_dim){rows->shape[d],
+                           {[DOP_POOL_X] = rows->strides[d] * x_unit,
+                            [DOP_POOL_OUT] = bags->strides[d] * out_unit,
+                            [DOP_POOL_WEIGHTS] = weighted ? dop_byte_stride(weights, d + 1) : 0}});
   }
   dop_dims_sort(&args.row, DOP_POOL_OUT);
   dop_dims_merge(&args.row);

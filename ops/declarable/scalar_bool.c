@@ -83,7 +83,7 @@ static dop_status infer(dop_node *node, dop_error *error) {
   return dop_node_add_output(node, DOP_BOOL, node->inputs[0].rank, node->inputs[0].shape, error);
 }
 
-/* Lays the scalars over x: a stride for each of its axes, in elements. */
+/* Lays the scalars over x: a stride for each of its axes, in bytes. */
 static dop_status spread_scalars(dop_node *node, int64_t *strides, dop_error *error) {
   const dop_tensor *x = &node->inputs[0];
   const dop_tensor *scalars = &node->inputs[1];
@@ -96,8 +96,8 @@ static dop_status spread_scalars(dop_node *node, int64_t *strides, dop_error *er
   dop_contiguous_strides(tads->remaining_rank, tads->remaining_shape, numbering);
   for (int32_t d = 0, remaining = 0; d < x->rank; d++) {
     if (axes >> d & 1) continue;
-    strides[d] = scalars->rank == 1 ? numbering[remaining] * scalars->strides[0]
-                                    : scalars->strides[remaining];
+    strides[d] = scalars->rank == 1 ? numbering[remaining] * dop_byte_stride(scalars, 0)
+                                    : dop_byte_stride(scalars, remaining);
     remaining++;
   }
   return DOP_OK;
@@ -115,13 +115,12 @@ static dop_status prepare(dop_node *node, dop_error *error) {
   } else {
     args.range = dop_range_of_value(&args.comparison, &values[SCALAR]);
   }
-  const int64_t width = dop_width(x->dtype);
   dop_dims_init(&args.dims);
   for (int32_t d = 0; d < x->rank; d++) {
     dop_dims_add(&args.dims, (dop_dim){x->shape[d],
-                                       {[DOP_TESTED] = x->strides[d] * width,
+                                       {[DOP_TESTED] = dop_byte_stride(x, d),
                                         [DOP_RESULT] = node->outputs[0].strides[d],
-                                        [DOP_SCALARS] = scalar_strides[d] * width}});
+                                        [DOP_SCALARS] = scalar_strides[d]}});
   }
   dop_dims_sort(&args.dims, DOP_RESULT);
   dop_dims_merge(&args.dims);

@@ -40,11 +40,11 @@ static dop_status prepare(dop_node *node, dop_error *error) {
   dop_where_args args = {.dtype = out->dtype};
   dop_dims_init(&args.dims);
   for (int32_t d = 0; d < out->rank; d++) {
-    dop_dim dim = {out->shape[d], {[DOP_CHOSEN] = out->strides[d] * dop_width(out->dtype)}};
+    dop_dim dim = {out->shape[d], {[DOP_CHOSEN] = dop_byte_stride(out, d)}};
     for (int32_t i = 0; i < DOP_COUNT_OF(inputs); i++) {
       const dop_tensor *in = &node->inputs[i];
       const int32_t own = d - (out->rank - in->rank);
-      if (own >= 0 && in->shape[own] > 1) dim.stride[i] = in->strides[own] * dop_width(in->dtype);
+      if (own >= 0 && in->shape[own] > 1) dim.stride[i] = dop_byte_stride(in, own);
     }
     dop_dims_add(&args.dims, dim);
   }

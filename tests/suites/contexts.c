@@ -10,6 +10,7 @@
 #include "support/pool.h"
 #include "support/report.h"
 #include "support/scene.h"
+#include "support/tracker.h"
 
 static const char *const skipping_gather =
     "i32[3]={1,2,3} i64[2]={2,5} index_mode=skip fill=9 -> i32[2]={3,9}";
@@ -20,9 +21,9 @@ START_TEST(the_first_setter_error_is_kept_and_no_run_goes_without_the_value) {
   const dop_tensor *outputs;
   int32_t count;
   dop_error error;
-  dop_context_set_string(context, "index_mod", "clamp");
+  dop_context_set_float(context, "axis", 0.5);
   dop_context_set_string(context, "index_mode", "wrap");
-  ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_NOT_FOUND, "\"index_mode\"");
+  ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_TYPE, "axis");
   dop_context_set_string(context, "index_mode", "wrap");
   ASSERT_REFUSED(s, BY_PLAN, DOP_ERROR_VALUE, "wrap");
   dop_context_set_input(context, 0, NULL);
@@ -44,6 +45,91 @@ START_TEST(the_first_setter_error_is_kept_and_no_run_goes_without_the_value) {
   dop_context_set_ints(context, "axis", &(int64_t){0}, 1);
   ASSERT_STATUS(dop_context_run(context, s->rig.queue, &error), DOP_ERROR_TYPE);
   close_scene(s);
+}
+END_TEST
+
+START_TEST(what_the_op_does_not_have_blocks_the_context_until_a_reset) {
+  scene *s = open_scene(CPU, NULL, "scatter", "i32[1]={5} i64[1] i32[1]={2} reduce=add -> @0={7}");
+  dop_context *context = s->stage.context;
+  const dop_tensor dest = staged_tensor(&s->stage, 0);
+  const dop_tensor *outputs;
+  int32_t count;
+  dop_error error;
+  static const struct {
+    dop_status status;
+    const char *word;
+  } refusals[] = {{DOP_ERROR_NOT_FOUND, "\"reduction\"; the nearest is \"reduce\""},
+                  {DOP_ERROR_ARGUMENT, "name is NULL"},
+                  {DOP_ERROR_ARGUMENT, "no input 3"},
+                  {DOP_ERROR_ARGUMENT, "no output -1"}};
+  for (int i = 0; i < 2 * LENGTH(refusals); i++) {
+    const int which = i / 2;
+    /* Every other time, it comes behind a refusal that is then mended. */
+    if (i % 2) dop_context_set_string(context, "reduce", "plus");
+    if (which < 2) dop_context_set_string(context, which ? NULL : "reduction", "add");
+    if (which == 2) dop_context_set_input(context, 3, &dest);
+    if (which == 3) dop_context_set_output(context, -1, &dest);
+    if (i % 2) ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_VALUE, "plus");
+    for (int turn = 0; turn < 4; turn++) {
+      describe_call(&s->stage);
+      ASSERT_REFUSED(s, (route)(turn % 2), refusals[which].status, refusals[which].word);
+    }
+    ASSERT_STATUS(dop_context_infer(context, &outputs, &count, &error), refusals[which].status);
+    ASSERT_MENTIONS("must be reset");
+    dop_context_reset(context);
+    describe_call(&s->stage);
+  }
+  ASSERT_RUNS(s, ONE_SHOT);
+  close_scene(s);
+}
+END_TEST
+
+START_TEST(each_refused_operand_blocks_the_context_until_it_is_set) {
+  scene *s = open_scene(CPU, NULL, "stack", "u8[]={1} u8[]={2} u8[]={3} -> u8[3]={1,2,3}");
+  dop_context *context = s->stage.context;
+  const dop_tensor *outputs;
+  int32_t count;
+  dop_error error;
+  dop_context_reset(context);
+  for (int i = 0; i < 4; i++) set_operand(&s->stage, i, NULL);
+  ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_ARGUMENT, "tensors[0] is NULL");
+  for (int i = 0; i < 4; i++) {
+    ASSERT_REFUSED(s, BY_PLAN, DOP_ERROR_ARGUMENT, "is not set");
+    ASSERT_STATUS(dop_context_infer(context, &outputs, &count, &error), DOP_ERROR_ARGUMENT);
+    const dop_tensor tensor = staged_tensor(&s->stage, i);
+    set_operand(&s->stage, i, &tensor);
+  }
+  ASSERT_RUNS(s, ONE_SHOT);
+  close_scene(s);
+}
+END_TEST
+
+START_TEST(a_reset_gives_back_large_memory_and_keeps_small) {
+  tracker memory = {0};
+  dop_engine *engine = tracked_engine(&memory, (dop_engine_options){0});
+  const dop_tensor piece = {.device = CPU, .rank = 1, .dtype = DOP_F32, .shape = &(int64_t){4}};
+  dop_context *context;
+  dop_error error;
+  ASSERT_OK(dop_context_create(engine, "stack", &context, &error));
+  const int64_t idle_bytes = memory.host_bytes;
+  static const int32_t counts[] = {500, 500, 200000};
+  for (int turn = 0; turn < LENGTH(counts); turn++) {
+    const int64_t requests = memory.requests;
+    const dop_tensor *outputs;
+    int32_t count;
+    dop_plan *plan;
+    for (int32_t i = 0; i < counts[turn]; i++) dop_context_set_input(context, i, &piece);
+    ASSERT_OK(dop_context_infer(context, &outputs, &count, &error));
+    ck_assert_int_eq(outputs[0].shape[0], counts[turn]);
+    ASSERT_OK(dop_context_prepare(context, &plan, &error));
+    dop_plan_destroy(plan);
+    dop_context_reset(context);
+    dop_engine_clear_caches(engine);
+    if (turn == 1) ck_assert_int_eq(memory.requests, requests);
+  }
+  ck_assert_int_eq(memory.host_bytes, idle_bytes);
+  dop_context_destroy(context);
+  dop_engine_destroy(engine);
 }
 END_TEST
 
@@ -210,6 +296,9 @@ END_TEST
 
 void add_contexts_tests(void) {
   add_test(the_first_setter_error_is_kept_and_no_run_goes_without_the_value);
+  add_test(what_the_op_does_not_have_blocks_the_context_until_a_reset);
+  add_test(each_refused_operand_blocks_the_context_until_it_is_set);
+  add_test(a_reset_gives_back_large_memory_and_keeps_small);
   add_test(values_serve_where_they_fit);
   add_test(reset_forgets_everything);
   add_test(success_leaves_the_error_alone);

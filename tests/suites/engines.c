@@ -166,6 +166,8 @@ START_TEST(bad_arguments_are_errors_and_null_handles_are_ignored) {
   dop_context_set_input(NULL, 0, &tensor);
   dop_context_set_int(context, "axis", 0);
   ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_NOT_FOUND, "has none");
+  dop_context_reset(context);
+  describe_call(&s->stage);
   ASSERT_RUNS(s, ONE_SHOT);
   close_scene(s);
 }

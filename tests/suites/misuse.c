@@ -25,7 +25,8 @@ static bool refuses_bad_addresses(stage *s, int operand) {
   dop_tensor misaligned = good;
   null.data = NULL;
   /* In place, a shifted operand would overlap too, and either fault could be named. */
-  if (s->call->in_place == NOT_IN_PLACE) misaligned.byte_offset = alignment_of(good.dtype) / 2;
+  if (is_cuda(s->rig) && s->call->in_place == NOT_IN_PLACE)
+    misaligned.byte_offset = alignment_of(good.dtype) / 2;
   return refuses_operand(s, operand, null, DOP_ERROR_ARGUMENT, "NULL") &&
          (misaligned.byte_offset == 0 ||
           refuses_operand(s, operand, misaligned, DOP_ERROR_ARGUMENT, "aligned"));
@@ -218,9 +219,12 @@ START_TEST(absurd_counts_are_refused_before_any_large_allocation) {
     ASSERT_REFUSED(cut, ONE_SHOT, DOP_ERROR_ARGUMENT, "output");
     dop_context_set_ints(cut->stage.context, "sizes", tensor.shape, counts[i]);
     ASSERT_REFUSED(cut, ONE_SHOT, DOP_ERROR_ARGUMENT, "sizes");
+    dop_context_reset(joined->stage.context);
+    dop_context_reset(cut->stage.context);
   }
+  describe_call(&joined->stage);
   ASSERT_RUNS(joined, ONE_SHOT);
-  apply_attributes(&cut->call, cut->stage.context);
+  describe_call(&cut->stage);
   ASSERT_RUNS(cut, ONE_SHOT);
   ck_assert_int_eq(memory.large_requests, 0);
   close_scene(cut);

@@ -1,4 +1,5 @@
 /* Views of one buffer: which are accepted as disjoint, and that none which share a byte is. */
+#include <declops/op.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -243,7 +244,7 @@ static bool share_a_byte(const view *views, int count) {
   return false;
 }
 
-START_TEST(random_views_that_share_a_byte_are_refused) {
+START_TEST(random_views_are_refused_just_if_they_share_a_byte) {
   static const dop_dtype dtypes[] = {DOP_U8, DOP_F16, DOP_COMPLEX64};
   workbench *w = open_workbench(CPU);
   draw d = {.state = settings.seed};
@@ -263,8 +264,8 @@ START_TEST(random_views_that_share_a_byte_are_refused) {
       views[i].origin = byte_of(a, 0) + alignment_of(dtype) * (size_t)draw_below(&d, 60);
     }
     const dop_status status = run_on_views(w, new_call("unstack"), views, 1, pieces + 1);
-    ck_assert_msg(status != DOP_OK || !share_a_byte(views, pieces + 1), "case %d was accepted",
-                  (int)number);
+    ck_assert_msg((status != DOP_OK) == share_a_byte(views, pieces + 1), "case %d gave %s",
+                  (int)number, dop_status_name(status));
   }
   close_workbench(w);
 }
@@ -300,10 +301,155 @@ START_TEST(random_disjoint_slices_of_a_dense_array_are_accepted) {
 }
 END_TEST
 
+/* An op that does nothing, so that views need no memory and only the test of overlap runs. */
+static dop_status infer_from_count(dop_node *node, dop_error *error) {
+  const dop_tensor *like = node->user_data;
+  dop_status status = DOP_OK;
+  for (int64_t i = 0; i < node->attributes[0].integer && status == DOP_OK; i++) {
+    status = dop_node_add_output(node, like->dtype, like->rank, like->shape, error);
+  }
+  return status;
+}
+
+static dop_status do_nothing(const dop_launch *launch, dop_error *error) {
+  (void)launch, (void)error;
+  return DOP_OK;
+}
+
+/* The first view is the input. The outputs have one shape. */
+static dop_status test_overlap(const view *views, int count) {
+  const dop_operand_schema x = {.name = "x"};
+  const dop_operand_schema out = {.name = "out", .flags = DOP_OPERAND_VARIADIC};
+  const dop_attribute_schema outputs = {.name = "outputs", .type = DOP_VALUE_INT};
+  const dop_schema schema = {sizeof schema, "idle", NULL, &x, &out, &outputs, 1, 1, 1, 0};
+  dop_tensor like = tensor_of(&views[1].layout);
+  const dop_op op = {sizeof op, &schema, .infer = infer_from_count, .cpu_kernel = do_nothing,
+                     .user_data = &like};
+  static dop_engine_options small = {sizeof small, .tad_cache_bytes = 1, .plan_cache_bytes = 1};
+  dop_engine *engine;
+  dop_queue *queue;
+  dop_context *context;
+  dop_error error;
+  ASSERT_OK(dop_engine_create(&small, &engine, &error));
+  ASSERT_OK(dop_engine_register_op(engine, &op, &error));
+  ASSERT_OK(dop_queue_create(engine, CPU, NULL, &queue, &error));
+  ASSERT_OK(dop_context_create(engine, "idle", &context, &error));
+  dop_context_set_int(context, "outputs", count - 1);
+  for (int i = 0; i < count; i++) {
+    dop_tensor tensor = tensor_of(&views[i].layout);
+    tensor.data = &small;
+    tensor.byte_offset = views[i].origin;
+    if (i == 0) dop_context_set_input(context, 0, &tensor);
+    if (i > 0) dop_context_set_output(context, i - 1, &tensor);
+  }
+  const dop_status status = dop_context_run(context, queue, &error);
+  ck_assert_msg(status == DOP_OK || status == DOP_ERROR_OVERLAP, "%s", error.message);
+  dop_context_destroy(context);
+  dop_queue_destroy(queue);
+  dop_engine_destroy(engine);
+  return status;
+}
+
+START_TEST(large_views_are_told_apart_as_small_ones_are) {
+  static const struct {
+    const char *what;
+    const char *from;
+    const char *to;
+    size_t apart;   /* where `to` begins if they are disjoint, */
+    size_t meeting; /* and if they meet */
+  } cases[] = {
+      {"A[::2, :4] and A[:n/2, 4:]", "f32[500000,4]/[16,1]", "f32[500000,4]/[8,1]", 16, 12},
+      {"A[::2, :4] and A[::3, 4:]", "f32[333333,4]/[16,1]", "f32[333333,4]/[24,1]", 16, 20},
+      {"even and odd of nine columns", "f32[333333,4]/[18,2]", "f32[333333,4]/[27,2]", 4, 8},
+      {"a column and a diagonal", "u8[300000]/[1000000]", "u8[300000]/[1000001]", 1, 1000000},
+  };
+  for (int i = 0; i < LENGTH(cases); i++) {
+    view views[] = {{parse_array(cases[i].from), 0}, {parse_array(cases[i].to), cases[i].apart}};
+    ck_assert_msg(test_overlap(views, 2) == DOP_OK, "%s", cases[i].what);
+    views[1].origin = cases[i].meeting;
+    ck_assert_msg(test_overlap(views, 2) == DOP_ERROR_OVERLAP, "%s", cases[i].what);
+  }
+}
+END_TEST
+
+typedef struct slice {
+  int64_t start;
+  int64_t step;
+  int64_t extent;
+} slice;
+
+static bool slices_meet(slice a, slice b) {
+  for (int64_t i = 0; i < smaller(a.extent, b.start / a.step + b.step + 1); i++) {
+    const int64_t distance = a.start + i * a.step - b.start;
+    if (distance >= 0 && distance % b.step == 0 && distance / b.step < b.extent) return true;
+  }
+  return false;
+}
+
+START_TEST(the_test_is_exact_for_any_two_slices_of_a_huge_array) {
+  draw d = {.state = settings.seed};
+  int64_t disjoint = 0;
+  for (int64_t number = 0; number < case_count(1000); number++) {
+    view views[2] = {0};
+    const int rank = (int)draw_between(&d, 2, 4);
+    bool meet = true;
+    for (int64_t axis = rank - 1, stride = 1; axis >= 0; axis--) {
+      const int64_t most = axis < 2 && one_in(&d, 2) ? 2000000 : 12;
+      const int64_t length = draw_between(&d, most / 2, most);
+      slice slices[2];
+      for (int i = 0; i < 2; i++) {
+        slice *own = &slices[i];
+        *own = (slice){draw_below(&d, 6), draw_between(&d, 1, 6), 0};
+        own->extent = draw_between(&d, 1, (length - 1 - own->start) / own->step + 1);
+        views[i].layout.dtype = DOP_F32;
+        views[i].layout.shape.rank = rank;
+        views[i].layout.shape.at[axis] = own->extent;
+        views[i].layout.strides[axis] = own->step * stride;
+        views[i].origin += (size_t)(own->start * stride) * sizeof(float);
+      }
+      meet &= slices_meet(slices[0], slices[1]);
+      stride *= length;
+    }
+    disjoint += !meet;
+    ck_assert_msg(test_overlap(views, 2) == (meet ? DOP_ERROR_OVERLAP : DOP_OK), "case %d",
+                  (int)number);
+  }
+  ck_assert_int_gt(disjoint, 0);
+}
+END_TEST
+
+START_TEST(thousands_of_columns_with_several_steps_are_told_apart) {
+  enum { COLUMNS = 5000, ROWS = 1000, WIDTH = 2 * COLUMNS };
+  view *views = allocate_zeroed(COLUMNS + 1, sizeof *views);
+  views[0] = (view){dense_array(DOP_U8, EXTENTS(ROWS, COLUMNS)), 0};
+  views[0].layout.strides[0] = WIDTH;
+  for (int i = 0; i < COLUMNS; i++) {
+    views[1 + i] = (view){dense_array(DOP_U8, EXTENTS(ROWS)), COLUMNS + (size_t)i};
+    views[1 + i].layout.strides[0] = (int64_t)(2 + i % 2) * WIDTH;
+  }
+  ck_assert_int_eq(test_overlap(views, COLUMNS + 1), DOP_OK);
+  views[77].origin = views[4000].origin;
+  ck_assert_int_eq(test_overlap(views, COLUMNS + 1), DOP_ERROR_OVERLAP);
+  /* An input whose elements lie in every column, but between the outputs' rows. */
+  for (int i = 0; i < COLUMNS; i++) {
+    views[1 + i].origin = (size_t)i;
+    views[1 + i].layout.strides[0] = (int64_t)2 * WIDTH;
+  }
+  views[0] = (view){dense_array(DOP_U8, EXTENTS(WIDTH + 1)), WIDTH - 1};
+  ck_assert_int_eq(test_overlap(views, COLUMNS + 1), DOP_OK);
+  views[0].layout.shape.at[0]++;
+  ck_assert_int_eq(test_overlap(views, COLUMNS + 1), DOP_ERROR_OVERLAP);
+  free(views);
+}
+END_TEST
+
 void add_overlap_tests(void) {
   add_device_test(named_cases_are_accepted_or_refused, ON_BOTH);
   add_device_test(thousands_of_columns_are_told_apart, ON_BOTH);
   add_test(an_overlap_too_hard_to_find_is_refused);
-  add_test(random_views_that_share_a_byte_are_refused);
+  add_test(large_views_are_told_apart_as_small_ones_are);
+  add_test(the_test_is_exact_for_any_two_slices_of_a_huge_array);
+  add_test(thousands_of_columns_with_several_steps_are_told_apart);
+  add_test(random_views_are_refused_just_if_they_share_a_byte);
   add_test(random_disjoint_slices_of_a_dense_array_are_accepted);
 }

@@ -10,6 +10,7 @@
 typedef struct notes {
   int runs;
   int destroyed;
+  int live_states;
   char colour[16];
   int64_t colour_number;
   char label[32];
@@ -208,6 +209,51 @@ START_TEST(faulty_callbacks_give_errors) {
 }
 END_TEST
 
+enum { STATE_BYTES = 1 << 20 };
+
+/* The state is the count of those alive. It stands for a megabyte. */
+static dop_status hold_a_megabyte(dop_node *node, dop_error *error) {
+  (void)error;
+  node->state = &((notes *)node->user_data)->live_states;
+  node->state_bytes = STATE_BYTES;
+  ++*(int *)node->state;
+  return DOP_OK;
+}
+
+static void drop_state(void *state) { --*(int *)state; }
+
+START_TEST(declared_states_stay_within_the_plan_cache_until_it_is_cleared) {
+  notes seen = {0};
+  probe p;
+  dop_engine *engine;
+  dop_context *context;
+  dop_plan *plan = NULL;
+  dop_error error;
+  describe_probe(&p, &seen);
+  p.op.prepare = hold_a_megabyte;
+  p.op.destroy_state = drop_state;
+  ASSERT_OK(dop_engine_create(NULL, &engine, &error));
+  ASSERT_OK(dop_engine_register_op(engine, &p.op, &error));
+  ASSERT_OK(dop_context_create(engine, "probe", &context, &error));
+  for (int64_t length = 0; length < 1000; length++) {
+    dop_plan_destroy(plan);
+    dop_context_set_input(context, 0, &(dop_tensor){NULL, CPU, 1, DOP_U8, &length, NULL, 0});
+    ASSERT_OK(dop_context_prepare(context, &plan, &error));
+  }
+  const dop_cache_stats stats = cache_stats(engine, DOP_CACHE_PLANS);
+  ck_assert_int_eq(seen.live_states, stats.limit_bytes / STATE_BYTES - 1);
+  ck_assert_uint_gt(stats.bytes, (uint64_t)seen.live_states * STATE_BYTES);
+  dop_context_reset(context);
+  dop_engine_clear_caches(engine);
+  ck_assert_uint_eq(cache_stats(engine, DOP_CACHE_PLANS).bytes, 0);
+  ck_assert_int_eq(seen.live_states, 1);
+  dop_plan_destroy(plan);
+  ck_assert_int_eq(seen.live_states, 0);
+  dop_context_destroy(context);
+  dop_engine_destroy(engine);
+}
+END_TEST
+
 /* False past the last way to spoil it. */
 static bool spoil(probe *p, int way) {
   static const dop_dtype unknown_dtypes[] = {DOP_DTYPE(2, 24), 0};
@@ -239,6 +285,7 @@ static bool spoil(probe *p, int way) {
     case 24: p->attributes[1].choices = p->colours; break;
     case 25: p->attributes[1].flags = DOP_ATTRIBUTE_REQUIRED; break;
     case 26: p->attributes[1].reserved = p; break;
+    case 27: p->op.flags = 2; break;
     default: return false;
   }
   return true;
@@ -276,5 +323,6 @@ void add_user_ops_tests(void) {
   add_test(registration_copies_the_schema_and_owns_the_user_data);
   add_device_test(an_op_needs_a_kernel_for_the_device, ON_BOTH);
   add_test(faulty_callbacks_give_errors);
+  add_test(declared_states_stay_within_the_plan_cache_until_it_is_cleared);
   add_test(malformed_ops_are_refused_and_leave_nothing);
 }

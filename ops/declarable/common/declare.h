@@ -5,10 +5,10 @@
 #include <inttypes.h>
 
 #include "ops/declarable/built_ins.h"
-#include "shape/tensor.h"
+#include "shape/shape_info.h"
 
 /* Defines the op from its file's `inputs` and `outputs` arrays and `prepare` function. The rest of
- * the arguments are its other fields. */
+ * the arguments are its other fields. Its strides may be in bytes: see dop_byte_stride. */
 #define DOP_DEFINE_OP(op_name, op_doc, attribute_array, attribute_total, ...) \
   static const dop_schema schema = {.struct_size = sizeof(dop_schema),        \
                                     .name = #op_name,                         \
@@ -19,8 +19,11 @@
                                     .input_count = DOP_COUNT_OF(inputs),      \
                                     .output_count = DOP_COUNT_OF(outputs),    \
                                     .attribute_count = (attribute_total)};    \
-  const dop_op dop_op_##op_name = {                                           \
-      .struct_size = sizeof(dop_op), .schema = &schema, .prepare = prepare, __VA_ARGS__}
+  const dop_op dop_op_##op_name = {.struct_size = sizeof(dop_op),             \
+                                   .schema = &schema,                         \
+                                   .prepare = prepare,                        \
+                                   .flags = DOP_OP_TAKES_ANY_ADDRESS,         \
+                                   __VA_ARGS__}
 
 #define DOP_INT_ATTRIBUTE(attribute_name, attribute_doc)                     \
   {                                                                          \

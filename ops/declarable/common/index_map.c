@@ -102,19 +102,18 @@ dop_index_rule dop_index_rule_of(const dop_node *node, const dop_tensor *index, 
 
 /* The table's TADs over the slot axes give the slots. Their remaining axes are lanes and row. */
 static void plan_slots(const dop_node *node, const dop_index_map *map, const dop_tad_pack *pack,
-                       dop_indexing *indexing) {
+                       int64_t table_unit, dop_indexing *indexing) {
   const dop_tensor *index = &node->inputs[DOP_INDEX_INPUT];
-  const int64_t width = dop_width(indexing->dtype);
   dop_dims_init(&indexing->slots);
   for (int32_t d = 0; d < pack->rank; d++) {
-    dop_dims_add(&indexing->slots, (dop_dim){pack->shape[d], {pack->strides[d] * width}});
+    dop_dims_add(&indexing->slots, (dop_dim){pack->shape[d], {pack->strides[d] * table_unit}});
   }
   dop_dims_merge(&indexing->slots);
   dop_index_rule *rule = &indexing->rule;
   *rule = dop_index_rule_of(node, index, indexing->slots.count);
   if (!map->tuples) return;
   rule->depth = pack->rank;
-  rule->component_stride = index->strides[index->rank - 1] * rule->width;
+  rule->component_stride = dop_byte_stride(index, index->rank - 1);
   memcpy(rule->extent, pack->shape, (size_t)pack->rank * sizeof(int64_t));
 }
 
@@ -129,9 +128,10 @@ dop_status dop_plan_indexing(dop_node *node, const dop_index_map *map, const dop
   DOP_TRY(dop_pack_along(node, table, map->table_slots, &slots, error));
   DOP_TRY(dop_pack_along(node, values ? values : &one_value, map->values_row, &rows, error));
   indexing->dtype = table->dtype;
-  plan_slots(node, map, slots, indexing);
+  const int64_t table_unit = dop_stride_unit(table);
+  const int64_t values_unit = values ? dop_stride_unit(values) : 0;
+  plan_slots(node, map, slots, table_unit, indexing);
 
-  const int64_t width = dop_width(table->dtype);
   /* Where there are lanes and a row, the lanes come first. */
   const int64_t *table_stride = slots->remaining_strides;
   int64_t positions[DOP_MAX_RANK];
@@ -142,9 +142,9 @@ dop_status dop_plan_indexing(dop_node *node, const dop_index_map *map, const dop
   for (int32_t d = 0; d < rows->remaining_rank; d++) {
     const bool lane = map->index_lanes >> d & 1;
     dop_dim dim = {index->shape[d],
-                   {[DOP_TABLE] = lane ? *table_stride++ * width : 0,
-                    [DOP_INDEX] = index->strides[d] * indexing->rule.width,
-                    [DOP_VALUES] = rows->remaining_strides[d] * width,
+                   {[DOP_TABLE] = lane ? *table_stride++ * table_unit : 0,
+                    [DOP_INDEX] = dop_byte_stride(index, d),
+                    [DOP_VALUES] = rows->remaining_strides[d] * values_unit,
                     [DOP_POSITION] = positions[d]}};
     /* An index that is expanded across lanes makes them a row. */
     const bool row = lane && dim.stride[DOP_INDEX] == 0 && dim.extent > 0;
@@ -152,11 +152,9 @@ dop_status dop_plan_indexing(dop_node *node, const dop_index_map *map, const dop
     dop_dims_add(row ? &indexing->row : lane ? &indexing->lanes : &indexing->walk, dim);
   }
   for (int32_t d = 0; d < rows->rank; d++) {
-    dop_dims_add(
-        &indexing->row,
-        (dop_dim){
-            rows->shape[d],
-            {[DOP_TABLE] = table_stride[d] * width, [DOP_VALUES] = rows->strides[d] * width}});
+    dop_dims_add(&indexing->row, (dop_dim){rows->shape[d],
+                                           {[DOP_TABLE] = table_stride[d] * table_unit,
+                                            [DOP_VALUES] = rows->strides[d] * values_unit}});
   }
   dop_dims_sort(&indexing->lanes, DOP_INDEX);
   dop_dims_sort(&indexing->row, table == &node->outputs[0] ? DOP_TABLE : DOP_VALUES);
