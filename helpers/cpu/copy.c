@@ -1,6 +1,6 @@
 #include "helpers/copy.h"
 
-#include "loops/cpu/copy.h"
+#include "loops/cpu/copy/runs.h"
 
 typedef struct copy_state {
   dop_copier copier;

@@ -1,8 +1,8 @@
 #include "helpers/gather.h"
 
-#include "loops/cpu/check.h"
-#include "loops/cpu/staged.h"
-#include "loops/cpu/walk.h"
+#include "loops/cpu/index/check.h"
+#include "loops/cpu/indexed/direct.h"
+#include "loops/cpu/indexed/staged.h"
 
 typedef struct gather_state {
   bool has_values; /* else there are at most indices to check */

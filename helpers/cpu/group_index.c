@@ -1,9 +1,9 @@
 #include "helpers/group_index.h"
 
-#include "loops/cpu/check.h"
-#include "loops/cpu/group.h"
-#include "loops/cpu/scratch.h"
-#include "loops/cpu/total.h"
+#include "loops/cpu/common/scratch.h"
+#include "loops/cpu/index/check.h"
+#include "loops/cpu/index/group.h"
+#include "loops/cpu/reduce/fold.h"
 
 typedef struct group_index_state {
   dop_grouping grouping;

@@ -1,7 +1,7 @@
 #include "helpers/pool_rows.h"
 
-#include "loops/cpu/check.h"
-#include "loops/cpu/reduce.h"
+#include "loops/cpu/index/check.h"
+#include "loops/cpu/reduce/segments.h"
 
 typedef struct pool_rows_state {
   dop_lookup lookup;

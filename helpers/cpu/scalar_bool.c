@@ -1,6 +1,6 @@
 #include "helpers/scalar_bool.h"
 
-#include "loops/cpu/isa.h"
+#include "loops/cpu/common/isa.h"
 
 typedef struct scalar_bool_state {
   dop_cpu_kernel kernel;

@@ -1,12 +1,13 @@
 #include "helpers/scatter.h"
 
-#include "loops/cpu/check.h"
-#include "loops/cpu/copy.h"
-#include "loops/cpu/grouped.h"
-#include "loops/cpu/partials.h"
-#include "loops/cpu/scratch.h"
-#include "loops/cpu/staged.h"
-#include "loops/cpu/walk.h"
+#include "loops/cpu/common/scratch.h"
+#include "loops/cpu/copy/runs.h"
+#include "loops/cpu/index/check.h"
+#include "loops/cpu/indexed/buckets.h"
+#include "loops/cpu/indexed/direct.h"
+#include "loops/cpu/indexed/sorted.h"
+#include "loops/cpu/indexed/staged.h"
+#include "loops/cpu/indexed/unordered.h"
 
 typedef enum scatter_route {
   CHECK_ONLY, /* nothing can be written */

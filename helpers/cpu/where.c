@@ -1,6 +1,6 @@
 #include "helpers/where.h"
 
-#include "loops/cpu/isa.h"
+#include "loops/cpu/common/isa.h"
 
 typedef struct where_state {
   dop_cpu_kernel kernel;

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "loops/cpu/kernels.h"
+#include "loops/cpu/paths.h"
 #include "loops/cpu/tuning.h"
 #include "loops/cuda/kernels.h"
 #include "loops/cuda/tuning.h"

@@ -1,0 +1,77 @@
+/* Compiles every inner loop for one instruction set, as the table DOP_LOOPS. */
+#ifndef DOP_LOOPS_CPU_COMMON_ISA_TABLE_H
+#define DOP_LOOPS_CPU_COMMON_ISA_TABLE_H
+
+#include "loops/cpu/copy/move_loops.h"
+#include "loops/cpu/elementwise/predicate.h"
+#include "loops/cpu/elementwise/where.h"
+#include "loops/cpu/index/check_loops.h"
+#include "loops/cpu/indexed/row_loops.h"
+#include "loops/cpu/reduce/segment_loops.h"
+
+#define BLOCK_LOOP(name, body, constant) \
+  static bool name(const void *data, const dop_block *block) { return body(data, block, constant); }
+#define ROW_LOOP(name, ...)                                                                \
+  static void name(const dop_entries *entries, const dop_row_pair *pairs, int64_t count) { \
+    take_rows(entries, pairs, count, (row_form){__VA_ARGS__});                             \
+  }
+#define BAG_LOOP(name, ...)                                           \
+  static bool name(const dop_terms *terms, const dop_bags *bags) {    \
+    return fold_bags(terms, bags, (bag_form){__VA_ARGS__, 0, false}); \
+  }
+
+#define DEFINE_COPY(size) BLOCK_LOOP(copy_##size, copy_runs, size)
+#define DEFINE_ROWS(type, fold) ROW_LOOP(rows_##type##_##fold, FOLD, DOP_##type, DOP_FOLD_##fold)
+#define DEFINE_BAG(type, fold) BAG_LOOP(bag_##type##_##fold, DOP_##type, DOP_FOLD_##fold, PLAIN)
+#define DEFINE_WEIGH(type, fold) BAG_LOOP(weigh_##type, DOP_##type, DOP_FOLD_##fold, WEIGHTED)
+#define DEFINE_MEAN(type, fold) BAG_LOOP(mean_##type, DOP_##type, DOP_FOLD_##fold, MEAN)
+#define DEFINE_TEST(width) BLOCK_LOOP(test_##width, test_block, width)
+#define DEFINE_CHOOSE(width) BLOCK_LOOP(choose_##width, choose_block, width)
+#define DEFINE_TRANSPOSE(width)                                                         \
+  static void transpose_##width(char *const *to, const char *const *from, int64_t rows, \
+                                int64_t columns, bool far) {                            \
+    transpose(to, from, rows, columns, far, width);                                     \
+  }
+
+BLOCK_LOOP(check_i32, check_bounds, 4)
+BLOCK_LOOP(check_i64, check_bounds, 8)
+BLOCK_LOOP(copy_any, copy_runs, 0)
+ROW_LOOP(read_rows, READ, DOP_U8, 0)
+ROW_LOOP(write_rows, WRITE, DOP_U8, 0)
+ROW_LOOP(fill_rows, FILL, DOP_U8, 0)
+DOP_WIDTHS(DEFINE_COPY)
+DOP_DIRECT_FOLDS(DEFINE_ROWS)
+DOP_FOLDS(DEFINE_BAG)
+DOP_FLOAT_SUMS(DEFINE_WEIGH)
+DOP_FLOAT_SUMS(DEFINE_MEAN)
+DOP_NARROW_WIDTHS(DEFINE_TRANSPOSE)
+DOP_NARROW_WIDTHS(DEFINE_TEST)
+DOP_WIDTHS(DEFINE_CHOOSE)
+
+#define LIST_COPY(size) copy_##size,
+#define LIST_ROWS(type, fold) [DOP_FOLD_##type##_##fold] = rows_##type##_##fold,
+#define LIST_BAG(type, fold) bag_##type##_##fold,
+#define LIST_WEIGH(type, fold) [DOP_FOLD_##type##_##fold] = weigh_##type,
+#define LIST_MEAN(type, fold) [DOP_FOLD_##type##_##fold] = mean_##type,
+#define LIST_TRANSPOSE(width) transpose_##width,
+#define LIST_TEST(width) test_##width,
+#define LIST_CHOOSE(width) choose_##width,
+
+const dop_cpu_loops DOP_LOOPS = {
+    .check = {check_i32, check_i64},
+    .read_rows = read_rows,
+    .write_rows = write_rows,
+    .fill_rows = fill_rows,
+    .fold_rows = {DOP_DIRECT_FOLDS(LIST_ROWS)},
+    .fold_bags = {DOP_FOLDS(LIST_BAG)},
+    .weigh_bags = {DOP_FLOAT_SUMS(LIST_WEIGH)},
+    .mean_bags = {DOP_FLOAT_SUMS(LIST_MEAN)},
+    .copy = {DOP_WIDTHS(LIST_COPY) copy_any},
+    .transpose = {DOP_NARROW_WIDTHS(LIST_TRANSPOSE)},
+    .stream_lines = stream_lines,
+    .weave = weave_planes,
+    .test = {DOP_NARROW_WIDTHS(LIST_TEST)},
+    .choose = {DOP_WIDTHS(LIST_CHOOSE)},
+};
+
+#endif

@@ -1,0 +1,327 @@
+#include "loops/cpu/index/group.h"
+
+#include <stdlib.h>
+
+#define TOGETHER 8
+
+static int32_t bit_length(int64_t value) {
+  return value > 0 ? 64 - __builtin_clzll((uint64_t)value) : 0;
+}
+
+static int64_t common_stride(int64_t divisor, const dop_dims *dims) {
+  for (int32_t d = 0; d < dims->rank; d++) {
+    divisor = dop_gcd(divisor, dop_abs(dims->dim[d].stride[DOP_TABLE]));
+  }
+  return divisor;
+}
+
+static void divide_strides(dop_dims *dims, int64_t divisor) {
+  for (int32_t d = 0; d < dims->rank; d++) dims->dim[d].stride[DOP_TABLE] /= divisor;
+}
+
+void dop_grouping_prepare(dop_grouping *grouping, const dop_indexing *indexing) {
+  dop_dims *dims = &grouping->dims;
+  dop_dims *slots = &grouping->slots;
+  *dims = indexing->lanes;
+  dop_dims_add_all(dims, &indexing->walk);
+  *slots = indexing->slots;
+  grouping->key_stride = dop_max(common_stride(common_stride(0, dims), slots), 1);
+  divide_strides(dims, grouping->key_stride);
+  divide_strides(slots, grouping->key_stride);
+  const int64_t key_bias =
+      -dop_lowest_offset(dims, DOP_TABLE) - dop_lowest_offset(slots, DOP_TABLE);
+  grouping->resolver = (dop_resolver){&indexing->rule, slots, key_bias};
+  grouping->table_bias = key_bias * grouping->key_stride;
+  grouping->values_bias = -dop_lowest_offset(dims, DOP_VALUES);
+  const int64_t top = dop_offset_span(dims, DOP_TABLE) + dop_offset_span(slots, DOP_TABLE);
+  grouping->keys = slots->count > 0 ? top + 1 : 0;
+
+  const int32_t bucket_bits = dop_min(bit_length(dims->count), DOP_CPU_BUCKET_BITS);
+  grouping->shift = dop_max(bit_length(top) - bucket_bits, 0);
+  grouping->buckets = (int32_t)(top >> grouping->shift) + 1;
+  grouping->most_chunks =
+      dop_min(dop_max(dims->count / DOP_CPU_GROUP_GRAIN, 1), DOP_CPU_MAX_WORKERS);
+  size_t *bytes = &grouping->scratch_bytes;
+  grouping->counts_at =
+      dop_workspace_add(bytes, grouping->most_chunks * (grouping->buckets + 1), sizeof(int64_t));
+  grouping->records_at = dop_workspace_add(bytes, dims->count, sizeof(dop_record));
+  /* Buckets of one key need no sorting. */
+  grouping->spare_at =
+      dop_workspace_add(bytes, grouping->shift > 0 ? dims->count : 0, sizeof(dop_record));
+}
+
+typedef struct dealing {
+  const dop_grouping *grouping;
+  const char *index;
+  const char *values;
+  int64_t carried_bytes;
+  int64_t chunks;
+  int64_t *counts;      /* for each chunk and bucket; then where its next record goes */
+  dop_record *records;  /* NULL while counting */
+  const int64_t *begin; /* of each bucket */
+} dealing;
+
+/* Gives each of up to DOP_CPU_BATCH digits the next place of its kind, in place, or only counts.
+ * Digits are loaded several at a time: a CPU that does not guess at aliasing holds each load until
+ * earlier stores have their addresses. */
+DOP_INLINE void take_places(int64_t *next, int64_t *digits, int64_t count, bool counting) {
+  int64_t i = 0;
+  for (; i + TOGETHER <= count; i += TOGETHER) {
+    int64_t digit[TOGETHER];
+#pragma GCC unroll 8
+    for (int k = 0; k < TOGETHER; k++) digit[k] = digits[i + k];
+#pragma GCC unroll 8
+    for (int k = 0; k < TOGETHER; k++) {
+      const int64_t place = next[digit[k]]++;
+      if (!counting) digits[i + k] = place;
+    }
+  }
+  for (; i < count; i++) digits[i] = next[digits[i]]++;
+}
+
+static void put_records(dop_record *to, const dop_record *from, const int64_t *places,
+                        int64_t count) {
+  int64_t i = 0;
+  for (; i + TOGETHER <= count; i += TOGETHER) {
+    int64_t place[TOGETHER];
+#pragma GCC unroll 8
+    for (int k = 0; k < TOGETHER; k++) place[k] = places[i + k];
+#pragma GCC unroll 8
+    for (int k = 0; k < TOGETHER; k++) {
+      to[place[k]] = from[i + k];
+      dop_prefetch((const char *)to, place[k] * sizeof *to + DOP_CPU_LINE_BYTES);
+    }
+  }
+  for (; i < count; i++) to[places[i]] = from[i];
+}
+
+static void find_buckets(const dop_grouping *grouping, const int64_t *keys, int64_t count,
+                         int64_t *buckets) {
+  const int32_t shift = grouping->shift;
+  const uint64_t skipped = grouping->buckets;
+  for (int64_t i = 0; i < count; i++) {
+    const uint64_t bucket = (uint64_t)(keys[i] >> shift);
+    buckets[i] = (int64_t)(bucket < skipped ? bucket : skipped);
+  }
+}
+
+static bool count_batch(const void *data, const dop_block *batch, const int64_t *keys) {
+  const dealing *deal = data;
+  int64_t buckets[DOP_CPU_BATCH];
+  find_buckets(deal->grouping, keys, batch->rows * batch->columns, buckets);
+  take_places(deal->counts, buckets, batch->rows * batch->columns, true);
+  return true;
+}
+
+DOP_INLINE void make_records(dop_record *record, const dealing *deal, const dop_block *batch,
+                             const int64_t *keys, int64_t carried_bytes) {
+  const int64_t bias = deal->grouping->values_bias;
+  const int64_t columns = batch->columns;
+  const int64_t step = batch->column_step[DOP_VALUES];
+  const char *values = deal->values;
+  for (int64_t r = 0; r < batch->rows; r++) {
+    const int64_t row = batch->at[DOP_VALUES] + r * batch->row_step[DOP_VALUES];
+    for (int64_t c = 0; c < columns; c++) {
+      int64_t payload = carried_bytes ? 0 : row + c * step + bias;
+      if (carried_bytes) memcpy(&payload, values + row + c * step, carried_bytes);
+      *record++ = (dop_record){*keys++, payload};
+    }
+  }
+}
+
+static bool place_batch(const void *data, const dop_block *batch, const int64_t *keys) {
+  const dealing *deal = data;
+  const int64_t count = batch->rows * batch->columns;
+  dop_record records[DOP_CPU_BATCH];
+  switch (deal->carried_bytes) {
+    case 0: make_records(records, deal, batch, keys, 0); break;
+    case 1: make_records(records, deal, batch, keys, 1); break;
+    case 2: make_records(records, deal, batch, keys, 2); break;
+    case 4: make_records(records, deal, batch, keys, 4); break;
+    default: make_records(records, deal, batch, keys, 8);
+  }
+  int64_t places[DOP_CPU_BATCH];
+  find_buckets(deal->grouping, keys, count, places);
+  take_places(deal->counts, places, count, false);
+  const int64_t last_place = deal->grouping->dims.count - 1;
+  int64_t room = 0; /* negative if any place lies beyond */
+  for (int64_t i = 0; i < count; i++) room |= last_place - places[i];
+  if (room < 0) return false;
+  put_records(deal->records, records, places, count);
+  return true;
+}
+
+static bool deal_block(const void *data, const dop_block *block) {
+  const dealing *deal = data;
+  return dop_resolve_block(&deal->grouping->resolver, deal->index, block,
+                           deal->records ? place_batch : count_batch, deal);
+}
+
+static bool deal_chunk(const void *data, int64_t chunk) {
+  dealing deal = *(const dealing *)data;
+  const dop_dims *dims = &deal.grouping->dims;
+  const size_t row_bytes = (deal.grouping->buckets + 1) * sizeof(int64_t);
+  int64_t *shared = deal.counts + chunk * (deal.grouping->buckets + 1);
+  int64_t own[DOP_MAX_BUCKETS]; /* neighbouring chunks' counts share cache lines */
+  deal.counts = deal.records ? memcpy(own, shared, row_bytes) : memset(own, 0, row_bytes);
+  const dop_visit visit = {dims->dim, dims->rank, deal_block, &deal};
+  const bool good = dop_visit_range(&visit, dop_part_begin(dims->count, deal.chunks, chunk),
+                                    dop_part_begin(dims->count, deal.chunks, chunk + 1));
+  if (!deal.records) {
+    memcpy(shared, own, row_bytes);
+    return good;
+  }
+  /* As it was counted, the chunk ends in each bucket where the next one begins. */
+  const int64_t *ends =
+      chunk + 1 < deal.chunks ? shared + deal.grouping->buckets + 1 : deal.begin + 1;
+  return good && memcmp(own, ends, row_bytes) == 0;
+}
+
+static bool list_batch(const void *data, const dop_block *batch, const int64_t *keys) {
+  const dealing *deal = data;
+  int64_t *listed = deal->counts;
+  for (int64_t i = 0; i < batch->rows * batch->columns; i++, ++*listed) {
+    deal->records[*listed] = (dop_record){keys[i], *listed};
+  }
+  return true;
+}
+
+static bool list_block(const void *data, const dop_block *block) {
+  const dealing *deal = data;
+  return dop_resolve_block(&deal->grouping->resolver, deal->index, block, list_batch, deal);
+}
+
+/* By key, with the skipped entries last, and then by payload. */
+static int compare_records(const void *first, const void *second) {
+  const dop_record *a = first;
+  const dop_record *b = second;
+  if (a->key != b->key) return (uint64_t)a->key < (uint64_t)b->key ? -1 : 1;
+  return (a->payload > b->payload) - (a->payload < b->payload);
+}
+
+/* Slow, but it reads each index once. */
+static __attribute__((cold)) bool deal_changing_entries(dop_groups *groups, dealing deal) {
+  const dop_grouping *grouping = deal.grouping;
+  const dop_dims *dims = &grouping->dims;
+  int64_t listed = 0;
+  deal.counts = &listed;
+  const dop_visit visit = {dims->dim, dims->rank, list_block, &deal};
+  if (!dop_visit_whole(&visit, dims->count)) return false;
+  qsort(deal.records, dims->count, sizeof *deal.records, compare_records);
+  memset(groups->begin, 0, sizeof groups->begin);
+  for (dop_record *record = deal.records; record < deal.records + dims->count; record++) {
+    const int64_t at = dop_dims_offset(dims, DOP_VALUES, record->payload);
+    record->payload = deal.carried_bytes ? 0 : at + grouping->values_bias;
+    if (deal.carried_bytes) memcpy(&record->payload, deal.values + at, deal.carried_bytes);
+    groups->begin[1 + (record->key < 0 ? grouping->buckets : record->key >> grouping->shift)]++;
+  }
+  for (int32_t b = 0; b <= grouping->buckets; b++) groups->begin[b + 1] += groups->begin[b];
+  return true;
+}
+
+bool dop_deal_entries(dop_groups *groups, const dop_grouping *grouping, const dop_queue *queue,
+                      char *scratch, const char *index, const char *values, int64_t carried_bytes) {
+  const int64_t chunks = dop_min(
+      grouping->most_chunks, dop_threads_for(queue, grouping->dims.count / DOP_CPU_GROUP_GRAIN));
+  dealing deal = {grouping,      index,        values,
+                  carried_bytes, chunks,       (int64_t *)(scratch + grouping->counts_at),
+                  NULL,          groups->begin};
+  if (!dop_run_tasks(queue, chunks, deal_chunk, &deal)) return false;
+  int64_t total = 0;
+  for (int32_t bucket = 0; bucket <= grouping->buckets; bucket++) {
+    groups->begin[bucket] = total;
+    for (int64_t chunk = 0; chunk < chunks; chunk++) {
+      int64_t *count = &deal.counts[chunk * (grouping->buckets + 1) + bucket];
+      const int64_t before = total;
+      total += *count;
+      *count = before;
+    }
+  }
+  groups->begin[grouping->buckets + 1] = total;
+  groups->grouping = grouping;
+  groups->records = deal.records = (dop_record *)(scratch + grouping->records_at);
+  groups->spare = (dop_record *)(scratch + grouping->spare_at);
+  return dop_run_tasks(queue, chunks, deal_chunk, &deal) || deal_changing_entries(groups, deal);
+}
+
+typedef struct bucket_tasks {
+  const dop_groups *groups;
+  void (*take)(const void *data, const dop_groups *groups, int32_t bucket);
+  const void *data;
+  int64_t count;
+} bucket_tasks;
+
+static bool take_buckets(const void *data, int64_t task) {
+  const bucket_tasks *tasks = data;
+  const int32_t buckets = tasks->groups->grouping->buckets;
+  const int64_t end = dop_part_begin(buckets, tasks->count, task + 1);
+  for (int64_t bucket = dop_part_begin(buckets, tasks->count, task); bucket < end; bucket++) {
+    tasks->take(tasks->data, tasks->groups, (int32_t)bucket);
+  }
+  return true;
+}
+
+void dop_for_buckets(const dop_groups *groups, const dop_queue *queue,
+                     void (*take)(const void *data, const dop_groups *groups, int32_t bucket),
+                     const void *data) {
+  const dop_grouping *grouping = groups->grouping;
+  const int64_t wanted = dop_task_count(queue, grouping->dims.count, DOP_CPU_GROUP_GRAIN);
+  const bucket_tasks tasks = {groups, take, data, dop_min(wanted, grouping->buckets)};
+  dop_run_tasks(queue, tasks.count, take_buckets, &tasks);
+}
+
+static void sort_by_insertion(dop_record *records, int64_t count) {
+  for (int64_t next = 1; next < count; next++) {
+    const dop_record moved = records[next];
+    int64_t i = next;
+    for (; i > 0 && records[i - 1].key > moved.key; i--) records[i] = records[i - 1];
+    records[i] = moved;
+  }
+}
+
+/* Counts the records' digits or, given `to`, moves each record to its digit's next place. */
+DOP_INLINE void pass_over(dop_record *to, const dop_record *from, int64_t count, int64_t *next,
+                          int32_t shift, int64_t mask) {
+  int64_t places[DOP_CPU_BATCH];
+  for (int64_t first = 0; first < count; first += DOP_CPU_BATCH) {
+    const int64_t batch = dop_min(count - first, DOP_CPU_BATCH);
+    for (int64_t i = 0; i < batch; i++) places[i] = from[first + i].key >> shift & mask;
+    take_places(next, places, batch, !to);
+    if (to) put_records(to, from + first, places, batch);
+  }
+}
+
+static __attribute__((nonnull)) void sort_by_digit(dop_record *to, const dop_record *from,
+                                                   int64_t count, int32_t shift, int32_t bits) {
+  int64_t next[1 << DOP_CPU_DIGIT_BITS];
+  const int64_t mask = ((int64_t)1 << bits) - 1;
+  memset(next, 0, sizeof next[0] << bits);
+  pass_over(NULL, from, count, next, shift, mask);
+  for (int64_t digit = 0, total = 0; digit <= mask; digit++) {
+    total += next[digit];
+    next[digit] = total - next[digit];
+  }
+  pass_over(to, from, count, next, shift, mask);
+}
+
+void dop_sort_bucket(const dop_groups *groups, int32_t bucket) {
+  const int32_t bits = groups->grouping->shift;
+  const int64_t count = groups->begin[bucket + 1] - groups->begin[bucket];
+  dop_record *records = groups->records + groups->begin[bucket];
+  if (bits == 0 || count < 2) return;
+  if (count <= DOP_CPU_INSERTION_RECORDS) {
+    sort_by_insertion(records, count);
+    return;
+  }
+  const int64_t passes = dop_ceil_div(bits, dop_min(bit_length(count) + 1, DOP_CPU_DIGIT_BITS));
+  const int32_t digit_bits = (int32_t)dop_ceil_div(bits, passes);
+  dop_record *from = records;
+  dop_record *to = groups->spare + groups->begin[bucket];
+  for (int32_t shift = 0; shift < bits; shift += digit_bits) {
+    sort_by_digit(to, from, count, shift, digit_bits);
+    dop_record *sorted = to;
+    to = from;
+    from = sorted;
+  }
+  if (from != records) memcpy(records, from, count * sizeof *records);
+}

@@ -1,0 +1,122 @@
+/* The row move: rows that are listed by their offsets are read, written, filled or folded. */
+#ifndef DOP_LOOPS_CPU_INDEXED_ROW_LOOPS_H
+#define DOP_LOOPS_CPU_INDEXED_ROW_LOOPS_H
+
+#include "loops/cpu/reduce/fold_vectors.h"
+
+typedef enum row_action { READ, WRITE, FILL, FOLD } row_action;
+
+typedef struct row_form {
+  row_action action;
+  dop_dtype type;
+  dop_fold fold;
+} row_form;
+
+typedef struct fold_masks {
+  vector dest;
+  vector term;
+  bool to_bool;
+} fold_masks;
+
+DOP_INLINE vector fold_once(vector dest, vector term, const fold_masks *masks, row_form form) {
+  const totals folded = fold_totals(widen(dest ^ masks->dest, form.type),
+                                    widen(term ^ masks->term, form.type), form.type, form.fold);
+  return narrow(folded, masks->dest, masks->to_bool, form.type);
+}
+
+DOP_INLINE vector fold_at(const char *dest, const char *term, int64_t at, const fold_masks *masks,
+                          row_form form) {
+  return fold_once(load_vector(dest + at), load_vector(term + at), masks, form);
+}
+
+/* Folds what is left of a run from byte `b`: all of a short one, or else a vector or more. */
+DOP_INLINE void fold_rest(char *dest, const char *term, int64_t b, int64_t bytes,
+                          const fold_masks *masks, row_form form) {
+  if (bytes < VECTOR_BYTES) {
+    store_short(dest, bytes,
+                fold_once(load_short(dest, bytes), load_short(term, bytes), masks, form));
+    return;
+  }
+  for (; b + 2 * VECTOR_BYTES < bytes; b += VECTOR_BYTES) {
+    store_vector(dest + b, fold_at(dest, term, b, masks, form));
+  }
+  /* The last two vectors may overlap, so both are read before either is written. */
+  const vector before = fold_at(dest, term, b, masks, form);
+  const vector last = fold_at(dest, term, bytes - VECTOR_BYTES, masks, form);
+  store_vector(dest + b, before);
+  store_vector(dest + bytes - VECTOR_BYTES, last);
+}
+
+/* Prefetches each line of a later row and term as it comes to that line of these. It reads the term
+ * in order, which the CPU's own prefetcher needs. */
+DOP_INLINE void fold_run(char *dest, const char *term, int64_t bytes, const char *later_dest,
+                         const char *later_term, const fold_masks *masks, row_form form) {
+  const int64_t lines_end = bytes % DOP_CPU_LINE_BYTES == 0 ? bytes : bytes - VECTOR_BYTES;
+  int64_t b = 0;
+  for (; b + DOP_CPU_LINE_BYTES <= lines_end; b += DOP_CPU_LINE_BYTES) {
+    dop_prefetch(later_dest, b);
+    dop_prefetch(later_term, b);
+    for (int64_t v = 0; v < DOP_CPU_LINE_BYTES; v += VECTOR_BYTES) {
+      store_vector(dest + b + v, fold_at(dest, term, b + v, masks, form));
+    }
+  }
+  dop_prefetch(later_dest, bytes - 1);
+  dop_prefetch(later_term, bytes - 1);
+  if (b == bytes) return;
+  dop_prefetch(later_dest, b);
+  dop_prefetch(later_term, b);
+  fold_rest(dest, term, b, bytes, masks, form);
+}
+
+DOP_INLINE void prefetch_rows(const dop_entries *entries, dop_row_pair pair, int64_t bytes,
+                              bool stream, row_form form) {
+  const bool writes_past_caches = stream && form.action != READ;
+  if (!writes_past_caches) dop_prefetch_run(entries->table, pair.table, bytes);
+  if (form.action == WRITE || form.action == FOLD) {
+    dop_prefetch_run(entries->values, pair.values, bytes);
+  }
+}
+
+DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs, int64_t count,
+                          row_form form) {
+  const dop_entries at = *entries;
+  const dop_access *access = entries->access;
+  const dop_reduction *reduction = &access->reduction;
+  const int64_t bytes = access->run_bytes;
+  const int64_t ahead = access->ahead;
+  const dop_stream stream = access->stream;
+  const int32_t width = dop_width(form.type);
+  const fold_masks masks = {splat(dop_dest_mask(reduction, form.type, form.fold), width),
+                            splat(dop_term_mask(reduction, form.type, form.fold), width),
+                            reduction->to_bool};
+  for (int64_t i = 0; i < dop_min(ahead, count); i++) {
+    prefetch_rows(&at, pairs[i], bytes, stream, form);
+  }
+  for (int64_t i = 0; i < count; i++) {
+    if (form.action != FOLD && ahead && i + ahead < count) {
+      prefetch_rows(&at, pairs[i + ahead], bytes, stream, form);
+    }
+    char *value = at.values + (form.action == FILL ? 0 : pairs[i].values);
+    if (DOP_UNLIKELY(pairs[i].table < 0)) {
+      if (form.action == READ) fill_run(value, &access->fill, bytes);
+      continue;
+    }
+    char *row = at.table + pairs[i].table;
+    if (form.action == FILL) {
+      fill_run(row, &access->fill, bytes);
+    } else if (form.action == FOLD) {
+      const dop_row_pair later = pairs[dop_min(i + ahead, count - 1)];
+      const int64_t later_term =
+          bytes <= DOP_CPU_PREFETCH_TERM_BYTES ? later.values : pairs[i].values;
+      fold_run(row, value, bytes, address_of(at.table, later.table),
+               address_of(at.values, later_term), &masks, form);
+    } else if (stream) {
+      stream_run(form.action == READ ? value : row, form.action == READ ? row : value, bytes,
+                 stream);
+    } else {
+      move_run(form.action == READ ? value : row, form.action == READ ? row : value, bytes);
+    }
+  }
+}
+
+#endif

@@ -1,0 +1,49 @@
+/* Every distinct path through the CPU loops. A run notes its paths on the queue, for the tests. */
+#ifndef DOP_LOOPS_CPU_PATHS_H
+#define DOP_LOOPS_CPU_PATHS_H
+
+#include "runtime/queue.h"
+
+/* docs/cpu.md says which layouts take which. */
+#define DOP_CPU_KERNELS(X) \
+  X(check_indices)         \
+  X(listed_elements)       \
+  X(read_elements)         \
+  X(read_rows)             \
+  X(write_elements)        \
+  X(write_rows)            \
+  X(fill_rows)             \
+  X(fold_elements)         \
+  X(fold_rows)             \
+  X(lane_tiles)            \
+  X(packed_tiles)          \
+  X(backup)                \
+  X(partials)              \
+  X(tally)                 \
+  X(partitioned)           \
+  X(owners)                \
+  X(grouped)               \
+  X(group_index)           \
+  X(pool)                  \
+  X(pool_weighted)         \
+  X(prefetch_twice)        \
+  X(copy_listed)           \
+  X(copy_elements)         \
+  X(copy_runs)             \
+  X(copy_bands)            \
+  X(transpose)             \
+  X(weave)                 \
+  X(stream)                \
+  X(test_dense)            \
+  X(test_strided)          \
+  X(test_columns)          \
+  X(choose_dense)          \
+  X(choose_strided)
+
+#define DOP_CPU_KERNEL_CONSTANT(name) DOP_CPU_KERNEL_##name,
+typedef enum dop_cpu_kernel {
+  DOP_CPU_KERNELS(DOP_CPU_KERNEL_CONSTANT) DOP_CPU_KERNEL_COUNT
+} dop_cpu_kernel;
+#undef DOP_CPU_KERNEL_CONSTANT
+
+#endif
