@@ -30,11 +30,11 @@ struct dop_queue {
   dop_device device;
   void *stream;
 
-  dop_lent_pool pool;   /* zeroed: the engine's */
-  int32_t threads;      /* 0: the engine's */
-  dop_isa isa;          /* the best that this CPU has; tests lower it */
-  dop_twice twice;      /* what suits this CPU; tests vary it */
-  uint64_t kernels_run; /* a bit for each kernel of this device that has run; tests clear it */
+  dop_lent_pool pool; /* zeroed: the engine's */
+  int32_t threads;    /* 0: the engine's */
+  dop_isa isa;        /* the best that this CPU has; tests lower it */
+  dop_twice twice;    /* what suits this CPU; tests vary it */
+  uint64_t paths_run; /* a bit for each path of this device that has run; tests clear it */
 
   dop_scratch workspace;    /* on the device, for one-shot calls */
   bool workspace_lent;      /* to a kernel that is running, and might start another op */
@@ -69,8 +69,8 @@ static inline void dop_queue_note_route(dop_queue *queue, const char *route) {
   queue->route = route;
 }
 
-static inline void dop_queue_note_kernel(dop_queue *queue, int kernel) {
-  queue->kernels_run |= (uint64_t)1 << kernel;
+static inline void dop_queue_note_path(dop_queue *queue, int path) {
+  queue->paths_run |= (uint64_t)1 << path;
 }
 
 DOP_END_C

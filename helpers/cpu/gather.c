@@ -8,7 +8,7 @@ typedef struct gather_state {
   bool has_values; /* else there are at most indices to check */
   bool has_table;
   dop_staging staging;
-  dop_lane_walk walk;
+  dop_pass pass;
   dop_index_check check;
   dop_indexing indexing;
 } gather_state;
@@ -21,9 +21,9 @@ dop_status dop_cpu_gather_prepare(dop_node *node, const dop_gather_args *args, d
   state->has_values = indexing->lanes.count && indexing->walk.count && indexing->row.count;
   state->has_table = indexing->slots.count > 0;
   if (state->has_values) {
-    dop_lane_walk_prepare(&state->walk, indexing, DOP_WALK_READ, NULL);
-    state->walk.access.fill = args->fill;
-    dop_staging_prepare(&state->staging, &state->walk, indexing);
+    dop_pass_prepare(&state->pass, indexing, DOP_PASS_READ, NULL);
+    state->pass.access.fill = args->fill;
+    dop_staging_prepare(&state->staging, &state->pass, indexing);
     node->workspace_bytes = state->staging.scratch_bytes;
   } else {
     dop_index_check_prepare(&state->check, indexing);
@@ -38,10 +38,10 @@ DOP_INLINE bool gather(const gather_state *state, const dop_launch *launch) {
   char *values = launch->outputs[0];
   /* An empty table is never read, but its address may be null, which takes no offsets. */
   char *table = state->has_table ? (char *)launch->inputs[0] : values;
-  if (DOP_UNLIKELY(state->staging.walk)) {
-    return dop_walk_staged(&state->staging, queue, launch->workspace, table, index, values);
+  if (DOP_UNLIKELY(state->staging.pass)) {
+    return dop_run_staged(&state->staging, queue, launch->workspace, table, index, values);
   }
-  return dop_walk(&state->walk, queue, table, index, values);
+  return dop_run_direct(&state->pass, queue, table, index, values);
 }
 
 dop_status dop_cpu_gather(const dop_launch *launch, dop_error *error) {

@@ -74,7 +74,7 @@ dop_status dop_cpu_group_index(const dop_launch *launch, dop_error *error) {
   const dop_grouping *grouping = &state->grouping;
   dop_stack_scratch stack;
   dop_groups groups;
-  dop_queue_note_kernel(launch->queue, DOP_CPU_KERNEL_group_index);
+  dop_queue_note_path(launch->queue, DOP_CPU_PATH_group_index);
   if (!dop_deal_entries(&groups, grouping, launch->queue, dop_scratch_of(launch, &stack),
                         launch->inputs[0], NULL, 0)) {
     return dop_report_bad_index(&state->args.indexing, launch, 0, error);

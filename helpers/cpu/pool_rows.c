@@ -6,13 +6,13 @@
 typedef struct pool_rows_state {
   dop_lookup lookup;
   dop_terms terms; /* without its index */
-  dop_bag_row row;
+  dop_segment_row row;
   dop_pool_rows_args args;
 } pool_rows_state;
 
 /* The rows that are read would push a result out of the caches before anyone reads it. */
-static bool streaming_pays(const dop_pool_rows_args *args, const dop_bag_row *row) {
-  if (row->runs.rank > 0 || row->bytes < DOP_CPU_STREAM_BAG_BYTES) return false;
+static bool streaming_pays(const dop_pool_rows_args *args, const dop_segment_row *row) {
+  if (row->runs.rank > 0 || row->bytes < DOP_CPU_STREAM_SEGMENT_BYTES) return false;
   const int64_t enough = DOP_CPU_STREAM_BYTES / row->bytes;
   return dop_min(args->index_count, args->rule.extent[0]) > enough - args->bag_count &&
          dop_stream_for(row->bytes, args->out_stride) == DOP_STREAM_PACKED;
@@ -25,8 +25,8 @@ dop_status dop_cpu_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *a
   state->args = *args;
   state->lookup =
       (dop_lookup){args->rule.mode, args->rule.width, args->rule.extent[0], args->x_stride};
-  dop_bag_row_prepare(&state->row, &args->row, dop_width(args->dtype), DOP_POOL_OUT, DOP_POOL_X,
-                      DOP_POOL_WEIGHTS);
+  dop_segment_row_prepare(&state->row, &args->row, dop_width(args->dtype), DOP_POOL_OUT, DOP_POOL_X,
+                          DOP_POOL_WEIGHTS);
   state->terms = (dop_terms){.lookup = &state->lookup,
                              .reduction = &state->args.reduction,
                              .index_step = args->index_stride,
@@ -82,7 +82,7 @@ static dop_status check_indices(const dop_pool_rows_args *args, const dop_launch
 /* The work is one row for each term and one for each bag. */
 typedef struct pool_tasks {
   const dop_launch *launch;
-  dop_bag_loop *loop;
+  dop_segment_loop *loop;
   const dop_terms *terms;
   const int64_t *first_bag; /* of each share, and then the end */
   int64_t wide_parts;       /* of every row, when there are too few bags to share */
@@ -119,21 +119,21 @@ static bool pool_share(const void *data, int64_t task) {
   dop_terms terms = *tasks->terms;
   terms.limit = offset_at(args, launch, end);
   char *out = launch->outputs[0];
-  dop_bag list[DOP_CPU_BAGS];
+  dop_segment list[DOP_CPU_SEGMENTS];
   /* An empty x is never read, but its address may be null, which takes no offsets. */
-  dop_bags bags = {.out = out,
-                   .rows = args->rule.extent[0] > 0 ? launch->inputs[0] : out,
-                   .weights = args->weight_dtype ? launch->inputs[DOP_WEIGHTS_INPUT] : NULL,
-                   .bag = list};
+  dop_segments bags = {.out = out,
+                       .rows = args->rule.extent[0] > 0 ? launch->inputs[0] : out,
+                       .weights = args->weight_dtype ? launch->inputs[DOP_WEIGHTS_INPUT] : NULL,
+                       .segment = list};
   bool good = true;
   int64_t b = tasks->first_bag[share];
   for (int64_t first = offset_at(args, launch, b); good && b < end;) {
-    for (bags.count = 0; bags.count < DOP_CPU_BAGS && b < end; b++) {
+    for (bags.count = 0; bags.count < DOP_CPU_SEGMENTS && b < end; b++) {
       const int64_t last = dop_min(dop_max(raw_offset_at(args, launch, b + 1), first), terms.limit);
-      list[bags.count++] = (dop_bag){b * args->out_stride, first, last};
+      list[bags.count++] = (dop_segment){b * args->out_stride, first, last};
       first = last;
     }
-    good = dop_fold_rows(&state->row, tasks->loop, &terms, &bags, part, tasks->wide_parts);
+    good = dop_reduce_segments(&state->row, tasks->loop, &terms, &bags, part, tasks->wide_parts);
   }
   if (terms.stream) dop_end_streaming();
   return good;
@@ -142,7 +142,7 @@ static bool pool_share(const void *data, int64_t task) {
 dop_status dop_cpu_pool_rows(const dop_launch *launch, dop_error *error) {
   const pool_rows_state *state = launch->node->state;
   const dop_pool_rows_args *args = &state->args;
-  const dop_bag_row *row = &state->row;
+  const dop_segment_row *row = &state->row;
   dop_queue *queue = launch->queue;
   DOP_TRY(check_offsets(args, launch, error));
   if (row->bytes == 0 || args->bag_count == 0) return check_indices(args, launch, error);
@@ -160,11 +160,10 @@ dop_status dop_cpu_pool_rows(const dop_launch *launch, dop_error *error) {
   int64_t first_bag[DOP_CPU_MOST_SHARES + 1];
   share_bags(first_bag, shares, work, args, launch);
   const pool_tasks tasks = {
-      launch, dop_bag_loop_for(queue, &terms), &terms, first_bag,
+      launch, dop_segment_loop_for(queue, &terms), &terms, first_bag,
       dop_min(dop_ceil_div(threads, args->bag_count), dop_most_row_parts(row))};
-  dop_queue_note_kernel(queue,
-                        args->weight_dtype ? DOP_CPU_KERNEL_pool_weighted : DOP_CPU_KERNEL_pool);
-  if (terms.stream) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_stream);
+  dop_queue_note_path(queue, args->weight_dtype ? DOP_CPU_PATH_pool_weighted : DOP_CPU_PATH_pool);
+  if (terms.stream) dop_queue_note_path(queue, DOP_CPU_PATH_stream);
   if (dop_run_tasks(queue, shares * tasks.wide_parts, pool_share, &tasks)) return DOP_OK;
   DOP_TRY(check_indices(args, launch, error));
   return dop_report_vanished_index(&args->rule, launch, DOP_INDEX_INPUT, error);

@@ -23,11 +23,11 @@ typedef struct scatter_state {
   scatter_route spread_route; /* is taken instead, when there are too few lanes to share, */
   int64_t spread_threads;     /* from this many threads on; 0 for never */
   int64_t backup_bytes;       /* of the table, if a WALK saves that rather than check the index */
-  dop_lane_walk *walk;
-  dop_lane_walk *reset; /* without include_self: first fills what is named with the identity */
-  dop_grouped *grouped;
+  dop_pass *pass;
+  dop_pass *reset; /* without include_self: first fills what is named with the identity */
+  dop_sorted *sorted;
   dop_staging staging;
-  dop_partials partials;
+  dop_unordered unordered;
   dop_copier copier;
   dop_index_check check;
   dop_scatter_args args;
@@ -39,28 +39,28 @@ static dop_pattern identity_pattern(const dop_reduction *reduction) {
   return (dop_pattern){{word, word}};
 }
 
-static dop_status new_walk(dop_lane_walk **made, dop_node *node, const dop_scatter_args *args,
-                           dop_walk_kind kind, dop_error *error) {
-  dop_lane_walk *walk = *made = dop_node_allocate(node, sizeof *walk, error);
-  if (!walk) return DOP_ERROR_MEMORY;
-  dop_lane_walk_prepare(walk, &args->indexing, kind, &args->reduction);
-  walk->access.fill =
+static dop_status new_pass(dop_pass **made, dop_node *node, const dop_scatter_args *args,
+                           dop_pass_kind kind, dop_error *error) {
+  dop_pass *pass = *made = dop_node_allocate(node, sizeof *pass, error);
+  if (!pass) return DOP_ERROR_MEMORY;
+  dop_pass_prepare(pass, &args->indexing, kind, &args->reduction);
+  pass->access.fill =
       args->write == DOP_WRITE_REDUCE ? identity_pattern(&args->reduction) : args->value;
   return DOP_OK;
 }
 
 static bool try_staging(scatter_state *state, dop_node *node) {
-  dop_staging_prepare(&state->staging, state->walk, &state->args.indexing);
+  dop_staging_prepare(&state->staging, state->pass, &state->args.indexing);
   dop_reserve_scratch(node, state->staging.scratch_bytes);
-  if (state->staging.walk) state->route = STAGED;
+  if (state->staging.pass) state->route = STAGED;
   return state->route == STAGED;
 }
 
 static dop_status prepare_grouped(scatter_state *state, dop_node *node, dop_error *error) {
-  state->grouped = dop_node_allocate(node, sizeof *state->grouped, error);
-  if (!state->grouped) return DOP_ERROR_MEMORY;
-  dop_grouped_prepare(state->grouped, &state->args.indexing);
-  dop_reserve_scratch(node, state->grouped->grouping.scratch_bytes);
+  state->sorted = dop_node_allocate(node, sizeof *state->sorted, error);
+  if (!state->sorted) return DOP_ERROR_MEMORY;
+  dop_sorted_prepare(state->sorted, &state->args.indexing);
+  dop_reserve_scratch(node, state->sorted->grouping.scratch_bytes);
   return DOP_OK;
 }
 
@@ -69,7 +69,7 @@ static dop_status prepare_totals(scatter_state *state, dop_node *node, dop_error
   const int64_t width = dop_width(state->args.indexing.dtype);
   dop_dims row = state->args.indexing.row;
   if (dop_dims_take_run(&row, DOP_TABLE, DOP_VALUES, width) < DOP_CPU_TALLY_ROW * width) {
-    DOP_TRY(new_walk(&state->walk, node, &state->args, DOP_WALK_TALLY, error));
+    DOP_TRY(new_pass(&state->pass, node, &state->args, DOP_PASS_TALLY, error));
     if (try_staging(state, node)) return DOP_OK;
   }
   state->route = GROUPS;
@@ -95,14 +95,14 @@ static void try_backup(scatter_state *state, dop_node *node) {
 /* Each owner of some rows would scan the whole index, which many threads sort in less time. */
 static dop_status try_spreading_rows(scatter_state *state, int64_t lanes, dop_node *node,
                                      dop_error *error) {
-  const dop_lane_walk *walk = state->walk;
-  if (walk->kind != DOP_WALK_FOLD || walk->steps < DOP_CPU_PARTITION_ENTRIES ||
-      walk->dims.count > DOP_CPU_PARTITION_MOST_ENTRIES) {
+  const dop_pass *pass = state->pass;
+  if (pass->kind != DOP_PASS_FOLD || pass->steps < DOP_CPU_PARTITION_ENTRIES ||
+      pass->dims.count > DOP_CPU_PARTITION_MOST_ENTRIES) {
     return DOP_OK;
   }
   state->spread_route = GROUPS;
   /* Owners do best on rows that are short, though not too short for them. */
-  const int64_t run = walk->access.run_bytes;
+  const int64_t run = pass->access.run_bytes;
   const bool owners_suit = run >= DOP_CPU_OWNED_ROW_BYTES && run < DOP_CPU_SPREAD_ROW_BYTES;
   state->spread_threads = lanes * DOP_CPU_PARTITION_THREADS * (owners_suit ? 2 : 1);
   return prepare_grouped(state, node, error);
@@ -110,52 +110,52 @@ static dop_status try_spreading_rows(scatter_state *state, int64_t lanes, dop_no
 
 /* For too few lanes to share among threads. */
 static dop_status try_spreading(scatter_state *state, dop_node *node, dop_error *error) {
-  const dop_lane_walk *walk = state->walk;
-  const int64_t lanes = dop_tile_count(walk, dop_tile_width(walk, walk->tile, DOP_CPU_MAX_WORKERS));
-  if (walk->dims.count < DOP_CPU_PARTITION_ENTRIES ||
+  const dop_pass *pass = state->pass;
+  const int64_t lanes = dop_tile_count(pass, dop_tile_width(pass, pass->tile, DOP_CPU_MAX_WORKERS));
+  if (pass->dims.count < DOP_CPU_PARTITION_ENTRIES ||
       lanes > DOP_CPU_MAX_WORKERS / DOP_CPU_PARTITION_THREADS) {
     return DOP_OK;
   }
-  if (!walk->element_loop) return try_spreading_rows(state, lanes, node, error);
-  dop_partials *partials = &state->partials;
-  if (walk->kind == DOP_WALK_FOLD && dense_bytes(state) > 0) {
-    dop_partials_prepare(partials, walk, dense_bytes(state), state->check.dims.count);
+  if (!pass->element_loop) return try_spreading_rows(state, lanes, node, error);
+  dop_unordered *unordered = &state->unordered;
+  if (pass->kind == DOP_PASS_FOLD && dense_bytes(state) > 0) {
+    dop_unordered_prepare(unordered, pass, dense_bytes(state), state->check.dims.count);
   }
-  if (partials->most_workers >= 2 * lanes) {
+  if (unordered->most_workers >= 2 * lanes) {
     state->spread_route = PARTIALS;
     state->spread_threads = 2 * lanes;
     node->workspace_bytes =
-        dop_max(partials->most_workers * partials->worker_bytes, state->backup_bytes);
+        dop_max(unordered->most_workers * unordered->worker_bytes, state->backup_bytes);
     return DOP_OK;
   }
   const int64_t row_bytes = state->args.indexing.row.count * dop_width(state->args.indexing.dtype);
-  if (walk->access.run_bytes != row_bytes || row_bytes > 8 ||
-      walk->dims.count > DOP_CPU_PARTITION_MOST_ENTRIES) {
+  if (pass->access.run_bytes != row_bytes || row_bytes > 8 ||
+      pass->dims.count > DOP_CPU_PARTITION_MOST_ENTRIES) {
     return DOP_OK;
   }
   state->spread_route = BUCKETS;
   /* One thread is hard to beat on a lane that stays in its cache. */
   state->spread_threads =
-      lanes * DOP_CPU_PARTITION_THREADS * (walk->lane_span < DOP_CPU_CACHE_BYTES ? 2 : 1);
+      lanes * DOP_CPU_PARTITION_THREADS * (pass->lane_span < DOP_CPU_CACHE_BYTES ? 2 : 1);
   return prepare_grouped(state, node, error);
 }
 
-static bool grouping_pays(const dop_lane_walk *walk) {
-  const int64_t run = walk->access.run_bytes;
-  return walk->kind == DOP_WALK_FOLD && run >= DOP_CPU_GROUPED_ROW_BYTES &&
-         walk->lane_span > DOP_CPU_FAR_BYTES && walk->steps > DOP_CPU_FAR_BYTES / run;
+static bool grouping_pays(const dop_pass *pass) {
+  const int64_t run = pass->access.run_bytes;
+  return pass->kind == DOP_PASS_FOLD && run >= DOP_CPU_SORTED_ROW_BYTES &&
+         pass->lane_span > DOP_CPU_FAR_BYTES && pass->steps > DOP_CPU_FAR_BYTES / run;
 }
 
-static dop_status prepare_walk(scatter_state *state, dop_node *node, dop_error *error) {
-  static const dop_walk_kind kinds[] = {[DOP_WRITE_FILL] = DOP_WALK_FILL,
-                                        [DOP_WRITE_ASSIGN] = DOP_WALK_WRITE,
-                                        [DOP_WRITE_REDUCE] = DOP_WALK_FOLD};
+static dop_status prepare_pass(scatter_state *state, dop_node *node, dop_error *error) {
+  static const dop_pass_kind kinds[] = {[DOP_WRITE_FILL] = DOP_PASS_FILL,
+                                        [DOP_WRITE_ASSIGN] = DOP_PASS_WRITE,
+                                        [DOP_WRITE_REDUCE] = DOP_PASS_FOLD};
   const dop_scatter_args *args = &state->args;
-  DOP_TRY(new_walk(&state->walk, node, args, kinds[args->write], error));
+  DOP_TRY(new_pass(&state->pass, node, args, kinds[args->write], error));
   if (args->write == DOP_WRITE_REDUCE && !args->reduction.include_self) {
-    DOP_TRY(new_walk(&state->reset, node, args, DOP_WALK_FILL, error));
+    DOP_TRY(new_pass(&state->reset, node, args, DOP_PASS_FILL, error));
   }
-  if (grouping_pays(state->walk)) {
+  if (grouping_pays(state->pass)) {
     state->route = GROUPS;
     return prepare_grouped(state, node, error);
   }
@@ -181,7 +181,7 @@ dop_status dop_cpu_scatter_prepare(dop_node *node, const dop_scatter_args *args,
   if (args->write == DOP_WRITE_REDUCE && (wide_total || reduction->mean)) {
     return prepare_totals(state, node, error);
   }
-  return prepare_walk(state, node, error);
+  return prepare_pass(state, node, error);
 }
 
 static __attribute__((noinline)) bool write_with_scratch(const scatter_state *state,
@@ -195,16 +195,15 @@ static __attribute__((noinline)) bool write_with_scratch(const scatter_state *st
                          .index = launch->inputs[DOP_INDEX_INPUT],
                          .values = (char *)values};
   if (route == STAGED) {
-    return dop_walk_staged(&state->staging, queue, scratch, entries.table, entries.index, values);
+    return dop_run_staged(&state->staging, queue, scratch, entries.table, entries.index, values);
   }
   if (route == GROUPS) {
-    return dop_reduce_groups(state->grouped, queue, scratch, &entries, &state->args.reduction);
+    return dop_run_sorted(state->sorted, queue, scratch, &entries, &state->args.reduction);
   }
-  if (route == PARTIALS) return dop_reduce_partials(&state->partials, queue, scratch, &entries);
-  entries.access = &state->walk->access;
-  return dop_write_buckets(state->grouped, queue, scratch, &entries,
-                           state->reset ? state->reset->offset_loop : NULL,
-                           state->walk->offset_loop);
+  if (route == PARTIALS) return dop_run_unordered(&state->unordered, queue, scratch, &entries);
+  entries.access = &state->pass->access;
+  return dop_run_buckets(state->sorted, queue, scratch, &entries,
+                         state->reset ? state->reset->offset_loop : NULL, state->pass->offset_loop);
 }
 
 DOP_INLINE bool scatter(const scatter_state *state, const dop_launch *launch) {
@@ -216,9 +215,9 @@ DOP_INLINE bool scatter(const scatter_state *state, const dop_launch *launch) {
   if (!in_place) dop_copier_run(&state->copier, launch);
   const bool spread =
       state->spread_threads &&
-      dop_threads_for(queue, state->walk->dims.count / state->walk->grain) >=
+      dop_threads_for(queue, state->pass->dims.count / state->pass->grain) >=
           state->spread_threads &&
-      (state->spread_route != PARTIALS || dop_partials_suit(&state->partials, table));
+      (state->spread_route != PARTIALS || dop_unordered_suit(&state->unordered, table));
   const scatter_route route = spread ? state->spread_route : state->route;
   if (route == CHECK_ONLY) return dop_indices_are_good(&state->check, queue, index);
   /* These meet any bad index before they write. */
@@ -226,14 +225,14 @@ DOP_INLINE bool scatter(const scatter_state *state, const dop_launch *launch) {
 
   const bool backed_up = in_place && state->backup_bytes > 0;
   if (backed_up) {
-    dop_queue_note_kernel(queue, DOP_CPU_KERNEL_backup);
+    dop_queue_note_path(queue, DOP_CPU_PATH_backup);
     dop_copy_bytes(queue, launch->workspace, table, state->backup_bytes);
   } else if (in_place && !state->args.relaxed &&
              !dop_indices_are_good(&state->check, queue, index)) {
     return false;
   }
-  const bool good = (!state->reset || dop_walk(state->reset, queue, table, index, NULL)) &&
-                    (route == WALK ? dop_walk(state->walk, queue, table, index, values)
+  const bool good = (!state->reset || dop_run_direct(state->reset, queue, table, index, NULL)) &&
+                    (route == WALK ? dop_run_direct(state->pass, queue, table, index, values)
                                    : write_with_scratch(state, route, launch, values));
   if (!good && backed_up) dop_copy_bytes(queue, table, launch->workspace, state->backup_bytes);
   return good;

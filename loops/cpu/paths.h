@@ -5,45 +5,43 @@
 #include "runtime/queue.h"
 
 /* docs/cpu.md says which layouts take which. */
-#define DOP_CPU_KERNELS(X) \
-  X(check_indices)         \
-  X(listed_elements)       \
-  X(read_elements)         \
-  X(read_rows)             \
-  X(write_elements)        \
-  X(write_rows)            \
-  X(fill_rows)             \
-  X(fold_elements)         \
-  X(fold_rows)             \
-  X(lane_tiles)            \
-  X(packed_tiles)          \
-  X(backup)                \
-  X(partials)              \
-  X(tally)                 \
-  X(partitioned)           \
-  X(owners)                \
-  X(grouped)               \
-  X(group_index)           \
-  X(pool)                  \
-  X(pool_weighted)         \
-  X(prefetch_twice)        \
-  X(copy_listed)           \
-  X(copy_elements)         \
-  X(copy_runs)             \
-  X(copy_bands)            \
-  X(transpose)             \
-  X(weave)                 \
-  X(stream)                \
-  X(test_dense)            \
-  X(test_strided)          \
-  X(test_columns)          \
-  X(choose_dense)          \
+#define DOP_CPU_PATHS(X) \
+  X(check_indices)       \
+  X(listed_elements)     \
+  X(read_elements)       \
+  X(read_rows)           \
+  X(write_elements)      \
+  X(write_rows)          \
+  X(fill_rows)           \
+  X(fold_elements)       \
+  X(fold_rows)           \
+  X(lane_tiles)          \
+  X(packed_tiles)        \
+  X(backup)              \
+  X(partials)            \
+  X(tally)               \
+  X(partitioned)         \
+  X(owners)              \
+  X(grouped)             \
+  X(group_index)         \
+  X(pool)                \
+  X(pool_weighted)       \
+  X(prefetch_twice)      \
+  X(copy_listed)         \
+  X(copy_elements)       \
+  X(copy_runs)           \
+  X(copy_bands)          \
+  X(transpose)           \
+  X(weave)               \
+  X(stream)              \
+  X(test_dense)          \
+  X(test_strided)        \
+  X(test_columns)        \
+  X(choose_dense)        \
   X(choose_strided)
 
-#define DOP_CPU_KERNEL_CONSTANT(name) DOP_CPU_KERNEL_##name,
-typedef enum dop_cpu_kernel {
-  DOP_CPU_KERNELS(DOP_CPU_KERNEL_CONSTANT) DOP_CPU_KERNEL_COUNT
-} dop_cpu_kernel;
-#undef DOP_CPU_KERNEL_CONSTANT
+#define DOP_CPU_PATH_CONSTANT(name) DOP_CPU_PATH_##name,
+typedef enum dop_cpu_path { DOP_CPU_PATHS(DOP_CPU_PATH_CONSTANT) DOP_CPU_PATH_COUNT } dop_cpu_path;
+#undef DOP_CPU_PATH_CONSTANT
 
 #endif

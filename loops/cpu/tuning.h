@@ -30,7 +30,7 @@
 #define DOP_CPU_STREAM_BYTES (12 * 1024 * 1024)
 #define DOP_CPU_STREAM_RUN_BYTES 256
 /* The same for pooled rows of this size, if they and the rows read are together that large. */
-#define DOP_CPU_STREAM_BAG_BYTES 128
+#define DOP_CPU_STREAM_SEGMENT_BYTES 128
 /* What is expected to stay in one core's own cache. */
 #define DOP_CPU_CACHE_BYTES (256 * 1024)
 /* Rows are prefetched about this far ahead, by their first bytes. */
@@ -64,7 +64,7 @@
 /* A share is about this many pieces of the table, or more if those would be over a page. */
 #define DOP_CPU_OWNED_PIECES 256
 /* Rows of this size are grouped to be reduced into a far table, which is then visited once. */
-#define DOP_CPU_GROUPED_ROW_BYTES 512
+#define DOP_CPU_SORTED_ROW_BYTES 512
 /* A thread takes at least this much of a row, when rows are cut. */
 #define DOP_CPU_RUN_PART_BYTES 8192
 /* Elements are dealt into buckets, and rows grouped, if there are this many, and this many threads
@@ -93,15 +93,15 @@
 #define DOP_CPU_DIGIT_BITS 11
 /* A bucket of up to this many records is sorted by insertion. */
 #define DOP_CPU_INSERTION_RECORDS 16
-/* Threads share a long bag by cutting its row into parts of at least this size. */
+/* Threads share a long segment by cutting its row into parts of at least this size. */
 #define DOP_CPU_ROW_PART_BYTES 128
 /* The most of a row that is reduced at a time. */
-#define DOP_CPU_BAG_BYTES 8192
-/* The most shares that bags are cut into. */
+#define DOP_CPU_SEGMENT_BYTES 8192
+/* The most shares that segments are cut into. */
 #define DOP_CPU_MOST_SHARES 1024
-/* Bags are listed this many at a time. */
-#define DOP_CPU_BAGS 128
-/* A bag's terms go in batches of about this size. */
+/* Segments are listed this many at a time. */
+#define DOP_CPU_SEGMENTS 128
+/* A segment's terms go in batches of about this size. */
 #define DOP_CPU_BATCH_BYTES 16384
 #define DOP_CPU_BATCH_TERMS 32
 /* Terms from this size up to DOP_CPU_PREFETCH_BYTES are prefetched twice, from so large a source.

@@ -13,7 +13,7 @@
 #define NAME(kernel) #kernel,
 
 const char *kernel_name(dop_device_type device, int kernel) {
-  static const char *const cpu[65] = {DOP_CPU_KERNELS(NAME) NULL};
+  static const char *const cpu[65] = {DOP_CPU_PATHS(NAME) NULL};
   static const char *const cuda[65] = {DOP_CUDA_KERNELS(NAME) NULL};
   return device == DOP_DEVICE_CPU ? cpu[kernel] : cuda[kernel];
 }
@@ -32,8 +32,8 @@ void print_kernels(FILE *to, dop_device_type device, uint64_t kernels) {
 }
 
 uint64_t take_kernels(dop_queue *queue) {
-  const uint64_t kernels = queue->kernels_run;
-  queue->kernels_run = 0;
+  const uint64_t kernels = queue->paths_run;
+  queue->paths_run = 0;
   return kernels;
 }
 

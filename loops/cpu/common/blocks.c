@@ -24,29 +24,29 @@ static void advance(dop_block *block, const dop_dim *dim, int64_t steps) {
   for (int s = 0; s < DOP_DIM_STRIDES; s++) block->at[s] += steps * dim->stride[s];
 }
 
-bool dop_visit_tile(const dop_visit *visit, int64_t first_row, int64_t rows, int64_t first_column,
-                    int64_t columns) {
-  const dop_dim *row_dim = dop_inner_dim(visit->dim, visit->rank, 1);
+bool dop_visit_tile(const dop_visit *visit, int64_t first_strip, int64_t strips,
+                    int64_t first_column, int64_t columns) {
+  const dop_dim *strip_dim = dop_inner_dim(visit->dim, visit->rank, 1);
   const dop_dim *column_dim = dop_inner_dim(visit->dim, visit->rank, 0);
-  dop_block block = {{0}, 0, columns, row_dim->stride, column_dim->stride};
+  dop_block block = {{0}, 0, columns, strip_dim->stride, column_dim->stride};
   int64_t position[DOP_MAX_RANK + 2];
   const int32_t last = visit->rank - 2;
   advance(&block, column_dim, first_column);
   if (last <= 0) {
-    advance(&block, row_dim, first_row);
-    block.rows = rows;
+    advance(&block, strip_dim, first_strip);
+    block.strips = strips;
     return visit->loop(visit->data, &block);
   }
   for (int32_t d = last; d >= 0; d--) {
-    position[d] = first_row % visit->dim[d].extent;
-    first_row /= visit->dim[d].extent;
+    position[d] = first_strip % visit->dim[d].extent;
+    first_strip /= visit->dim[d].extent;
     advance(&block, &visit->dim[d], position[d]);
   }
   for (;;) {
-    block.rows = dop_min(rows, row_dim->extent - position[last]);
+    block.strips = dop_min(strips, strip_dim->extent - position[last]);
     if (!visit->loop(visit->data, &block)) return false;
-    rows -= block.rows;
-    if (rows == 0) return true;
+    strips -= block.strips;
+    if (strips == 0) return true;
     for (int32_t d = last; d > 0; d--) {
       advance(&block, &visit->dim[d], -position[d]);
       position[d] = 0;
@@ -75,9 +75,9 @@ bool dop_visit_range(const dop_visit *visit, int64_t begin, int64_t end) {
   while (begin < end) {
     const int64_t column = begin % width;
     const int64_t columns = dop_min(width - column, end - begin);
-    const int64_t rows = columns == width ? (end - begin) / width : 1;
-    if (!dop_visit_tile(visit, begin / width, rows, column, columns)) return false;
-    begin += rows * columns;
+    const int64_t strips = columns == width ? (end - begin) / width : 1;
+    if (!dop_visit_tile(visit, begin / width, strips, column, columns)) return false;
+    begin += strips * columns;
   }
   return true;
 }

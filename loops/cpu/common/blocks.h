@@ -1,4 +1,4 @@
-/* Cuts a walk over dimensions into blocks of rows and columns, which is what the loops take. */
+/* Cuts dimensions into blocks of strips and columns, which is what the loops take. */
 #ifndef DOP_LOOPS_CPU_COMMON_BLOCKS_H
 #define DOP_LOOPS_CPU_COMMON_BLOCKS_H
 
@@ -9,20 +9,20 @@
 /* The columns run along the innermost dimension. A block is never empty. */
 typedef struct dop_block {
   int64_t at[DOP_DIM_STRIDES]; /* each operand's offset */
-  int64_t rows;
+  int64_t strips;
   int64_t columns;
-  const int64_t *row_step;
+  const int64_t *strip_step;
   const int64_t *column_step;
 } dop_block;
 
-DOP_INLINE void dop_block_offsets(const dop_block *block, int64_t row, int64_t column,
+DOP_INLINE void dop_block_offsets(const dop_block *block, int64_t strip, int64_t column,
                                   int64_t *at) {
   for (int s = 0; s < DOP_DIM_STRIDES; s++) {
-    at[s] = block->at[s] + row * block->row_step[s] + column * block->column_step[s];
+    at[s] = block->at[s] + strip * block->strip_step[s] + column * block->column_step[s];
   }
 }
 
-/* Returns false on a bad index, which ends the walk. */
+/* Returns false on a bad index, which ends the visit. */
 typedef bool dop_block_loop(const void *data, const dop_block *block);
 
 extern const dop_dim dop_unit_dim;
@@ -49,9 +49,9 @@ typedef struct dop_visit {
   const void *data;
 } dop_visit;
 
-/* Rows are numbered over all the dimensions but the innermost. */
-bool dop_visit_tile(const dop_visit *visit, int64_t first_row, int64_t rows, int64_t first_column,
-                    int64_t columns);
+/* Strips are numbered over all the dimensions but the innermost. */
+bool dop_visit_tile(const dop_visit *visit, int64_t first_strip, int64_t strips,
+                    int64_t first_column, int64_t columns);
 bool dop_visit_range(const dop_visit *visit, int64_t begin, int64_t end);
 bool dop_visit_in_parallel(const dop_queue *queue, const dop_visit *visit, int64_t count,
                            int64_t grain);
@@ -63,10 +63,10 @@ bool dop_visit_blocks(const dop_visit *visit, int32_t dim, dop_block *block);
 DOP_INLINE bool dop_visit_whole(const dop_visit *visit, int64_t count) {
   if (count == 0) return true;
 
-  const dop_dim *rows = dop_inner_dim(visit->dim, visit->rank, 1);
+  const dop_dim *strips = dop_inner_dim(visit->dim, visit->rank, 1);
   const dop_dim *columns = dop_inner_dim(visit->dim, visit->rank, 0);
 
-  dop_block block = {{0}, rows->extent, columns->extent, rows->stride, columns->stride};
+  dop_block block = {{0}, strips->extent, columns->extent, strips->stride, columns->stride};
   return visit->rank > 2 ? dop_visit_blocks(visit, 0, &block) : visit->loop(visit->data, &block);
 }
 

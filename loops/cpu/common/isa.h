@@ -101,7 +101,7 @@ typedef struct dop_terms {
   int64_t limit; /* indices before this one may be read, to prefetch */
   int64_t ahead;
   int64_t again;          /* how far ahead a row is prefetched a second time; 0 for never */
-  int64_t bags_ahead;     /* like `ahead`, for the results */
+  int64_t segments_ahead; /* like `ahead`, for the results */
   int64_t line_terms;     /* the indices in a cache line */
   int64_t batch;          /* at most DOP_CPU_BATCH_TERMS */
   dop_dtype weight_dtype; /* 0 for none */
@@ -110,24 +110,24 @@ typedef struct dop_terms {
 } dop_terms;
 
 /* The terms [first, last), and where their result goes. With no term it is 0. */
-typedef struct dop_bag {
+typedef struct dop_segment {
   int64_t place;
   int64_t first;
   int64_t last;
-} dop_bag;
+} dop_segment;
 
-/* The same contiguous bytes, at most DOP_CPU_BAG_BYTES, of the rows of some bags. */
-typedef struct dop_bags {
+/* The same contiguous bytes, at most DOP_CPU_SEGMENT_BYTES, of the rows of some segments. */
+typedef struct dop_segments {
   char *out;
   const char *rows;
   const char *weights;
   int64_t bytes;
-  const dop_bag *bag;
+  const dop_segment *segment;
   int64_t count;
-} dop_bags;
+} dop_segments;
 
 /* False on a bad index. */
-typedef bool dop_bag_loop(const dop_terms *terms, const dop_bags *bags);
+typedef bool dop_segment_loop(const dop_terms *terms, const dop_segments *segments);
 
 /* The data of the copying loops, whose blocks have FROM and TO strides. */
 typedef struct dop_move {
@@ -184,9 +184,9 @@ typedef struct dop_cpu_loops {
   dop_row_loop *write_rows;
   dop_row_loop *fill_rows;
   dop_row_loop *fold_rows[DOP_FOLD_COUNT]; /* for DOP_DIRECT_FOLDS */
-  dop_bag_loop *fold_bags[DOP_FOLD_COUNT];
-  dop_bag_loop *weigh_bags[DOP_FOLD_COUNT]; /* for DOP_FLOAT_SUMS */
-  dop_bag_loop *mean_bags[DOP_FOLD_COUNT];  /* likewise */
+  dop_segment_loop *reduce_segments[DOP_FOLD_COUNT];
+  dop_segment_loop *weigh_segments[DOP_FOLD_COUNT]; /* for DOP_FLOAT_SUMS */
+  dop_segment_loop *mean_segments[DOP_FOLD_COUNT];  /* likewise */
   dop_block_loop *copy[DOP_SIZES];
   dop_transpose_loop *transpose[DOP_ELEMENT_SIZES - 1];
   dop_weave_loop *weave;
@@ -209,11 +209,12 @@ static inline const dop_cpu_loops *dop_loops_for(const dop_queue *queue) {
   return &dop_baseline_loops;
 }
 
-static inline dop_bag_loop *dop_bag_loop_for(const dop_queue *queue, const dop_terms *terms) {
+static inline dop_segment_loop *dop_segment_loop_for(const dop_queue *queue,
+                                                     const dop_terms *terms) {
   const dop_cpu_loops *loops = dop_loops_for(queue);
   const int number = dop_fold_number(terms->reduction);
-  if (terms->weight_dtype) return loops->weigh_bags[number];
-  return (terms->reduction->mean ? loops->mean_bags : loops->fold_bags)[number];
+  if (terms->weight_dtype) return loops->weigh_segments[number];
+  return (terms->reduction->mean ? loops->mean_segments : loops->reduce_segments)[number];
 }
 
 #endif

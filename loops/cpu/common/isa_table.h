@@ -15,16 +15,17 @@
   static void name(const dop_entries *entries, const dop_row_pair *pairs, int64_t count) { \
     take_rows(entries, pairs, count, (row_form){__VA_ARGS__});                             \
   }
-#define BAG_LOOP(name, ...)                                           \
-  static bool name(const dop_terms *terms, const dop_bags *bags) {    \
-    return fold_bags(terms, bags, (bag_form){__VA_ARGS__, 0, false}); \
+#define SEGMENT_LOOP(name, ...)                                                     \
+  static bool name(const dop_terms *terms, const dop_segments *segments) {          \
+    return reduce_segments(terms, segments, (segment_form){__VA_ARGS__, 0, false}); \
   }
 
 #define DEFINE_COPY(size) BLOCK_LOOP(copy_##size, copy_runs, size)
 #define DEFINE_ROWS(type, fold) ROW_LOOP(rows_##type##_##fold, FOLD, DOP_##type, DOP_FOLD_##fold)
-#define DEFINE_BAG(type, fold) BAG_LOOP(bag_##type##_##fold, DOP_##type, DOP_FOLD_##fold, PLAIN)
-#define DEFINE_WEIGH(type, fold) BAG_LOOP(weigh_##type, DOP_##type, DOP_FOLD_##fold, WEIGHTED)
-#define DEFINE_MEAN(type, fold) BAG_LOOP(mean_##type, DOP_##type, DOP_FOLD_##fold, MEAN)
+#define DEFINE_SEGMENT(type, fold) \
+  SEGMENT_LOOP(segment_##type##_##fold, DOP_##type, DOP_FOLD_##fold, PLAIN)
+#define DEFINE_WEIGH(type, fold) SEGMENT_LOOP(weigh_##type, DOP_##type, DOP_FOLD_##fold, WEIGHTED)
+#define DEFINE_MEAN(type, fold) SEGMENT_LOOP(mean_##type, DOP_##type, DOP_FOLD_##fold, MEAN)
 #define DEFINE_TEST(width) BLOCK_LOOP(test_##width, test_block, width)
 #define DEFINE_CHOOSE(width) BLOCK_LOOP(choose_##width, choose_block, width)
 #define DEFINE_TRANSPOSE(width)                                                         \
@@ -41,7 +42,7 @@ ROW_LOOP(write_rows, WRITE, DOP_U8, 0)
 ROW_LOOP(fill_rows, FILL, DOP_U8, 0)
 DOP_WIDTHS(DEFINE_COPY)
 DOP_DIRECT_FOLDS(DEFINE_ROWS)
-DOP_FOLDS(DEFINE_BAG)
+DOP_FOLDS(DEFINE_SEGMENT)
 DOP_FLOAT_SUMS(DEFINE_WEIGH)
 DOP_FLOAT_SUMS(DEFINE_MEAN)
 DOP_NARROW_WIDTHS(DEFINE_TRANSPOSE)
@@ -50,7 +51,7 @@ DOP_WIDTHS(DEFINE_CHOOSE)
 
 #define LIST_COPY(size) copy_##size,
 #define LIST_ROWS(type, fold) [DOP_FOLD_##type##_##fold] = rows_##type##_##fold,
-#define LIST_BAG(type, fold) bag_##type##_##fold,
+#define LIST_SEGMENT(type, fold) segment_##type##_##fold,
 #define LIST_WEIGH(type, fold) [DOP_FOLD_##type##_##fold] = weigh_##type,
 #define LIST_MEAN(type, fold) [DOP_FOLD_##type##_##fold] = mean_##type,
 #define LIST_TRANSPOSE(width) transpose_##width,
@@ -63,9 +64,9 @@ const dop_cpu_loops DOP_LOOPS = {
     .write_rows = write_rows,
     .fill_rows = fill_rows,
     .fold_rows = {DOP_DIRECT_FOLDS(LIST_ROWS)},
-    .fold_bags = {DOP_FOLDS(LIST_BAG)},
-    .weigh_bags = {DOP_FLOAT_SUMS(LIST_WEIGH)},
-    .mean_bags = {DOP_FLOAT_SUMS(LIST_MEAN)},
+    .reduce_segments = {DOP_FOLDS(LIST_SEGMENT)},
+    .weigh_segments = {DOP_FLOAT_SUMS(LIST_WEIGH)},
+    .mean_segments = {DOP_FLOAT_SUMS(LIST_MEAN)},
     .copy = {DOP_WIDTHS(LIST_COPY) copy_any},
     .transpose = {DOP_NARROW_WIDTHS(LIST_TRANSPOSE)},
     .stream_lines = stream_lines,

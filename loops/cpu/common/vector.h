@@ -49,10 +49,10 @@ DOP_INLINE vector select_bits(vector mask, vector if_set, vector if_clear) {
   return (mask & if_set) | (~mask & if_clear);
 }
 
-/* Shuffles work within 16-byte lanes, so a vector holds this many separate problems. */
-#define LANES (VECTOR_BYTES / 16)
+/* Shuffles work within spans of 16 bytes, so a vector holds this many separate problems. */
+#define SPANS (VECTOR_BYTES / 16)
 
-DOP_INLINE vector load_lanes(const char *low, const char *high) {
+DOP_INLINE vector load_spans(const char *low, const char *high) {
 #if DOP_AVX2
   return (vector)_mm256_loadu2_m128i((const __m128i_u *)high, (const __m128i_u *)low);
 #else
@@ -61,7 +61,7 @@ DOP_INLINE vector load_lanes(const char *low, const char *high) {
 #endif
 }
 
-DOP_INLINE void store_lanes(char *low, char *high, vector value) {
+DOP_INLINE void store_spans(char *low, char *high, vector value) {
 #if DOP_AVX2
   _mm256_storeu2_m128i((__m128i_u *)high, (__m128i_u *)low, (__m256i)value);
 #else
@@ -79,7 +79,7 @@ DOP_INLINE uint64_t load_word(const char *from, int64_t size) {
 /* A run that is shorter than a vector is held as its two ends, which may overlap. */
 DOP_INLINE vector load_short(const char *from, int64_t bytes) {
   const char *end = from + bytes;
-  if (LANES > 1 && bytes >= 16) return load_lanes(from, end - 16);
+  if (SPANS > 1 && bytes >= 16) return load_spans(from, end - 16);
   if (bytes >= 8) return (vector)(vector_u64){load_word(from, 8), load_word(end - 8, 8)};
   if (bytes >= 4) return (vector)(vector_u64){load_word(from, 4), load_word(end - 4, 4)};
   if (bytes >= 2) return (vector)(vector_u64){load_word(from, 2), load_word(end - 2, 2)};
@@ -94,8 +94,8 @@ DOP_INLINE void store_ends(char *to, int64_t bytes, vector value, int64_t size) 
 }
 
 DOP_INLINE void store_short(char *to, int64_t bytes, vector value) {
-  if (LANES > 1 && bytes >= 16) {
-    store_lanes(to, to + bytes - 16, value);
+  if (SPANS > 1 && bytes >= 16) {
+    store_spans(to, to + bytes - 16, value);
   } else if (bytes >= 8) {
     store_ends(to, bytes, value, 8);
   } else if (bytes >= 4) {
@@ -124,9 +124,9 @@ DOP_INLINE void stream_vectors(char *to, const vector *values, int count) {
   if ((uintptr_t)to % VECTOR_BYTES != 0) {
 #pragma GCC unroll 8
     for (int v = 0; v < count; v++) {
-      __m128i *lanes = (__m128i *)(to + v * VECTOR_BYTES);
-      _mm_stream_si128(lanes, _mm256_castsi256_si128((__m256i)values[v]));
-      _mm_stream_si128(lanes + 1, _mm256_extracti128_si256((__m256i)values[v], 1));
+      __m128i *spans = (__m128i *)(to + v * VECTOR_BYTES);
+      _mm_stream_si128(spans, _mm256_castsi256_si128((__m256i)values[v]));
+      _mm_stream_si128(spans + 1, _mm256_extracti128_si256((__m256i)values[v], 1));
     }
     return;
   }

@@ -13,11 +13,11 @@ DOP_INLINE bool copy_runs(const dop_move *move, const dop_block *block, int32_t 
   const int64_t columns = block->columns;
   const int64_t from_step = block->column_step[DOP_FROM];
   const int64_t to_step = block->column_step[DOP_TO];
-  const int64_t from_down = block->row_step[DOP_FROM];
-  const int64_t to_down = block->row_step[DOP_TO];
+  const int64_t from_down = block->strip_step[DOP_FROM];
+  const int64_t to_down = block->strip_step[DOP_TO];
   const char *first_from = move->from + block->at[DOP_FROM];
   char *first_to = move->to + block->at[DOP_TO];
-  for (int64_t r = 0, rows = block->rows; r < rows; r++) {
+  for (int64_t r = 0, strips = block->strips; r < strips; r++) {
     const char *from = first_from + r * from_down;
     char *to = first_to + r * to_down;
     for (int64_t c = 0; c < columns; c++) {
@@ -56,7 +56,7 @@ static void stream_lines(char *const *to, const char *packed, int64_t lines, int
                                     (__typeof__(vdupq_n_u##bits(0)))(b))))
 #endif
 
-/* The elements of the low or high halves of each lane, in turn. */
+/* The elements of the low or high halves of each span, in turn. */
 DOP_INLINE vector zip(vector a, vector b, bool high, int32_t width) {
 #ifdef ZIP
   switch (width) {
@@ -84,7 +84,7 @@ DOP_INLINE void transpose_squares(char *const *to, const char *const *from, int6
   int now = 0;
 #pragma GCC unroll 16
   for (int i = 0; i < side; i++) {
-    lines[0][i] = load_lanes(from[i] + column * width, from[i + paired * side] + column * width);
+    lines[0][i] = load_spans(from[i] + column * width, from[i + paired * side] + column * width);
   }
 #pragma GCC unroll 4
   for (int round = 0; round < __builtin_ctz(side); round++, now ^= 1) {
@@ -121,7 +121,7 @@ DOP_INLINE void transpose_strips(char *const *to, const char *const *from, int64
 
 DOP_INLINE void transpose(char *const *to, const char *const *from, int64_t rows, int64_t columns,
                           bool far, int32_t width) {
-  if (LANES > 1 && rows * width >= VECTOR_BYTES) {
+  if (SPANS > 1 && rows * width >= VECTOR_BYTES) {
     transpose_strips(to, from, rows, columns, far, true, width);
   } else {
     transpose_strips(to, from, rows, columns, far, false, width);
@@ -147,19 +147,19 @@ DOP_INLINE void weave_vectors(const dop_weave *weave, char *const *planes, char 
   for (int64_t next = 0; next < bytes; next += VECTOR_BYTES) {
     const int64_t at = dop_min(next, bytes - VECTOR_BYTES);
     char *low = woven + at * ways;
-    char *high = low + (LANES - 1) * 16 * ways;
+    char *high = low + (SPANS - 1) * 16 * ways;
     vector sources[DOP_MAX_WAYS];
     for (int j = 0; j < ways; j++) {
       dop_prefetch(splitting ? low + j * VECTOR_BYTES : planes[j] + at,
                    splitting ? DOP_CPU_AHEAD_STREAM_BYTES : DOP_CPU_AHEAD_STREAM_BYTES / 2);
       sources[j] =
-          splitting ? load_lanes(low + 16 * j, high + 16 * j) : load_vector(planes[j] + at);
+          splitting ? load_spans(low + 16 * j, high + 16 * j) : load_vector(planes[j] + at);
     }
     for (int i = 0; i < ways; i++) {
       vector result = {0};
       for (int j = 0; j < ways; j++) result |= shuffle_bytes(sources[j], mask[i * ways + j]);
       if (splitting) store_vector(planes[i] + at, result);
-      if (!splitting) store_lanes(low + 16 * i, high + 16 * i, result);
+      if (!splitting) store_spans(low + 16 * i, high + 16 * i, result);
     }
   }
 }

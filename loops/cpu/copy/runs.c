@@ -1,6 +1,6 @@
 #include "loops/cpu/copy/runs.h"
 
-static uint64_t kernel_bit(dop_cpu_kernel kernel) { return (uint64_t)1 << kernel; }
+static uint64_t path_bit(dop_cpu_path path) { return (uint64_t)1 << path; }
 
 static dop_status prepare_job(dop_copier *copier, dop_copy_job *job, int32_t pieces, dop_node *node,
                               dop_error *error) {
@@ -12,8 +12,8 @@ static dop_status prepare_job(dop_copier *copier, dop_copy_job *job, int32_t pie
   if (job->transposition) {
     job->items = job->transposition->tiles.count;
     job->stream = job->transposition->stream ? DOP_STREAM_LINES : DOP_STREAM_NOTHING;
-    copier->kernels |= kernel_bit(job->transposition->weave.ways ? DOP_CPU_KERNEL_weave
-                                                                 : DOP_CPU_KERNEL_transpose);
+    copier->paths |=
+        path_bit(job->transposition->weave.ways ? DOP_CPU_PATH_weave : DOP_CPU_PATH_transpose);
   } else if (pieces == 1) {
     job->run_parts = dop_max(layout->run_bytes / DOP_CPU_TASK_BYTES, 1);
     job->items = layout->runs * job->run_parts;
@@ -22,10 +22,10 @@ static dop_status prepare_job(dop_copier *copier, dop_copy_job *job, int32_t pie
                       ? dop_stream_for(layout->run_bytes,
                                        dop_inner_dim(layout->dim, layout->rank, 0)->stride[DOP_TO])
                       : DOP_STREAM_NOTHING;
-    copier->kernels |= kernel_bit(job->size_class == DOP_ROW_SIZE ? DOP_CPU_KERNEL_copy_runs
-                                                                  : DOP_CPU_KERNEL_copy_elements);
+    copier->paths |= path_bit(job->size_class == DOP_ROW_SIZE ? DOP_CPU_PATH_copy_runs
+                                                              : DOP_CPU_PATH_copy_elements);
   }
-  if (job->stream) copier->kernels |= kernel_bit(DOP_CPU_KERNEL_stream);
+  if (job->stream) copier->paths |= path_bit(DOP_CPU_PATH_stream);
   return DOP_OK;
 }
 
@@ -65,7 +65,7 @@ static bool is_worth_listing(const dop_copying *copying) {
 
 static dop_status list_runs(dop_copier *copier, dop_node *node, dop_error *error) {
   const dop_copy_layout *layout = copier->copying->pieces[0].layout;
-  copier->kernels = kernel_bit(DOP_CPU_KERNEL_copy_listed);
+  copier->paths = path_bit(DOP_CPU_PATH_copy_listed);
   copier->listed_bytes = (int32_t)layout->run_bytes;
   copier->listed = dop_node_allocate(node, layout->runs * sizeof *copier->listed, error);
   if (!copier->listed) return DOP_ERROR_MEMORY;
@@ -106,7 +106,7 @@ dop_status dop_copier_prepare(dop_copier *copier, const dop_copying *copying, do
   }
   copier->grain = grain_of(copier);
   copier->bands = band_count(copier);
-  if (copier->bands) copier->kernels |= kernel_bit(DOP_CPU_KERNEL_copy_bands);
+  if (copier->bands) copier->paths |= path_bit(DOP_CPU_PATH_copy_bands);
   return DOP_OK;
 }
 
@@ -213,7 +213,7 @@ DOP_INLINE void copy_listed(const dop_copier *copier, const dop_launch *launch, 
 }
 
 void dop_copier_run(const dop_copier *copier, const dop_launch *launch) {
-  launch->queue->kernels_run |= copier->kernels;
+  launch->queue->paths_run |= copier->paths;
 #define COPY_LISTED(size) \
   case size: copy_listed(copier, launch, size); break;
   switch (copier->listed_bytes) {

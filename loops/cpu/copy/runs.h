@@ -23,7 +23,7 @@ typedef struct dop_listed_run {
 
 typedef struct dop_copier {
   const dop_copying *copying;
-  uint64_t kernels;
+  uint64_t paths;
   int64_t grain;        /* in bytes */
   int64_t bands;        /* 0 unless the jobs go forward together */
   int32_t listed_bytes; /* of a listed run; else 0 */

@@ -96,12 +96,12 @@ dop_status dop_transposition_prepare(const dop_transposition **transposition,
   return DOP_OK;
 }
 
-typedef struct tile_walk {
+typedef struct tile_copy {
   const dop_transposition *t;
   const dop_launch *launch;
   const dop_cpu_loops *loops;
   int32_t piece;
-} tile_walk;
+} tile_copy;
 
 /* Where one tile's lines are on one side. */
 typedef struct tile_lines {
@@ -114,8 +114,8 @@ static int64_t lines_from(const dop_transposition *t, const dop_matrix_side *sid
   return left < side->tile + least_lines(t) ? left : side->tile;
 }
 
-static void find_lines(tile_lines *lines, const tile_walk *walk, const int64_t *at, int operand) {
-  const dop_transposition *t = walk->t;
+static void find_lines(tile_lines *lines, const tile_copy *copy, const int64_t *at, int operand) {
+  const dop_transposition *t = copy->t;
   const bool from = operand == DOP_FROM;
   const dop_matrix_side *side = from ? &t->from : &t->to;
   const int64_t first = at[from ? FROM_LINE : TO_LINE];
@@ -127,55 +127,55 @@ static void find_lines(tile_lines *lines, const tile_walk *walk, const int64_t *
       lines->line[i] = lines->line[0] + i * side->stride;
       continue;
     }
-    const int32_t piece = side->are_pieces ? (int32_t)(first + i) : walk->piece;
-    char *base = from ? (char *)dop_piece_from(t->copying, walk->launch, piece)
-                      : dop_piece_to(t->copying, walk->launch, piece);
+    const int32_t piece = side->are_pieces ? (int32_t)(first + i) : copy->piece;
+    char *base = from ? (char *)dop_piece_from(t->copying, copy->launch, piece)
+                      : dop_piece_to(t->copying, copy->launch, piece);
     lines->line[i] = base + offset + first * side->stride;
   }
 }
 
-static void turn_tile(const tile_walk *walk, char *const *to, int64_t to_count,
+static void turn_tile(const tile_copy *copy, char *const *to, int64_t to_count,
                       const tile_lines *from) {
-  const dop_transposition *t = walk->t;
+  const dop_transposition *t = copy->t;
   if (!t->weave.ways) {
-    walk->loops->transpose[dop_size_class(t->width)](to, (const char *const *)from->line,
+    copy->loops->transpose[dop_size_class(t->width)](to, (const char *const *)from->line,
                                                      from->count, to_count,
                                                      t->copying->bytes > DOP_CPU_CACHE_BYTES);
   } else if (t->weave.splitting) {
-    walk->loops->weave(&t->weave, to, from->line[0], from->count);
+    copy->loops->weave(&t->weave, to, from->line[0], from->count);
   } else {
-    walk->loops->weave(&t->weave, from->line, to[0], to_count);
+    copy->loops->weave(&t->weave, from->line, to[0], to_count);
   }
 }
 
 /* Through a buffer, so that whole cache lines are streamed. */
-static __attribute__((noinline)) void stream_tile(const tile_walk *walk, const tile_lines *to,
+static __attribute__((noinline)) void stream_tile(const tile_copy *copy, const tile_lines *to,
                                                   const tile_lines *from) {
-  const dop_transposition *t = walk->t;
+  const dop_transposition *t = copy->t;
   _Alignas(DOP_CPU_LINE_BYTES) char buffer[MOST_LINES * MOST_TO_LINES];
   char *staged[MOST_TO_LINES];
   const int64_t bytes = from->count * t->width;
   for (int64_t i = 0; i < dop_min(to->count, MOST_TO_LINES); i++) staged[i] = buffer + i * bytes;
-  turn_tile(walk, staged, to->count, from);
+  turn_tile(copy, staged, to->count, from);
   const bool packed = !t->to.are_pieces && t->to.stride == bytes;
-  walk->loops->stream_lines(to->line, buffer, packed ? 1 : to->count,
+  copy->loops->stream_lines(to->line, buffer, packed ? 1 : to->count,
                             packed ? to->count * bytes : bytes);
 }
 
-static void copy_tile(const tile_walk *walk, const int64_t *at) {
+static void copy_tile(const tile_copy *copy, const int64_t *at) {
   tile_lines from;
   tile_lines to;
-  find_lines(&from, walk, at, DOP_FROM);
-  find_lines(&to, walk, at, DOP_TO);
-  if (walk->t->stream) {
-    stream_tile(walk, &to, &from);
+  find_lines(&from, copy, at, DOP_FROM);
+  find_lines(&to, copy, at, DOP_TO);
+  if (copy->t->stream) {
+    stream_tile(copy, &to, &from);
   } else {
-    turn_tile(walk, to.line, to.count, &from);
+    turn_tile(copy, to.line, to.count, &from);
   }
 }
 
 static bool copy_tiles(const void *data, const dop_block *block) {
-  for (int64_t r = 0; r < block->rows; r++) {
+  for (int64_t r = 0; r < block->strips; r++) {
     for (int64_t c = 0; c < block->columns; c++) {
       int64_t at[DOP_DIM_STRIDES];
       dop_block_offsets(block, r, c, at);
@@ -187,7 +187,7 @@ static bool copy_tiles(const void *data, const dop_block *block) {
 
 void dop_transpose_tiles(const dop_transposition *transposition, const dop_launch *launch,
                          int32_t piece, int64_t begin, int64_t end) {
-  const tile_walk walk = {transposition, launch, dop_loops_for(launch->queue), piece};
-  const dop_visit visit = {transposition->tiles.dim, transposition->tiles.rank, copy_tiles, &walk};
+  const tile_copy copy = {transposition, launch, dop_loops_for(launch->queue), piece};
+  const dop_visit visit = {transposition->tiles.dim, transposition->tiles.rank, copy_tiles, &copy};
   dop_visit_range(&visit, begin, end);
 }

@@ -38,12 +38,12 @@ DOP_INLINE void test_run(char *restrict results, int64_t result_step, const char
  * range so that a signed comparison serves. */
 DOP_INLINE vector out_of_range(vector bits, vector keep, vector flip, vector low, vector span,
                                bool is_float, int32_t width) {
-#define OUT_OF_RANGE(type)                                                              \
-  {                                                                                     \
-    typedef u##type unsigned_lanes __attribute__((vector_size(VECTOR_BYTES)));          \
-    typedef type lanes __attribute__((vector_size(VECTOR_BYTES)));                      \
-    if (is_float) bits = (bits & keep) ^ ((vector)((lanes)(bits & keep) < 0) & flip);   \
-    return (vector)((lanes)((unsigned_lanes)bits - (unsigned_lanes)low) > (lanes)span); \
+#define OUT_OF_RANGE(type)                                                                      \
+  {                                                                                             \
+    typedef u##type unsigned_numbers __attribute__((vector_size(VECTOR_BYTES)));                \
+    typedef type numbers __attribute__((vector_size(VECTOR_BYTES)));                            \
+    if (is_float) bits = (bits & keep) ^ ((vector)((numbers)(bits & keep) < 0) & flip);         \
+    return (vector)((numbers)((unsigned_numbers)bits - (unsigned_numbers)low) > (numbers)span); \
   }
   switch (width) {
     case 1: OUT_OF_RANGE(int8_t)
@@ -106,12 +106,12 @@ DOP_INLINE void test_vectors(char *results, const char *tested, int64_t count,
 DOP_INLINE void test_few_vectors(char *results, const char *tested, int64_t count,
                                  const dop_comparison *comparison, dop_range range, bool is_float,
                                  int32_t width) {
-  const int64_t lanes = VECTOR_BYTES / width;
+  const int64_t each = VECTOR_BYTES / width;
   const vector all =
-      test_vector(tested, (count - lanes) * width, comparison, range, is_float, width);
+      test_vector(tested, (count - each) * width, comparison, range, is_float, width);
 #pragma GCC unroll 8
   for (int v = 0; v < width; v++) {
-    memcpy(results + dop_min(v * lanes, count - lanes), (const char *)&all + v * lanes, lanes);
+    memcpy(results + dop_min(v * each, count - each), (const char *)&all + v * each, each);
   }
 }
 
@@ -158,12 +158,12 @@ DOP_INLINE void test_run_by_column(char *restrict results, int64_t result_step,
 
 DOP_INLINE void test_by_column(const dop_tests *tests, const dop_block *block, int32_t width) {
   const dop_comparison *comparison = &tests->testing->comparison;
-  const int64_t *down = block->row_step;
+  const int64_t *down = block->strip_step;
   const int64_t *step = block->column_step;
   column_ranges ranges;
   for (int64_t c = 0; c < block->columns; c += DOP_CPU_BATCH) {
     const int64_t count = dop_min(DOP_CPU_BATCH, block->columns - c);
-    for (int64_t r = 0; r < block->rows; r++) {
+    for (int64_t r = 0; r < block->strips; r++) {
       int64_t at[DOP_DIM_STRIDES];
       dop_block_offsets(block, r, c, at);
       for (int64_t i = 0; (r == 0 || down[DOP_SCALARS] != 0) && i < count; i++) {
@@ -191,33 +191,34 @@ DOP_INLINE void test_by_column(const dop_tests *tests, const dop_block *block, i
   }
 }
 
-DOP_INLINE void test_by_row(const dop_tests *tests, const dop_block *block, bool is_float,
-                            int32_t width) {
+DOP_INLINE void test_by_strip(const dop_tests *tests, const dop_block *block, bool is_float,
+                              int32_t width) {
   const dop_testing *testing = tests->testing;
-  /* With what is known here as constants, a row's range takes few instructions. */
+  /* With what is known here as constants, a strip's range takes few instructions. */
   dop_comparison comparison = testing->comparison;
   comparison.sign = (uint64_t)1 << (8 * width - 1);
   comparison.flip = is_float ? comparison.sign - 1 : 0;
   if (is_float) comparison.kind = DOP_KIND_FLOAT;
-  const int64_t *down = block->row_step;
+  const int64_t *down = block->strip_step;
   const int64_t result_step = block->column_step[DOP_RESULT];
   const int64_t tested_step = block->column_step[DOP_TESTED];
   const bool dense = result_step == 1 && tested_step == width;
   const bool packed =
       down[DOP_RESULT] == block->columns && down[DOP_TESTED] == block->columns * width;
-  const bool each_row = down[DOP_SCALARS] != 0;
+  const bool each_strip = down[DOP_SCALARS] != 0;
   const char *scalars = tests->scalars;
   dop_range range = testing->range;
-  for (int64_t r = 0; r < block->rows; r++) {
-    if (scalars && (r == 0 || each_row)) {
+  for (int64_t r = 0; r < block->strips; r++) {
+    if (scalars && (r == 0 || each_strip)) {
       range = dop_range_of_element(
           &comparison,
           dop_load_bits(scalars + block->at[DOP_SCALARS] + r * down[DOP_SCALARS], width));
     }
     char *results = tests->results + block->at[DOP_RESULT] + r * down[DOP_RESULT];
     const char *tested = tests->tested + block->at[DOP_TESTED] + r * down[DOP_TESTED];
-    /* A short row may run on into the rows that follow it, which then write their own results. */
-    const int64_t room = packed ? (block->rows - r) * block->columns : block->columns;
+    /* A short strip may run on into the strips that follow it, which then write their own results.
+     */
+    const int64_t room = packed ? (block->strips - r) * block->columns : block->columns;
     if (dense && room >= VECTOR_BYTES) {
       test_vectors(results, tested, dop_max(block->columns, VECTOR_BYTES), &comparison, range,
                    is_float, width);
@@ -237,9 +238,9 @@ DOP_INLINE bool test_block(const dop_tests *tests, const dop_block *block, int32
   if (tests->scalars && block->column_step[DOP_SCALARS] != 0) {
     test_by_column(tests, block, width);
   } else if (width > 1 && tests->testing->comparison.kind == DOP_KIND_FLOAT) {
-    test_by_row(tests, block, true, width);
+    test_by_strip(tests, block, true, width);
   } else {
-    test_by_row(tests, block, false, width);
+    test_by_strip(tests, block, false, width);
   }
   return true;
 }

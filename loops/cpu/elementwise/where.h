@@ -26,14 +26,14 @@ DOP_INLINE vector load_or_splat(const char *from, int64_t step, int64_t i, vecto
 
 /* Each element is read before it is written, since the output may be either choice. */
 DOP_INLINE bool choose_block(const dop_choices *choices, const dop_block *block, int32_t width) {
-  const int64_t *down = block->row_step;
+  const int64_t *down = block->strip_step;
   const int64_t condition_step = block->column_step[DOP_CONDITION];
   const int64_t true_step = block->column_step[DOP_IF_TRUE];
   const int64_t false_step = block->column_step[DOP_IF_FALSE];
   const int64_t chosen_step = block->column_step[DOP_CHOSEN];
   const int64_t columns = block->columns;
   const bool dense = dop_choice_is_dense(block->column_step, width);
-  for (int64_t r = 0; r < block->rows; r++) {
+  for (int64_t r = 0; r < block->strips; r++) {
     const char *condition = choices->condition + block->at[DOP_CONDITION] + r * down[DOP_CONDITION];
     const char *if_true = choices->if_true + block->at[DOP_IF_TRUE] + r * down[DOP_IF_TRUE];
     const char *if_false = choices->if_false + block->at[DOP_IF_FALSE] + r * down[DOP_IF_FALSE];

@@ -52,7 +52,7 @@ bool dop_indices_are_good(const dop_index_check *check, dop_queue *queue, const 
   const tuple_check tuples = {{rule, &indexing->slots, 0}, index};
   dop_visit visit = {check->dims.dim, check->dims.rank, check_tuples, &tuples};
   if (rule->depth == 1 && rule->extent[0] > 0) {
-    dop_queue_note_kernel(queue, DOP_CPU_KERNEL_check_indices);
+    dop_queue_note_path(queue, DOP_CPU_PATH_check_indices);
     visit.loop = dop_loops_for(queue)->check[rule->width == 8];
     visit.data = &bounds;
   }
@@ -74,9 +74,9 @@ typedef struct bad_search {
 static bool search_block(const void *data, const dop_block *block) {
   const bad_search *search = data;
   const dop_index_rule *rule = search->rule;
-  const int64_t *down = block->row_step;
+  const int64_t *down = block->strip_step;
   const int64_t *step = block->column_step;
-  for (int64_t r = 0; r < block->rows; r++) {
+  for (int64_t r = 0; r < block->strips; r++) {
     for (int64_t c = 0; c < block->columns; c++) {
       const int64_t position =
           block->at[DOP_POSITION] + r * down[DOP_POSITION] + c * step[DOP_POSITION];

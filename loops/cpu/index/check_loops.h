@@ -13,8 +13,8 @@ DOP_INLINE bool check_bounds(const dop_bounds *bounds, const dop_block *block, i
   const int64_t columns = block->columns;
   vector outside = {0};
   uint64_t any = 0;
-  for (int64_t r = 0; r < block->rows; r++) {
-    const char *index = bounds->index + block->at[DOP_INDEX] + r * block->row_step[DOP_INDEX];
+  for (int64_t r = 0; r < block->strips; r++) {
+    const char *index = bounds->index + block->at[DOP_INDEX] + r * block->strip_step[DOP_INDEX];
     int64_t c = 0;
     for (; step == width && c + VECTOR_BYTES / width <= columns; c += VECTOR_BYTES / width) {
       dop_prefetch(index, c * width + DOP_CPU_AHEAD_STREAM_BYTES);

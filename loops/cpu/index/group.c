@@ -108,8 +108,8 @@ static void find_buckets(const dop_grouping *grouping, const int64_t *keys, int6
 static bool count_batch(const void *data, const dop_block *batch, const int64_t *keys) {
   const dealing *deal = data;
   int64_t buckets[DOP_CPU_BATCH];
-  find_buckets(deal->grouping, keys, batch->rows * batch->columns, buckets);
-  take_places(deal->counts, buckets, batch->rows * batch->columns, true);
+  find_buckets(deal->grouping, keys, batch->strips * batch->columns, buckets);
+  take_places(deal->counts, buckets, batch->strips * batch->columns, true);
   return true;
 }
 
@@ -119,11 +119,11 @@ DOP_INLINE void make_records(dop_record *record, const dealing *deal, const dop_
   const int64_t columns = batch->columns;
   const int64_t step = batch->column_step[DOP_VALUES];
   const char *values = deal->values;
-  for (int64_t r = 0; r < batch->rows; r++) {
-    const int64_t row = batch->at[DOP_VALUES] + r * batch->row_step[DOP_VALUES];
+  for (int64_t r = 0; r < batch->strips; r++) {
+    const int64_t strip = batch->at[DOP_VALUES] + r * batch->strip_step[DOP_VALUES];
     for (int64_t c = 0; c < columns; c++) {
-      int64_t payload = carried_bytes ? 0 : row + c * step + bias;
-      if (carried_bytes) memcpy(&payload, values + row + c * step, carried_bytes);
+      int64_t payload = carried_bytes ? 0 : strip + c * step + bias;
+      if (carried_bytes) memcpy(&payload, values + strip + c * step, carried_bytes);
       *record++ = (dop_record){*keys++, payload};
     }
   }
@@ -131,7 +131,7 @@ DOP_INLINE void make_records(dop_record *record, const dealing *deal, const dop_
 
 static bool place_batch(const void *data, const dop_block *batch, const int64_t *keys) {
   const dealing *deal = data;
-  const int64_t count = batch->rows * batch->columns;
+  const int64_t count = batch->strips * batch->columns;
   dop_record records[DOP_CPU_BATCH];
   switch (deal->carried_bytes) {
     case 0: make_records(records, deal, batch, keys, 0); break;
@@ -160,27 +160,27 @@ static bool deal_block(const void *data, const dop_block *block) {
 static bool deal_chunk(const void *data, int64_t chunk) {
   dealing deal = *(const dealing *)data;
   const dop_dims *dims = &deal.grouping->dims;
-  const size_t row_bytes = (deal.grouping->buckets + 1) * sizeof(int64_t);
+  const size_t counts_bytes = (deal.grouping->buckets + 1) * sizeof(int64_t);
   int64_t *shared = deal.counts + chunk * (deal.grouping->buckets + 1);
   int64_t own[DOP_MAX_BUCKETS]; /* neighbouring chunks' counts share cache lines */
-  deal.counts = deal.records ? memcpy(own, shared, row_bytes) : memset(own, 0, row_bytes);
+  deal.counts = deal.records ? memcpy(own, shared, counts_bytes) : memset(own, 0, counts_bytes);
   const dop_visit visit = {dims->dim, dims->rank, deal_block, &deal};
   const bool good = dop_visit_range(&visit, dop_part_begin(dims->count, deal.chunks, chunk),
                                     dop_part_begin(dims->count, deal.chunks, chunk + 1));
   if (!deal.records) {
-    memcpy(shared, own, row_bytes);
+    memcpy(shared, own, counts_bytes);
     return good;
   }
   /* As it was counted, the chunk ends in each bucket where the next one begins. */
   const int64_t *ends =
       chunk + 1 < deal.chunks ? shared + deal.grouping->buckets + 1 : deal.begin + 1;
-  return good && memcmp(own, ends, row_bytes) == 0;
+  return good && memcmp(own, ends, counts_bytes) == 0;
 }
 
 static bool list_batch(const void *data, const dop_block *batch, const int64_t *keys) {
   const dealing *deal = data;
   int64_t *listed = deal->counts;
-  for (int64_t i = 0; i < batch->rows * batch->columns; i++, ++*listed) {
+  for (int64_t i = 0; i < batch->strips * batch->columns; i++, ++*listed) {
     deal->records[*listed] = (dop_record){keys[i], *listed};
   }
   return true;

@@ -2,7 +2,7 @@
 
 const dop_lookup dop_offset_lookup = {DOP_INDEX_SKIP, 8, INT64_MAX, 1};
 
-/* The offset of a row's first lane, and the steps from lane to lane and from slot to slot. */
+/* The offset of a strip's first lane, and the steps from lane to lane and from slot to slot. */
 typedef struct placing {
   int64_t lane;
   int64_t lane_step;
@@ -38,15 +38,15 @@ DOP_INLINE bool resolve_plain_by_depth(const dop_index_rule *rule, const char *i
   }
 }
 
-static bool resolve_row(const dop_resolver *resolver, const char *index, const dop_block *batch,
-                        int64_t row, int64_t *offsets) {
+static bool resolve_strip(const dop_resolver *resolver, const char *index, const dop_block *batch,
+                          int64_t strip, int64_t *offsets) {
   const int64_t count = batch->columns;
   const int64_t step = batch->column_step[DOP_INDEX];
-  index += batch->at[DOP_INDEX] + row * batch->row_step[DOP_INDEX];
+  index += batch->at[DOP_INDEX] + strip * batch->strip_step[DOP_INDEX];
   const dop_index_rule *rule = resolver->rule;
-  const placing place = {resolver->bias + batch->at[DOP_TABLE] + row * batch->row_step[DOP_TABLE],
-                         batch->column_step[DOP_TABLE],
-                         dop_columns_of(resolver->slots)->stride[DOP_TABLE]};
+  const placing place = {
+      resolver->bias + batch->at[DOP_TABLE] + strip * batch->strip_step[DOP_TABLE],
+      batch->column_step[DOP_TABLE], dop_columns_of(resolver->slots)->stride[DOP_TABLE]};
   const bool scattered = resolver->slots->rank > 1;
   if (!scattered &&
       (rule->width == 8 ? resolve_plain_by_depth(rule, index, step, count, place, offsets, 8)
@@ -67,15 +67,16 @@ static bool resolve_row(const dop_resolver *resolver, const char *index, const d
 bool dop_resolve_block(const dop_resolver *resolver, const char *index, const dop_block *block,
                        dop_batch_loop *loop, const void *data) {
   int64_t offsets[DOP_CPU_BATCH];
-  const int64_t most_rows = block->rows == 1 ? 1 : dop_max(DOP_CPU_BATCH / block->columns, 1);
+  const int64_t most_strips = block->strips == 1 ? 1 : dop_max(DOP_CPU_BATCH / block->columns, 1);
   dop_block batch = *block;
-  for (int64_t r = 0; r < block->rows; r += most_rows) {
+  for (int64_t r = 0; r < block->strips; r += most_strips) {
     for (int64_t c = 0; c < block->columns; c += DOP_CPU_BATCH) {
-      batch.rows = dop_min(most_rows, block->rows - r);
+      batch.strips = dop_min(most_strips, block->strips - r);
       batch.columns = dop_min(DOP_CPU_BATCH, block->columns - c);
       dop_block_offsets(block, r, c, batch.at);
-      for (int64_t row = 0; row < batch.rows; row++) {
-        if (!resolve_row(resolver, index, &batch, row, offsets + row * batch.columns)) return false;
+      for (int64_t strip = 0; strip < batch.strips; strip++) {
+        if (!resolve_strip(resolver, index, &batch, strip, offsets + strip * batch.columns))
+          return false;
       }
       if (loop && !loop(data, &batch, offsets)) return false;
     }

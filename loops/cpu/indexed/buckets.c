@@ -25,13 +25,12 @@ static void write_bucket(const void *data, const dop_groups *groups, int32_t buc
   loops->loop(&entries, &block);
 }
 
-bool dop_write_buckets(const dop_grouped *grouped, dop_queue *queue, char *scratch,
-                       const dop_entries *entries, dop_block_loop *first_loop,
-                       dop_block_loop *loop) {
-  dop_queue_note_kernel(queue, DOP_CPU_KERNEL_partitioned);
+bool dop_run_buckets(const dop_sorted *sorted, dop_queue *queue, char *scratch,
+                     const dop_entries *entries, dop_block_loop *first_loop, dop_block_loop *loop) {
+  dop_queue_note_path(queue, DOP_CPU_PATH_partitioned);
   dop_groups groups;
-  if (!dop_deal_entries(&groups, &grouped->grouping, queue, scratch, entries->index,
-                        entries->values, grouped->row.bytes)) {
+  if (!dop_deal_entries(&groups, &sorted->grouping, queue, scratch, entries->index, entries->values,
+                        sorted->row.bytes)) {
     return false;
   }
   const bucket_loops loops = {entries, first_loop, loop};

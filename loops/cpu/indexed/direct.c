@@ -3,17 +3,17 @@
 enum { LINE_BITS = 6, PAGE_BITS = 12 };
 
 /* A task has a share of the items, a part of every run, and the places of one owner. */
-typedef struct walk_tasks {
-  const dop_lane_walk *walk;
+typedef struct direct_tasks {
+  const dop_pass *pass;
   const dop_entries *entries;
   dop_row_loop *row_loop;
   int64_t width; /* of a tile */
-  int64_t items; /* tiles, or entries if the walk is not by lane */
+  int64_t items; /* tiles, or entries if the pass is not by lane */
   int64_t shares;
   int64_t part_bytes;
   int64_t owners;
   int32_t owner_shift; /* places within 2^owner_shift bytes have one owner */
-} walk_tasks;
+} direct_tasks;
 
 typedef struct hash_range {
   uint32_t first;
@@ -27,9 +27,9 @@ static hash_range hashes_of(int64_t owner, int64_t owners) {
   return (hash_range){(uint32_t)first, (uint32_t)(end - first)};
 }
 
-/* One task's way through entries that are resolved a batch at a time. */
+/* One task's entries, which are resolved a batch at a time. */
 typedef struct listing {
-  const walk_tasks *tasks;
+  const direct_tasks *tasks;
   hash_range owned;
   dop_entries entries; /* its table is moved back by the resolver's bias */
   int64_t *count;      /* of pairs that wait */
@@ -40,13 +40,16 @@ static bool take_elements(const void *data, const dop_block *batch, const int64_
   const listing *list = data;
   dop_entries entries = list->entries;
   entries.index = (const char *)offsets;
-  const int64_t row_step[DOP_DIM_STRIDES] = {
-      [DOP_INDEX] = batch->columns * 8, [DOP_VALUES] = batch->row_step[DOP_VALUES]};
+  const int64_t strip_step[DOP_DIM_STRIDES] = {
+      [DOP_INDEX] = batch->columns * 8, [DOP_VALUES] = batch->strip_step[DOP_VALUES]};
   const int64_t column_step[DOP_DIM_STRIDES] = {
       [DOP_INDEX] = 8, [DOP_VALUES] = batch->column_step[DOP_VALUES]};
-  const dop_block block = {
-      {[DOP_VALUES] = batch->at[DOP_VALUES]}, batch->rows, batch->columns, row_step, column_step};
-  return list->tasks->walk->offset_loop(&entries, &block);
+  const dop_block block = {{[DOP_VALUES] = batch->at[DOP_VALUES]},
+                           batch->strips,
+                           batch->columns,
+                           strip_step,
+                           column_step};
+  return list->tasks->pass->offset_loop(&entries, &block);
 }
 
 /* A bit for each of up to 64 offsets that is this task's. They are hashed, so that the owners'
@@ -87,9 +90,9 @@ static void flush_pairs(const listing *list) {
 
 static bool take_rows(const void *data, const dop_block *batch, const int64_t *offsets) {
   const listing *list = data;
-  for (int64_t r = 0; r < batch->rows; r++) {
+  for (int64_t r = 0; r < batch->strips; r++) {
     list_pairs(list, offsets + r * batch->columns, batch->columns,
-               batch->at[DOP_VALUES] + r * batch->row_step[DOP_VALUES],
+               batch->at[DOP_VALUES] + r * batch->strip_step[DOP_VALUES],
                batch->column_step[DOP_VALUES]);
   }
   if (*list->count >= DOP_CPU_BATCH) flush_pairs(list);
@@ -98,40 +101,40 @@ static bool take_rows(const void *data, const dop_block *batch, const int64_t *o
 
 static bool list_block(const void *data, const dop_block *block) {
   const listing *list = data;
-  return dop_resolve_block(&list->tasks->walk->resolver, list->entries.index, block,
+  return dop_resolve_block(&list->tasks->pass->resolver, list->entries.index, block,
                            list->tasks->row_loop ? take_rows : take_elements, list);
 }
 
-static bool visit_share(const walk_tasks *tasks, int64_t share, dop_block_loop *loop,
+static bool visit_share(const direct_tasks *tasks, int64_t share, dop_block_loop *loop,
                         const void *data) {
-  const dop_lane_walk *walk = tasks->walk;
-  const dop_visit visit = {walk->dims.dim, walk->dims.rank, loop, data};
-  if (tasks->shares == 1 && tasks->width == walk->across) {
-    return dop_visit_whole(&visit, walk->dims.count);
+  const dop_pass *pass = tasks->pass;
+  const dop_visit visit = {pass->dims.dim, pass->dims.rank, loop, data};
+  if (tasks->shares == 1 && tasks->width == pass->across) {
+    return dop_visit_whole(&visit, pass->dims.count);
   }
   const int64_t begin = dop_part_begin(tasks->items, tasks->shares, share);
   const int64_t end = dop_part_begin(tasks->items, tasks->shares, share + 1);
-  if (tasks->width == walk->across) {
-    const int64_t item = walk->by_lane ? walk->steps * walk->across : 1;
+  if (tasks->width == pass->across) {
+    const int64_t item = pass->by_lane ? pass->steps * pass->across : 1;
     return dop_visit_range(&visit, begin * item, end * item);
   }
   for (int64_t t = begin; t < end; t++) {
-    if (!dop_visit_lane_tile(walk, dop_tile_at(walk, tasks->width, t), loop, data)) return false;
+    if (!dop_visit_lane_tile(pass, dop_tile_at(pass, tasks->width, t), loop, data)) return false;
   }
   return true;
 }
 
-static bool walk_listed(const walk_tasks *tasks, int64_t share, int64_t owner, int64_t at) {
-  const dop_lane_walk *walk = tasks->walk;
+static bool take_listed(const direct_tasks *tasks, int64_t share, int64_t owner, int64_t at) {
+  const dop_pass *pass = tasks->pass;
   dop_row_pair pairs[2 * DOP_CPU_BATCH];
   int64_t count = 0;
-  dop_access access = walk->access;
+  dop_access access = pass->access;
   access.run_bytes = dop_min(tasks->part_bytes, access.run_bytes - at);
   const listing list = {
       tasks,
       tasks->owners > 1 ? hashes_of(owner, tasks->owners) : (hash_range){0, 0},
-      {&dop_offset_lookup, &access, tasks->entries->table + at - walk->resolver.bias,
-       tasks->entries->index, tasks->entries->values + (walk->kind == DOP_WALK_FILL ? 0 : at)},
+      {&dop_offset_lookup, &access, tasks->entries->table + at - pass->resolver.bias,
+       tasks->entries->index, tasks->entries->values + (pass->kind == DOP_PASS_FILL ? 0 : at)},
       &count,
       pairs};
   const bool good = visit_share(tasks, share, list_block, &list);
@@ -140,71 +143,70 @@ static bool walk_listed(const walk_tasks *tasks, int64_t share, int64_t owner, i
   return good;
 }
 
-static bool walk_task(const void *data, int64_t task) {
-  const walk_tasks *tasks = data;
-  if (!tasks->walk->listed) {
-    return visit_share(tasks, task, tasks->walk->element_loop, tasks->entries);
+static bool take_task(const void *data, int64_t task) {
+  const direct_tasks *tasks = data;
+  if (!tasks->pass->listed) {
+    return visit_share(tasks, task, tasks->pass->element_loop, tasks->entries);
   }
   const int64_t rest = task / tasks->shares;
-  return walk_listed(tasks, task % tasks->shares, rest % tasks->owners,
+  return take_listed(tasks, task % tasks->shares, rest % tasks->owners,
                      rest / tasks->owners * tasks->part_bytes);
 }
 
-static dop_row_loop *row_loop_of(const dop_lane_walk *walk, const dop_queue *queue) {
+static dop_row_loop *row_loop_of(const dop_pass *pass, const dop_queue *queue) {
   const dop_cpu_loops *loops = dop_loops_for(queue);
-  switch (walk->kind) {
-    case DOP_WALK_READ: return loops->read_rows;
-    case DOP_WALK_WRITE: return loops->write_rows;
-    case DOP_WALK_FILL: return loops->fill_rows;
-    default: return loops->fold_rows[dop_fold_number(&walk->access.reduction)];
+  switch (pass->kind) {
+    case DOP_PASS_READ: return loops->read_rows;
+    case DOP_PASS_WRITE: return loops->write_rows;
+    case DOP_PASS_FILL: return loops->fill_rows;
+    default: return loops->fold_rows[dop_fold_number(&pass->access.reduction)];
   }
 }
 
 /* Finds work for the threads that the items leave idle: parts of runs, then owners. */
-static void spread(walk_tasks *tasks, int64_t threads) {
-  const dop_lane_walk *walk = tasks->walk;
-  const int64_t run = walk->access.run_bytes;
-  const int64_t parts = dop_min(walk->run_parts, dop_ceil_div(threads, tasks->shares));
+static void spread(direct_tasks *tasks, int64_t threads) {
+  const dop_pass *pass = tasks->pass;
+  const int64_t run = pass->access.run_bytes;
+  const int64_t parts = dop_min(pass->run_parts, dop_ceil_div(threads, tasks->shares));
   if (parts > 1) tasks->part_bytes = dop_round_up(dop_ceil_div(run, parts), DOP_CPU_LINE_BYTES);
   const int64_t owners = threads / (tasks->shares * parts);
   const int64_t least =
-      walk->lane_span > DOP_CPU_FAR_BYTES ? DOP_CPU_FAR_OWNERS_BYTES : DOP_CPU_OWNERS_BYTES;
-  if (walk->kind == DOP_WALK_READ || run < DOP_CPU_OWNED_ROW_BYTES || run * owners < least) return;
+      pass->lane_span > DOP_CPU_FAR_BYTES ? DOP_CPU_FAR_OWNERS_BYTES : DOP_CPU_OWNERS_BYTES;
+  if (pass->kind == DOP_PASS_READ || run < DOP_CPU_OWNED_ROW_BYTES || run * owners < least) return;
   tasks->owners = owners;
   /* Up to a page, so that a thread's part of the table takes fewer address translations. */
   while (tasks->owner_shift < PAGE_BITS &&
-         walk->lane_span >> tasks->owner_shift > DOP_CPU_OWNED_PIECES * owners) {
+         pass->lane_span >> tasks->owner_shift > DOP_CPU_OWNED_PIECES * owners) {
     tasks->owner_shift++;
   }
 }
 
-bool dop_walk_in_tasks(const dop_lane_walk *walk, dop_queue *queue, const dop_entries *entries) {
-  const int64_t run = walk->access.run_bytes;
-  const int64_t work = walk->dims.count * dop_max(run / DOP_CPU_TASK_BYTES, 1);
-  walk_tasks tasks = {.walk = walk,
-                      .entries = entries,
-                      .width = walk->across,
-                      .items = walk->dims.count,
-                      .shares = 1,
-                      .part_bytes = run,
-                      .owners = 1,
-                      .owner_shift = LINE_BITS};
-  if (!walk->element_loop) tasks.row_loop = row_loop_of(walk, queue);
-  if (walk->listed && walk->element_loop)
-    dop_queue_note_kernel(queue, DOP_CPU_KERNEL_listed_elements);
-  if (work < 2 * walk->grain) return walk_listed(&tasks, 0, 0, 0);
+bool dop_run_direct_in_tasks(const dop_pass *pass, dop_queue *queue, const dop_entries *entries) {
+  const int64_t run = pass->access.run_bytes;
+  const int64_t work = pass->dims.count * dop_max(run / DOP_CPU_TASK_BYTES, 1);
+  direct_tasks tasks = {.pass = pass,
+                        .entries = entries,
+                        .width = pass->across,
+                        .items = pass->dims.count,
+                        .shares = 1,
+                        .part_bytes = run,
+                        .owners = 1,
+                        .owner_shift = LINE_BITS};
+  if (!pass->element_loop) tasks.row_loop = row_loop_of(pass, queue);
+  if (pass->listed && pass->element_loop) dop_queue_note_path(queue, DOP_CPU_PATH_listed_elements);
+  if (work < 2 * pass->grain) return take_listed(&tasks, 0, 0, 0);
 
-  const int64_t wanted = dop_task_count(queue, work, walk->grain);
+  const int64_t wanted = dop_task_count(queue, work, pass->grain);
   const int64_t threads = dop_min(wanted, dop_parallel_threads(queue));
-  if (walk->by_lane) {
-    tasks.width = dop_tile_width(walk, walk->tile, threads);
-    tasks.items = dop_tile_count(walk, tasks.width);
+  if (pass->by_lane) {
+    tasks.width = dop_tile_width(pass, pass->tile, threads);
+    tasks.items = dop_tile_count(pass, tasks.width);
   }
   tasks.shares = dop_min(wanted, tasks.items);
   if (tasks.shares < threads) spread(&tasks, threads);
-  if (tasks.owners > 1) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_owners);
-  if (walk->access.stream) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_stream);
-  if (tasks.width < walk->across) dop_queue_note_kernel(queue, DOP_CPU_KERNEL_lane_tiles);
+  if (tasks.owners > 1) dop_queue_note_path(queue, DOP_CPU_PATH_owners);
+  if (pass->access.stream) dop_queue_note_path(queue, DOP_CPU_PATH_stream);
+  if (tasks.width < pass->across) dop_queue_note_path(queue, DOP_CPU_PATH_lane_tiles);
   return dop_run_tasks(queue, tasks.shares * tasks.owners * dop_ceil_div(run, tasks.part_bytes),
-                       walk_task, &tasks);
+                       take_task, &tasks);
 }

@@ -16,8 +16,8 @@ typedef struct element_form {
   dop_fold fold;
 } element_form;
 
-/* One row of a block. */
-typedef struct strip {
+/* One strip of a block. */
+typedef struct strip_view {
   char *table;
   const char *index;
   char *values;
@@ -30,7 +30,7 @@ typedef struct strip {
   uint64_t term_mask;
   uint64_t dest_mask;
   bool to_bool;
-} strip;
+} strip_view;
 
 /* How far ahead of each operand to prefetch, in bytes. */
 typedef struct leads {
@@ -43,7 +43,8 @@ typedef struct leads {
 
 DOP_INLINE bool is_tally(element_form form) { return form.action == TALLY || form.action == MEAN; }
 
-DOP_INLINE void tally_element(const strip *s, char *cell, const char *value, element_form form) {
+DOP_INLINE void tally_element(const strip_view *s, char *cell, const char *value,
+                              element_form form) {
   const int32_t width = dop_cell_bytes(form.action == MEAN) / 2;
   const uint64_t term = dop_load_bits(value, form.size);
   const uint64_t before = dop_load_bits(cell, width);
@@ -55,7 +56,8 @@ DOP_INLINE void tally_element(const strip *s, char *cell, const char *value, ele
   dop_store_bits(cell + width, dop_load_bits(cell + width, width) + 1, width);
 }
 
-DOP_INLINE void fold_element(const strip *s, char *dest, const char *value, element_form form) {
+DOP_INLINE void fold_element(const strip_view *s, char *dest, const char *value,
+                             element_form form) {
   const bool is_max = form.fold == DOP_FOLD_MAX;
   const uint64_t dest_mask = s->dest_mask;
   const uint64_t term = dop_widen(dop_load_bits(value, form.size) ^ s->term_mask, form.type);
@@ -70,7 +72,7 @@ DOP_INLINE void fold_element(const strip *s, char *dest, const char *value, elem
   dop_store_total(dest, total, form.type);
 }
 
-DOP_INLINE void take_entry(const strip *s, int64_t i, int64_t slot, element_form form) {
+DOP_INLINE void take_entry(const strip_view *s, int64_t i, int64_t slot, element_form form) {
   char *place = s->table + i * s->table_step + slot * s->slot_stride;
   char *value = s->values + i * s->values_step;
   if (form.action == READ) {
@@ -84,14 +86,14 @@ DOP_INLINE void take_entry(const strip *s, int64_t i, int64_t slot, element_form
   }
 }
 
-DOP_INLINE int64_t index_at(const strip *s, int64_t i, element_form form) {
+DOP_INLINE int64_t index_at(const strip_view *s, int64_t i, element_form form) {
   return dop_load_index(s->index + i * s->index_step, form.index_width);
 }
 
 /* False, with nothing done, unless all `count` indices are plain slots. They are loaded before any
  * store, as a CPU that does not guess at aliasing holds each load until earlier stores have their
  * addresses. */
-DOP_INLINE bool take_together(const strip *s, int64_t i, int count, element_form form) {
+DOP_INLINE bool take_together(const strip_view *s, int64_t i, int count, element_form form) {
   int64_t slots[STRETCH];
 #pragma GCC unroll 8
   for (int k = 0; k < count; k++) {
@@ -103,7 +105,7 @@ DOP_INLINE bool take_together(const strip *s, int64_t i, int count, element_form
   return true;
 }
 
-DOP_INLINE void prefetch_stretch(const strip *s, const leads *lead, int64_t i, int count,
+DOP_INLINE void prefetch_stretch(const strip_view *s, const leads *lead, int64_t i, int count,
                                  element_form form) {
   dop_prefetch(s->index, i * s->index_step + lead->index);
   dop_prefetch(s->values, i * s->values_step + lead->values);
@@ -122,7 +124,7 @@ DOP_INLINE void prefetch_stretch(const strip *s, const leads *lead, int64_t i, i
 }
 
 /* Takes entries one by one, whatever their indices. */
-DOP_INLINE bool take_each(const strip *s, int64_t i, int64_t end, const dop_entries *entries,
+DOP_INLINE bool take_each(const strip_view *s, int64_t i, int64_t end, const dop_entries *entries,
                           element_form form) {
   for (; i < end; i++) {
     int64_t slot = index_at(s, i, form);
@@ -140,34 +142,34 @@ DOP_INLINE bool take_each(const strip *s, int64_t i, int64_t end, const dop_entr
   return true;
 }
 
-DOP_INLINE strip first_strip(const dop_entries *entries, const dop_block *block,
-                             element_form form) {
+DOP_INLINE strip_view first_strip(const dop_entries *entries, const dop_block *block,
+                                  element_form form) {
   const dop_reduction *reduction = &entries->access->reduction;
-  return (strip){entries->table + block->at[DOP_TABLE],
-                 entries->index + block->at[DOP_INDEX],
-                 entries->values + block->at[DOP_VALUES],
-                 block->column_step[DOP_TABLE],
-                 block->column_step[DOP_INDEX],
-                 block->column_step[DOP_VALUES],
-                 entries->lookup->slot_stride,
-                 entries->lookup->extent,
-                 block->columns,
-                 dop_term_mask(reduction, form.type, form.fold),
-                 dop_dest_mask(reduction, form.type, form.fold),
-                 reduction->to_bool};
+  return (strip_view){entries->table + block->at[DOP_TABLE],
+                      entries->index + block->at[DOP_INDEX],
+                      entries->values + block->at[DOP_VALUES],
+                      block->column_step[DOP_TABLE],
+                      block->column_step[DOP_INDEX],
+                      block->column_step[DOP_VALUES],
+                      entries->lookup->slot_stride,
+                      entries->lookup->extent,
+                      block->columns,
+                      dop_term_mask(reduction, form.type, form.fold),
+                      dop_dest_mask(reduction, form.type, form.fold),
+                      reduction->to_bool};
 }
 
-DOP_INLINE void next_strip(strip *s, const int64_t *row_step) {
-  s->table += row_step[DOP_TABLE];
-  s->index += row_step[DOP_INDEX];
-  s->values += row_step[DOP_VALUES];
+DOP_INLINE void next_strip(strip_view *s, const int64_t *strip_step) {
+  s->table += strip_step[DOP_TABLE];
+  s->index += strip_step[DOP_INDEX];
+  s->values += strip_step[DOP_VALUES];
 }
 
-/* Along a long row, and down some short ones. */
+/* Along a long strip, and down some short ones. */
 static int64_t stream_lead(const dop_block *block, int operand) {
   const int64_t ahead = DOP_CPU_AHEAD_ENTRIES;
-  if (block->rows == 1 || block->columns >= 2 * ahead) return ahead * block->column_step[operand];
-  return dop_ceil_div(ahead, block->columns) * block->row_step[operand];
+  if (block->strips == 1 || block->columns >= 2 * ahead) return ahead * block->column_step[operand];
+  return dop_ceil_div(ahead, block->columns) * block->strip_step[operand];
 }
 
 static leads leads_of(const dop_access *access, const dop_block *block) {
@@ -176,14 +178,14 @@ static leads leads_of(const dop_access *access, const dop_block *block) {
 }
 
 static __attribute__((noinline)) bool take_part(dop_block_loop *loop, const dop_entries *entries,
-                                                const dop_block *block, int64_t row, int64_t column,
-                                                int64_t count) {
-  dop_block part = {{0}, 1, count, block->row_step, block->column_step};
-  dop_block_offsets(block, row, column, part.at);
+                                                const dop_block *block, int64_t strip,
+                                                int64_t column, int64_t count) {
+  dop_block part = {{0}, 1, count, block->strip_step, block->column_step};
+  dop_block_offsets(block, strip, column, part.at);
   return loop(entries, &part);
 }
 
-/* With a contiguous index and values, a row runs ALONG a contiguous lane or ACROSS adjacent ones.
+/* With a contiguous index and values, a strip runs ALONG a contiguous lane or ACROSS adjacent ones.
  * Their steps are then constants. */
 typedef enum strip_layout { ALONG, ACROSS, STRIDED } strip_layout;
 
@@ -205,22 +207,22 @@ DOP_INLINE bool take_stretches(const dop_entries *entries, const dop_block *bloc
                                dop_block_loop *plain_loop, strip_layout layout, element_form form) {
   const leads lead = leads_of(entries->access, block);
   const int stretch = layout == STRIDED ? 2 : STRETCH;
-  strip s = first_strip(entries, block, form);
+  strip_view s = first_strip(entries, block, form);
   if (layout != STRIDED) {
     s.table_step = layout == ALONG ? 0 : place_bytes(form);
     s.index_step = form.index_width;
     s.values_step = form.size;
     if (layout == ALONG) s.slot_stride = place_bytes(form);
   }
-  for (int64_t left = block->rows;; next_strip(&s, block->row_step)) {
+  for (int64_t left = block->strips;; next_strip(&s, block->strip_step)) {
     for (int64_t i = 0; i < s.count; i += stretch) {
       for (; i + stretch <= s.count; i += stretch) {
         prefetch_stretch(&s, &lead, i, stretch, form);
         if (DOP_UNLIKELY(!take_together(&s, i, stretch, form))) break;
       }
       while (i < s.count && i + stretch > s.count && take_together(&s, i, 1, form)) i++;
-      if (DOP_UNLIKELY(i < s.count) && !take_part(plain_loop, entries, block, block->rows - left, i,
-                                                  dop_min(stretch, s.count - i))) {
+      if (DOP_UNLIKELY(i < s.count) && !take_part(plain_loop, entries, block, block->strips - left,
+                                                  i, dop_min(stretch, s.count - i))) {
         return false;
       }
     }
@@ -230,15 +232,15 @@ DOP_INLINE bool take_stretches(const dop_entries *entries, const dop_block *bloc
 
 DOP_INLINE bool take_plainly(const dop_entries *entries, const dop_block *block,
                              element_form form) {
-  strip s = first_strip(entries, block, form);
-  for (int64_t left = block->rows;; next_strip(&s, block->row_step)) {
+  strip_view s = first_strip(entries, block, form);
+  for (int64_t left = block->strips;; next_strip(&s, block->strip_step)) {
     if (!take_each(&s, 0, s.count, entries, form)) return false;
     if (--left == 0) return true;
   }
 }
 
-DOP_INLINE bool take_long_rows(const dop_entries *entries, const dop_block *block,
-                               dop_block_loop *plain_loop, element_form form) {
+DOP_INLINE bool take_long_strips(const dop_entries *entries, const dop_block *block,
+                                 dop_block_loop *plain_loop, element_form form) {
   switch (layout_of(entries, block, form)) {
     case ALONG: return take_stretches(entries, block, plain_loop, ALONG, form);
     case ACROSS: return take_stretches(entries, block, plain_loop, ACROSS, form);
@@ -247,21 +249,21 @@ DOP_INLINE bool take_long_rows(const dop_entries *entries, const dop_block *bloc
 }
 
 /* Products and quotients are too rare to be worth the code. */
-DOP_INLINE bool has_long_rows(const dop_block *block, element_form form) {
+DOP_INLINE bool has_long_strips(const dop_block *block, element_form form) {
   return (form.fold == DOP_FOLD_ADD || form.fold == DOP_FOLD_MAX) && block->columns >= STRETCH;
 }
 
-/* Apart, so that short rows do not pay for the long ones' registers. */
+/* Apart, so that short strips do not pay for the long ones' registers. */
 #define ELEMENT_LOOP(name, ...)                                                                  \
   static __attribute__((noinline)) bool name##_plain(const void *data, const dop_block *block) { \
     return take_plainly(data, block, (element_form){__VA_ARGS__});                               \
   }                                                                                              \
   static __attribute__((noinline)) bool name##_long(const void *data, const dop_block *block) {  \
-    return take_long_rows(data, block, name##_plain, (element_form){__VA_ARGS__});               \
+    return take_long_strips(data, block, name##_plain, (element_form){__VA_ARGS__});             \
   }                                                                                              \
   static bool name(const void *data, const dop_block *block) {                                   \
-    return has_long_rows(block, (element_form){__VA_ARGS__}) ? name##_long(data, block)          \
-                                                             : name##_plain(data, block);        \
+    return has_long_strips(block, (element_form){__VA_ARGS__}) ? name##_long(data, block)        \
+                                                               : name##_plain(data, block);      \
   }
 #define ELEMENT_LOOPS(name, action, size, type, fold)   \
   ELEMENT_LOOP(name##_i32, action, size, 4, type, fold) \

@@ -1,4 +1,4 @@
-/* The lane walk: takes the entries straight over the operands, with no workspace.
+/* A pass: how to take the entries straight over the operands, with no workspace.
  *
  * The contiguous part of a row is the run that a loop moves. The rest counts as more lanes. */
 #ifndef DOP_LOOPS_CPU_INDEXED_PASS_H
@@ -8,17 +8,17 @@
 #include "loops/cpu/indexed/elements.h"
 
 /* All but READ keep the order of the entries that name one place. */
-typedef enum dop_walk_kind {
-  DOP_WALK_READ,
-  DOP_WALK_WRITE,
-  DOP_WALK_FILL, /* its values are the access's fill */
-  DOP_WALK_FOLD,
-  DOP_WALK_TALLY /* into cells, so it must be staged; a run is one element */
-} dop_walk_kind;
+typedef enum dop_pass_kind {
+  DOP_PASS_READ,
+  DOP_PASS_WRITE,
+  DOP_PASS_FILL, /* its values are the access's fill */
+  DOP_PASS_FOLD,
+  DOP_PASS_TALLY /* into cells, so it must be staged; a run is one element */
+} dop_pass_kind;
 
-typedef struct dop_lane_walk {
-  dop_walk_kind kind;
-  dop_cpu_kernel kernel;
+typedef struct dop_pass {
+  dop_pass_kind kind;
+  dop_cpu_path path;
   dop_block_loop *element_loop; /* NULL if a run is not an element */
   dop_block_loop *offset_loop;  /* the same, for an i64 index */
   /* The index is resolved a batch at a time: for rows, for tuples, and for scattered slots. */
@@ -36,12 +36,12 @@ typedef struct dop_lane_walk {
   dop_access access;
   dop_resolver resolver;
   dop_dims dims;
-} dop_lane_walk;
+} dop_pass;
 
-/* For an indexing with entries and a row, which must outlive the walk. Only a FOLD or a TALLY needs
+/* For an indexing with entries and a row, which must outlive the pass. Only a FOLD or a TALLY needs
  * a reduction. The caller sets the access's fill. */
-void dop_lane_walk_prepare(dop_lane_walk *walk, const dop_indexing *indexing, dop_walk_kind kind,
-                           const dop_reduction *reduction);
+void dop_pass_prepare(dop_pass *pass, const dop_indexing *indexing, dop_pass_kind kind,
+                      const dop_reduction *reduction);
 
 /* Lanes that one thread takes from their first step to their last. */
 typedef struct dop_lane_tile {
@@ -51,14 +51,14 @@ typedef struct dop_lane_tile {
 } dop_lane_tile;
 
 /* Narrows the tiles as far as is useful to give every thread one. */
-int64_t dop_tile_width(const dop_lane_walk *walk, int64_t widest, int64_t threads);
+int64_t dop_tile_width(const dop_pass *pass, int64_t widest, int64_t threads);
 
-static inline int64_t dop_tile_count(const dop_lane_walk *walk, int64_t width) {
-  return walk->lanes * dop_ceil_div(walk->across, width);
+static inline int64_t dop_tile_count(const dop_pass *pass, int64_t width) {
+  return pass->lanes * dop_ceil_div(pass->across, width);
 }
 
-dop_lane_tile dop_tile_at(const dop_lane_walk *walk, int64_t width, int64_t number);
-bool dop_visit_lane_tile(const dop_lane_walk *walk, dop_lane_tile tile, dop_block_loop *loop,
+dop_lane_tile dop_tile_at(const dop_pass *pass, int64_t width, int64_t number);
+bool dop_visit_lane_tile(const dop_pass *pass, dop_lane_tile tile, dop_block_loop *loop,
                          const void *data);
 
 #endif

@@ -1,13 +1,13 @@
 #include "loops/cpu/indexed/sorted.h"
 
-void dop_grouped_prepare(dop_grouped *grouped, const dop_indexing *indexing) {
-  dop_grouping_prepare(&grouped->grouping, indexing);
-  dop_bag_row_prepare(&grouped->row, &indexing->row, dop_width(indexing->dtype), DOP_TABLE,
-                      DOP_VALUES, DOP_INDEX);
+void dop_sorted_prepare(dop_sorted *sorted, const dop_indexing *indexing) {
+  dop_grouping_prepare(&sorted->grouping, indexing);
+  dop_segment_row_prepare(&sorted->row, &indexing->row, dop_width(indexing->dtype), DOP_TABLE,
+                          DOP_VALUES, DOP_INDEX);
 }
 
-typedef struct group_tasks {
-  const dop_grouped *grouped;
+typedef struct sorted_tasks {
+  const dop_sorted *sorted;
   const dop_record *records;
   int64_t count;
   int64_t shares;     /* of the records */
@@ -15,12 +15,12 @@ typedef struct group_tasks {
   int64_t threads;
   char *table;
   const char *values;
-  dop_bag_loop *loop;
+  dop_segment_loop *loop;
   dop_terms terms;
-} group_tasks;
+} sorted_tasks;
 
 /* The first record whose key is above `key`. */
-static int64_t first_above(const group_tasks *tasks, int64_t key) {
+static int64_t first_above(const sorted_tasks *tasks, int64_t key) {
   int64_t low = 0;
   for (int64_t high = tasks->count; low < high;) {
     const int64_t middle = low + (high - low) / 2;
@@ -33,23 +33,24 @@ static int64_t first_above(const group_tasks *tasks, int64_t key) {
   return low;
 }
 
-static int64_t share_begin(const group_tasks *tasks, int64_t share) {
+static int64_t share_begin(const sorted_tasks *tasks, int64_t share) {
   return dop_part_begin(tasks->count, tasks->shares, share);
 }
 
-static dop_bag bag_of(const group_tasks *tasks, int64_t first, int64_t last) {
-  return (dop_bag){tasks->records[first].key * tasks->grouped->grouping.key_stride, first, last};
+static dop_segment segment_of(const sorted_tasks *tasks, int64_t first, int64_t last) {
+  return (dop_segment){tasks->records[first].key * tasks->sorted->grouping.key_stride, first, last};
 }
 
-static void take_groups(const group_tasks *tasks, const dop_bag *list, int64_t count, int64_t part,
-                        int64_t parts) {
-  const dop_bags bags = {.out = tasks->table, .rows = tasks->values, .bag = list, .count = count};
-  dop_fold_rows(&tasks->grouped->row, tasks->loop, &tasks->terms, &bags, part, parts);
+static void take_segments(const sorted_tasks *tasks, const dop_segment *list, int64_t count,
+                          int64_t part, int64_t parts) {
+  const dop_segments segments = {
+      .out = tasks->table, .rows = tasks->values, .segment = list, .count = count};
+  dop_reduce_segments(&tasks->sorted->row, tasks->loop, &tasks->terms, &segments, part, parts);
 }
 
-/* A group in which shares begin is theirs together, each with a part of the row. That spreads a
- * hot key over the threads. Returns the group's end. */
-static int64_t take_shared_group(const group_tasks *tasks, int64_t share, int64_t wide_part) {
+/* A segment in which shares begin is theirs together, each with a part of the row. That spreads a
+ * hot key over the threads. Returns the segment's end. */
+static int64_t take_shared_segment(const sorted_tasks *tasks, int64_t share, int64_t wide_part) {
   const int64_t key = tasks->records[share_begin(tasks, share)].key;
   const int64_t first = first_above(tasks, key - 1);
   const int64_t last = first_above(tasks, key);
@@ -57,35 +58,35 @@ static int64_t take_shared_group(const group_tasks *tasks, int64_t share, int64_
   int64_t sharers = 1;
   while (before < share && share_begin(tasks, share - before - 1) >= first) before++;
   while (share_begin(tasks, share + sharers) < last) sharers++;
-  const int64_t most = dop_max(dop_most_row_parts(&tasks->grouped->row) / tasks->wide_parts, 1);
+  const int64_t most = dop_max(dop_most_row_parts(&tasks->sorted->row) / tasks->wide_parts, 1);
   const int64_t parts = dop_min(dop_min(before + sharers, tasks->threads), most);
   if (before < parts) {
-    const dop_bag bag = bag_of(tasks, first, last);
-    take_groups(tasks, &bag, 1, wide_part * parts + before, tasks->wide_parts * parts);
+    const dop_segment segment = segment_of(tasks, first, last);
+    take_segments(tasks, &segment, 1, wide_part * parts + before, tasks->wide_parts * parts);
   }
   return last;
 }
 
 static bool take_share(const void *data, int64_t task) {
-  const group_tasks *tasks = data;
+  const sorted_tasks *tasks = data;
   const dop_record *records = tasks->records;
   const int64_t share = task % tasks->shares;
   const int64_t wide_part = task / tasks->shares;
   const int64_t end = share_begin(tasks, share + 1);
   const int64_t next_share_key = end < tasks->count ? records[end].key : -1;
-  int64_t first = tasks->shares > 1 ? take_shared_group(tasks, share, wide_part) : 0;
-  dop_bag list[DOP_CPU_BAGS];
+  int64_t first = tasks->shares > 1 ? take_shared_segment(tasks, share, wide_part) : 0;
+  dop_segment list[DOP_CPU_SEGMENTS];
   int64_t count = 0;
   while (first < end && records[first].key != next_share_key) {
     int64_t last = first + 1;
     while (last < end && records[last].key == records[first].key) last++;
-    list[count++] = bag_of(tasks, first, last);
+    list[count++] = segment_of(tasks, first, last);
     first = last;
-    if (count < DOP_CPU_BAGS) continue;
-    take_groups(tasks, list, count, wide_part, tasks->wide_parts);
+    if (count < DOP_CPU_SEGMENTS) continue;
+    take_segments(tasks, list, count, wide_part, tasks->wide_parts);
     count = 0;
   }
-  if (count > 0) take_groups(tasks, list, count, wide_part, tasks->wide_parts);
+  if (count > 0) take_segments(tasks, list, count, wide_part, tasks->wide_parts);
   return true;
 }
 
@@ -94,11 +95,11 @@ static void sort_bucket(const void *data, const dop_groups *groups, int32_t buck
   dop_sort_bucket(groups, bucket);
 }
 
-bool dop_reduce_groups(const dop_grouped *grouped, dop_queue *queue, char *scratch,
-                       const dop_entries *entries, const dop_reduction *reduction) {
-  const dop_grouping *grouping = &grouped->grouping;
-  const dop_bag_row *row = &grouped->row;
-  dop_queue_note_kernel(queue, DOP_CPU_KERNEL_grouped);
+bool dop_run_sorted(const dop_sorted *sorted, dop_queue *queue, char *scratch,
+                    const dop_entries *entries, const dop_reduction *reduction) {
+  const dop_grouping *grouping = &sorted->grouping;
+  const dop_segment_row *row = &sorted->row;
+  dop_queue_note_path(queue, DOP_CPU_PATH_grouped);
   dop_groups groups;
   if (!dop_deal_entries(&groups, grouping, queue, scratch, entries->index, NULL, 0)) return false;
   dop_for_buckets(&groups, queue, sort_bucket, NULL);
@@ -107,20 +108,20 @@ bool dop_reduce_groups(const dop_grouped *grouped, dop_queue *queue, char *scrat
 
   const int64_t wanted = dop_row_task_count(queue, row, count);
   const int64_t shares = dop_min(wanted, count);
-  group_tasks tasks = {.grouped = grouped,
-                       .records = groups.records,
-                       .count = count,
-                       .shares = shares,
-                       .wide_parts = dop_ceil_div(wanted, shares),
-                       .threads = wanted > 1 ? dop_parallel_threads(queue) : 1,
-                       .table = entries->table - grouping->table_bias,
-                       .values = entries->values - grouping->values_bias,
-                       .terms = {.lookup = &dop_offset_lookup,
-                                 .reduction = reduction,
-                                 .index = (const char *)&groups.records->payload,
-                                 .index_step = sizeof(dop_record),
-                                 .limit = count}};
-  tasks.loop = dop_bag_loop_for(queue, &tasks.terms);
+  sorted_tasks tasks = {.sorted = sorted,
+                        .records = groups.records,
+                        .count = count,
+                        .shares = shares,
+                        .wide_parts = dop_ceil_div(wanted, shares),
+                        .threads = wanted > 1 ? dop_parallel_threads(queue) : 1,
+                        .table = entries->table - grouping->table_bias,
+                        .values = entries->values - grouping->values_bias,
+                        .terms = {.lookup = &dop_offset_lookup,
+                                  .reduction = reduction,
+                                  .index = (const char *)&groups.records->payload,
+                                  .index_step = sizeof(dop_record),
+                                  .limit = count}};
+  tasks.loop = dop_segment_loop_for(queue, &tasks.terms);
   dop_pace_terms(&tasks.terms, row);
   dop_pace_far_terms(&tasks.terms, row, count, queue);
   return dop_run_tasks(queue, shares * tasks.wide_parts, take_share, &tasks);

@@ -6,15 +6,15 @@
 #include "loops/cpu/index/group.h"
 #include "loops/cpu/reduce/segments.h"
 
-typedef struct dop_grouped {
+typedef struct dop_sorted {
   dop_grouping grouping;
-  dop_bag_row row;
-} dop_grouped;
+  dop_segment_row row;
+} dop_sorted;
 
-void dop_grouped_prepare(dop_grouped *grouped, const dop_indexing *indexing);
+void dop_sorted_prepare(dop_sorted *sorted, const dop_indexing *indexing);
 
 /* Sorts the entries, and gives each destination its own to reduce. */
-bool dop_reduce_groups(const dop_grouped *grouped, dop_queue *queue, char *scratch,
-                       const dop_entries *entries, const dop_reduction *reduction);
+bool dop_run_sorted(const dop_sorted *sorted, dop_queue *queue, char *scratch,
+                    const dop_entries *entries, const dop_reduction *reduction);
 
 #endif

@@ -5,46 +5,45 @@
 #include "loops/copying.h"
 #include "loops/cpu/reduce/fold.h"
 
-static bool packing_pays(const dop_lane_walk *walk) {
-  return walk->element_loop && walk->tile < walk->across &&
-         2 * walk->steps >= walk->lookup.extent &&
-         dop_columns_of(&walk->dims)->stride[DOP_TABLE] == walk->access.run_bytes;
+static bool packing_pays(const dop_pass *pass) {
+  return pass->element_loop && pass->tile < pass->across &&
+         2 * pass->steps >= pass->lookup.extent &&
+         dop_columns_of(&pass->dims)->stride[DOP_TABLE] == pass->access.run_bytes;
 }
 
-void dop_staging_prepare(dop_staging *staging, const dop_lane_walk *walk,
-                         const dop_indexing *indexing) {
-  const bool tally = walk->kind == DOP_WALK_TALLY;
+void dop_staging_prepare(dop_staging *staging, const dop_pass *pass, const dop_indexing *indexing) {
+  const bool tally = pass->kind == DOP_PASS_TALLY;
   const int64_t cell_bytes =
-      tally ? dop_cell_bytes(walk->access.reduction.mean) : walk->access.run_bytes;
+      tally ? dop_cell_bytes(pass->access.reduction.mean) : pass->access.run_bytes;
   const int64_t slots = indexing->slots.count;
   const int64_t entries = dop_min(indexing->lanes.count * indexing->walk.count, INT64_MAX / 1024);
   const int64_t listed_bytes =
-      tally && slots > walk->steps ? dop_ceil_div(8 * walk->steps, dop_max(slots, 1)) : 0;
+      tally && slots > pass->steps ? dop_ceil_div(8 * pass->steps, dop_max(slots, 1)) : 0;
   const int64_t most_cells =
       (32 * entries + dop_min(256 * entries, DOP_CPU_SPARE_BYTES)) / (cell_bytes + listed_bytes);
   *staging = (dop_staging){0};
-  if (walk->listed || walk->steps > UINT32_MAX || slots == 0 || slots > most_cells ||
-      !(tally || packing_pays(walk)))
+  if (pass->listed || pass->steps > UINT32_MAX || slots == 0 || slots > most_cells ||
+      !(tally || packing_pays(pass)))
     return;
 
-  int64_t tile = walk->tile;
+  int64_t tile = pass->tile;
   if (tally) {
     const int64_t cached = DOP_CPU_CACHE_BYTES / cell_bytes / slots;
-    tile = dop_min(walk->across, dop_max(cached, DOP_CPU_LINE_BYTES / walk->access.run_bytes));
+    tile = dop_min(pass->across, dop_max(cached, DOP_CPU_LINE_BYTES / pass->access.run_bytes));
   }
   tile = dop_min(tile, most_cells / slots);
-  const bool sparse = tally && slots > walk->steps;
+  const bool sparse = tally && slots > pass->steps;
   const int64_t useful =
-      dop_min(dop_max(walk->dims.count / walk->grain, 1), walk->lanes * walk->across);
+      dop_min(dop_max(pass->dims.count / pass->grain, 1), pass->lanes * pass->across);
   const size_t list_at = dop_round_up(slots * tile * cell_bytes, DOP_CPU_LINE_BYTES);
   *staging = (dop_staging){
-      .walk = walk,
+      .pass = pass,
       .cell_bytes = cell_bytes,
       .tile = tile,
       .sparse = sparse,
       .most_workers = dop_min(dop_min(most_cells / (slots * tile), useful), DOP_CPU_MAX_WORKERS),
       .list_at = list_at,
-      .worker_bytes = list_at + dop_round_up(sparse * walk->steps * tile * sizeof(int64_t),
+      .worker_bytes = list_at + dop_round_up(sparse * pass->steps * tile * sizeof(int64_t),
                                              DOP_CPU_LINE_BYTES)};
   dop_workspace_add(&staging->scratch_bytes, staging->most_workers, staging->worker_bytes);
 }
@@ -84,9 +83,9 @@ DOP_INLINE void open_or_close(char *cell, char *dest, const dop_reduction *reduc
 /* False on a bad index. */
 DOP_INLINE bool sweep_cells(const tile_cells *tile, const dop_block *block, tile_stage stage,
                             bool mean, dop_dtype type) {
-  const dop_lane_walk *walk = tile->staging->walk;
-  const dop_reduction reduction = walk->access.reduction;
-  const dop_lookup lookup = walk->lookup;
+  const dop_pass *pass = tile->staging->pass;
+  const dop_reduction reduction = pass->access.reduction;
+  const dop_lookup lookup = pass->lookup;
   const int64_t width = tile->width;
   const int64_t lane_step = block->column_step[DOP_TABLE];
   char *table = tile->entries->table + block->at[DOP_TABLE];
@@ -104,10 +103,10 @@ DOP_INLINE bool sweep_cells(const tile_cells *tile, const dop_block *block, tile
     return true;
   }
   int64_t *listed = *tile->listed;
-  *tile->listed += block->rows * block->columns;
-  for (int64_t r = 0; r < block->rows; r++) {
+  *tile->listed += block->strips * block->columns;
+  for (int64_t r = 0; r < block->strips; r++) {
     const char *index =
-        tile->entries->index + block->at[DOP_INDEX] + r * block->row_step[DOP_INDEX];
+        tile->entries->index + block->at[DOP_INDEX] + r * block->strip_step[DOP_INDEX];
     for (int64_t c = 0; c < block->columns; c++, listed++) {
       if (stage == OPEN) {
         const int64_t value =
@@ -126,7 +125,7 @@ DOP_INLINE bool sweep_cells(const tile_cells *tile, const dop_block *block, tile
 }
 
 DOP_INLINE bool sweep_for_stage(const tile_cells *tile, const dop_block *block, dop_dtype type) {
-  if (!dop_is_half(type) || tile->staging->walk->access.reduction.mean) {
+  if (!dop_is_half(type) || tile->staging->pass->access.reduction.mean) {
     return tile->stage == OPEN ? sweep_cells(tile, block, OPEN, true, type)
                                : sweep_cells(tile, block, CLOSE, true, type);
   }
@@ -135,7 +134,7 @@ DOP_INLINE bool sweep_for_stage(const tile_cells *tile, const dop_block *block, 
 }
 
 static void pack_or_unpack(const tile_cells *tile, const dop_block *block) {
-  const dop_lookup *lookup = &tile->staging->walk->lookup;
+  const dop_lookup *lookup = &tile->staging->pass->lookup;
   const int64_t bytes = tile->width * tile->staging->cell_bytes;
   char *table = tile->entries->table + block->at[DOP_TABLE];
   const bool opening = tile->stage == OPEN;
@@ -150,9 +149,9 @@ static void pack_or_unpack(const tile_cells *tile, const dop_block *block) {
 
 static bool open_or_close_tile(const void *data, const dop_block *block) {
   const tile_cells *tile = data;
-  const dop_lane_walk *walk = tile->staging->walk;
+  const dop_pass *pass = tile->staging->pass;
   bool good = true;
-  switch (walk->kind == DOP_WALK_TALLY ? walk->access.reduction.type : 0) {
+  switch (pass->kind == DOP_PASS_TALLY ? pass->access.reduction.type : 0) {
     case DOP_F16: good = sweep_for_stage(tile, block, DOP_F16); break;
     case DOP_BF16: good = sweep_for_stage(tile, block, DOP_BF16); break;
     case DOP_F32: good = sweep_for_stage(tile, block, DOP_F32); break;
@@ -164,30 +163,30 @@ static bool open_or_close_tile(const void *data, const dop_block *block) {
 
 static bool take_into_cells(const void *data, const dop_block *block) {
   const tile_cells *tile = data;
-  const dop_lane_walk *walk = tile->staging->walk;
+  const dop_pass *pass = tile->staging->pass;
   const int64_t cell_bytes = tile->staging->cell_bytes;
-  dop_lookup lookup = walk->lookup;
+  dop_lookup lookup = pass->lookup;
   lookup.slot_stride = tile->width * cell_bytes;
   int64_t column_step[DOP_DIM_STRIDES] = {[DOP_TABLE] = tile->width > 1 ? cell_bytes : 0,
                                           [DOP_INDEX] = block->column_step[DOP_INDEX],
                                           [DOP_VALUES] = block->column_step[DOP_VALUES]};
-  int64_t row_step[DOP_DIM_STRIDES] = {
-      [DOP_INDEX] = block->row_step[DOP_INDEX], [DOP_VALUES] = block->row_step[DOP_VALUES]};
+  int64_t strip_step[DOP_DIM_STRIDES] = {
+      [DOP_INDEX] = block->strip_step[DOP_INDEX], [DOP_VALUES] = block->strip_step[DOP_VALUES]};
   dop_block moved = {{[DOP_INDEX] = block->at[DOP_INDEX], [DOP_VALUES] = block->at[DOP_VALUES]},
-                     block->rows,
+                     block->strips,
                      block->columns,
-                     row_step,
+                     strip_step,
                      column_step};
   dop_entries entries = {&lookup, tile->entries->access, tile->cells, tile->entries->index,
                          tile->entries->values};
-  if (!tile->listed) return walk->element_loop(&entries, &moved);
+  if (!tile->listed) return pass->element_loop(&entries, &moved);
   lookup.mode = DOP_INDEX_SKIP;
   entries.index = (const char *)*tile->listed;
-  *tile->listed += block->rows * block->columns;
+  *tile->listed += block->strips * block->columns;
   moved.at[DOP_INDEX] = 0;
   column_step[DOP_INDEX] = sizeof(int64_t);
-  row_step[DOP_INDEX] = block->columns * column_step[DOP_INDEX];
-  return walk->offset_loop(&entries, &moved);
+  strip_step[DOP_INDEX] = block->columns * column_step[DOP_INDEX];
+  return pass->offset_loop(&entries, &moved);
 }
 
 static bool take_stage(tile_cells cells, dop_lane_tile tile, tile_stage stage,
@@ -196,13 +195,13 @@ static bool take_stage(tile_cells cells, dop_lane_tile tile, tile_stage stage,
   cells.listed = cells.staging->sparse ? &next_listed : NULL;
   cells.width = tile.count;
   cells.stage = stage;
-  return dop_visit_lane_tile(cells.staging->walk, tile, loop, &cells);
+  return dop_visit_lane_tile(cells.staging->pass, tile, loop, &cells);
 }
 
 static bool take_tile(const tile_cells *cells, dop_lane_tile tile) {
   if (!take_stage(*cells, tile, OPEN, open_or_close_tile) && cells->staging->sparse) return false;
   if (!take_stage(*cells, tile, OPEN, take_into_cells)) return false;
-  if (cells->staging->walk->kind != DOP_WALK_READ)
+  if (cells->staging->pass->kind != DOP_PASS_READ)
     take_stage(*cells, tile, CLOSE, open_or_close_tile);
   return true;
 }
@@ -222,35 +221,35 @@ static bool take_tiles(const void *data, int64_t worker) {
   int64_t first = 0;
   while ((first = atomic_fetch_add(workers->next_tile, workers->tiles_at_once)) < workers->tiles) {
     for (int64_t t = first; t < dop_min(first + workers->tiles_at_once, workers->tiles); t++) {
-      if (!take_tile(&cells, dop_tile_at(cells.staging->walk, workers->width, t))) return false;
+      if (!take_tile(&cells, dop_tile_at(cells.staging->pass, workers->width, t))) return false;
     }
   }
   return true;
 }
 
-bool dop_walk_staged(const dop_staging *staging, dop_queue *queue, char *scratch, char *table,
-                     const char *index, const void *values) {
-  const dop_lane_walk *walk = staging->walk;
-  const bool tally = walk->kind == DOP_WALK_TALLY;
+bool dop_run_staged(const dop_staging *staging, dop_queue *queue, char *scratch, char *table,
+                    const char *index, const void *values) {
+  const dop_pass *pass = staging->pass;
+  const bool tally = pass->kind == DOP_PASS_TALLY;
   const int64_t threads =
       staging->most_workers > 1
-          ? dop_min(staging->most_workers, dop_threads_for(queue, walk->dims.count / walk->grain))
+          ? dop_min(staging->most_workers, dop_threads_for(queue, pass->dims.count / pass->grain))
           : 1;
-  const int64_t width = dop_tile_width(walk, staging->tile, threads);
-  dop_access access = walk->access;
+  const int64_t width = dop_tile_width(pass, staging->tile, threads);
+  dop_access access = pass->access;
   access.sweep = 0;
   access.ahead = staging->worker_bytes >= DOP_CPU_FAR_BYTES ? DOP_CPU_AHEAD_ROWS : 0;
-  const dop_entries entries = {&walk->lookup, &access, table, index,
-                               (char *)(walk->kind == DOP_WALK_FILL ? &access.fill : values)};
+  const dop_entries entries = {&pass->lookup, &access, table, index,
+                               (char *)(pass->kind == DOP_PASS_FILL ? &access.fill : values)};
   _Atomic int64_t next_tile = 0;
   const tile_workers workers = {.cells = {.staging = staging,
                                           .loops = dop_loops_for(queue),
                                           .entries = &entries,
                                           .cells = scratch},
                                 .width = width,
-                                .tiles = dop_tile_count(walk, width),
-                                .tiles_at_once = dop_ceil_div(walk->grain, walk->steps * width),
+                                .tiles = dop_tile_count(pass, width),
+                                .tiles_at_once = dop_ceil_div(pass->grain, pass->steps * width),
                                 .next_tile = &next_tile};
-  dop_queue_note_kernel(queue, tally ? DOP_CPU_KERNEL_tally : DOP_CPU_KERNEL_packed_tiles);
+  dop_queue_note_path(queue, tally ? DOP_CPU_PATH_tally : DOP_CPU_PATH_packed_tiles);
   return dop_run_tasks(queue, dop_min(threads, workers.tiles), take_tiles, &workers);
 }

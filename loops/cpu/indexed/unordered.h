@@ -6,22 +6,22 @@
 
 #include "loops/cpu/indexed/pass.h"
 
-typedef struct dop_partials {
-  const dop_lane_walk *walk;
+typedef struct dop_unordered {
+  const dop_pass *pass;
   int64_t table_bytes;
   int64_t most_workers; /* below 2 if they do not pay */
   size_t worker_bytes;
-} dop_partials;
+} dop_unordered;
 
 /* For a FOLD, whose fill is the identity, into a table that is `table_bytes` contiguous bytes. */
-void dop_partials_prepare(dop_partials *partials, const dop_lane_walk *walk, int64_t table_bytes,
-                          int64_t indices);
+void dop_unordered_prepare(dop_unordered *unordered, const dop_pass *pass, int64_t table_bytes,
+                           int64_t indices);
 
 /* False if the table holds a NaN, which would lose its payload even if no entry named it. */
-bool dop_partials_suit(const dop_partials *partials, const char *table);
+bool dop_unordered_suit(const dop_unordered *unordered, const char *table);
 
 /* False on a bad index, before the table is written. */
-bool dop_reduce_partials(const dop_partials *partials, dop_queue *queue, char *scratch,
-                         const dop_entries *entries);
+bool dop_run_unordered(const dop_unordered *unordered, dop_queue *queue, char *scratch,
+                       const dop_entries *entries);
 
 #endif

@@ -1,4 +1,4 @@
-/* The steps of a reduction, as in total.h, on a vector of elements. */
+/* The steps of a reduction, as in fold.h, on a vector of elements. */
 #ifndef DOP_LOOPS_CPU_REDUCE_FOLD_VECTORS_H
 #define DOP_LOOPS_CPU_REDUCE_FOLD_VECTORS_H
 
@@ -33,10 +33,10 @@ DOP_INLINE vector greater(vector a, vector b, dop_dtype type) {
   }
 }
 
-#define ARITHMETIC(lanes, a, b, fold)                         \
-  (vector)((fold) == DOP_FOLD_ADD   ? (lanes)(a) + (lanes)(b) \
-           : (fold) == DOP_FOLD_MUL ? (lanes)(a) * (lanes)(b) \
-                                    : (lanes)(a) / (lanes)(b))
+#define ARITHMETIC(numbers, a, b, fold)                           \
+  (vector)((fold) == DOP_FOLD_ADD   ? (numbers)(a) + (numbers)(b) \
+           : (fold) == DOP_FOLD_MUL ? (numbers)(a) * (numbers)(b) \
+                                    : (numbers)(a) / (numbers)(b))
 
 DOP_INLINE vector fold_vectors(vector a, vector b, dop_dtype type, dop_fold fold) {
   if (fold == DOP_FOLD_MAX) {

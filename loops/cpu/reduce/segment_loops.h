@@ -1,5 +1,5 @@
-/* The ordered reduce: many rows into one. A bag's terms go in batches, and a batch is folded into a
- * block of totals at a time, which stay in registers.
+/* The ordered reduce: many rows into one. A segment's terms go in batches, and a batch is folded
+ * into a block of totals at a time, which stay in registers.
  *
  * Its speed is the number of rows that the CPU waits for at once. So the loop over terms has few
  * instructions, and no stores, which would queue behind those of the last result. */
@@ -11,16 +11,16 @@
 /* The most totals that stay in registers. */
 #define BLOCK_VECTORS 8
 
-typedef enum bag_kind { PLAIN, WEIGHTED, MEAN } bag_kind;
+typedef enum segment_kind { PLAIN, WEIGHTED, MEAN } segment_kind;
 
 /* What a loop is compiled for. */
-typedef struct bag_form {
+typedef struct segment_form {
   dop_dtype type;
   dop_fold fold;
-  bag_kind kind;
+  segment_kind kind;
   int vectors;  /* in a block; 0 for a row that is shorter than one */
   bool aligned; /* to cache lines, so that a block reaches into no further one */
-} bag_form;
+} segment_form;
 
 /* All that a block needs, copied out of the arguments: a store to a row might change those. */
 typedef struct term_batch {
@@ -30,7 +30,7 @@ typedef struct term_batch {
   int64_t bytes;
   int64_t step; /* of the index */
   bool stream;
-  /* The bag. */
+  /* The segment. */
   char *out;
   const char *later_out; /* to prefetch */
   int64_t terms;         /* to the batch's end, less those found to be skipped */
@@ -44,26 +44,28 @@ typedef struct term_batch {
   const uint64_t *weights; /* widened */
 } term_batch;
 
-DOP_INLINE bool is_float_sum(bag_form form) {
+DOP_INLINE bool is_float_sum(segment_form form) {
   return dop_is_float(form.type) && form.fold == DOP_FOLD_ADD;
 }
 
-DOP_INLINE int block_vectors(bag_form form) { return form.vectors ? form.vectors : 1; }
+DOP_INLINE int block_vectors(segment_form form) { return form.vectors ? form.vectors : 1; }
 
-DOP_INLINE bool sums_in_doubles(bag_form form) { return form.kind == MEAN && form.type != DOP_F64; }
+DOP_INLINE bool sums_in_doubles(segment_form form) {
+  return form.kind == MEAN && form.type != DOP_F64;
+}
 
 /* How many totals one vector of elements takes. */
-DOP_INLINE int totals_each(bag_form form) {
+DOP_INLINE int totals_each(segment_form form) {
   return sums_in_doubles(form) && dop_is_half(form.type) ? 2 : 1;
 }
 
 /* These three begin, continue and end the totals of a block's vector `v`. */
-DOP_INLINE void start_total(totals *total, int v, totals first, bag_form form) {
+DOP_INLINE void start_total(totals *total, int v, totals first, segment_form form) {
   total[v * totals_each(form)] = sums_in_doubles(form) ? to_doubles(first.part[0]) : first;
   if (totals_each(form) == 2) total[2 * v + 1] = to_doubles(first.part[1]);
 }
 
-DOP_INLINE void fold_into_total(totals *total, int v, totals term, bag_form form) {
+DOP_INLINE void fold_into_total(totals *total, int v, totals term, segment_form form) {
   if (sums_in_doubles(form)) {
     total[v * totals_each(form)] = add_to_doubles(total[v * totals_each(form)], term.part[0]);
     if (totals_each(form) == 2) total[2 * v + 1] = add_to_doubles(total[2 * v + 1], term.part[1]);
@@ -72,7 +74,7 @@ DOP_INLINE void fold_into_total(totals *total, int v, totals term, bag_form form
   }
 }
 
-DOP_INLINE totals final_total(const totals *total, int v, double terms, bag_form form) {
+DOP_INLINE totals final_total(const totals *total, int v, double terms, segment_form form) {
   if (form.kind != MEAN) return total[v];
   if (form.type == DOP_F64) return (totals){{(vector)((vector_f64)total[v].part[0] / terms)}};
   if (form.type == DOP_F32) return (totals){{mean_of_doubles(total[v], terms, form.type)}};
@@ -80,30 +82,30 @@ DOP_INLINE totals final_total(const totals *total, int v, double terms, bag_form
                    mean_of_doubles(total[2 * v + 1], terms, form.type)}};
 }
 
-DOP_INLINE vector dest_mask_of(const dop_reduction *reduction, bag_form form) {
+DOP_INLINE vector dest_mask_of(const dop_reduction *reduction, segment_form form) {
   return splat(dop_dest_mask(reduction, form.type, form.fold), dop_width(form.type));
 }
 
-DOP_INLINE uint64_t weight_at(const dop_terms *terms, const dop_bags *bags, int64_t i,
-                              bag_form form) {
-  const char *weight = bags->weights + i * terms->weight_step;
+DOP_INLINE uint64_t weight_at(const dop_terms *terms, const dop_segments *segments, int64_t i,
+                              segment_form form) {
+  const char *weight = segments->weights + i * terms->weight_step;
   if (dop_is_half(form.type) && terms->weight_dtype == DOP_F32) return dop_load_bits(weight, 4);
   return dop_widen(dop_load_bits(weight, dop_width(form.type)), form.type);
 }
 
-DOP_INLINE vector load_part(const char *block, int v, int64_t row_bytes, bag_form form) {
+DOP_INLINE vector load_part(const char *block, int v, int64_t row_bytes, segment_form form) {
   return form.vectors ? load_vector(block + v * VECTOR_BYTES) : load_short(block, row_bytes);
 }
 
 DOP_INLINE totals load_term(const char *block, int v, int64_t row_bytes, uint64_t mask,
-                            bag_form form) {
+                            segment_form form) {
   if (form.vectors && form.fold != DOP_FOLD_MAX && mask == 0) {
     return load_widened(block + v * VECTOR_BYTES, form.type);
   }
   return widen(load_part(block, v, row_bytes, form) ^ splat(mask, dop_width(form.type)), form.type);
 }
 
-DOP_INLINE void prefetch_block(const char *block, int64_t row_bytes, bag_form form) {
+DOP_INLINE void prefetch_block(const char *block, int64_t row_bytes, segment_form form) {
   for (int b = 0; b < block_vectors(form) * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES) {
     dop_prefetch(block, b);
   }
@@ -112,7 +114,7 @@ DOP_INLINE void prefetch_block(const char *block, int64_t row_bytes, bag_form fo
 }
 
 DOP_INLINE bool fold_terms(totals *total, term_batch *batch, int64_t at, uint64_t term_mask,
-                           int32_t index_width, bag_form form) {
+                           int32_t index_width, segment_form form) {
   const char *rows = address_of(batch->rows, at);
   const uint64_t stride = batch->lookup.slot_stride;
   int64_t k = 0;
@@ -149,7 +151,7 @@ DOP_INLINE bool fold_terms(totals *total, term_batch *batch, int64_t at, uint64_
 
 /* `self` holds the destination's own values. */
 DOP_INLINE void open_totals(totals *total, const term_batch *batch, const char *self,
-                            bag_form form) {
+                            segment_form form) {
   const vector dest_mask = dest_mask_of(&batch->reduction, form);
   const vector identity = splat(batch->reduction.identity, dop_width(form.type));
   if (batch->reduction.include_self) {
@@ -165,7 +167,8 @@ DOP_INLINE void open_totals(totals *total, const term_batch *batch, const char *
   }
 }
 
-DOP_INLINE void close_totals(totals *total, const term_batch *batch, int64_t at, bag_form form) {
+DOP_INLINE void close_totals(totals *total, const term_batch *batch, int64_t at,
+                             segment_form form) {
   const dop_reduction *reduction = &batch->reduction;
   const double terms = (double)(batch->terms + reduction->include_self);
   vector result[BLOCK_VECTORS];
@@ -185,7 +188,7 @@ DOP_INLINE void close_totals(totals *total, const term_batch *batch, int64_t at,
   if (!form.vectors) store_short(out, batch->bytes, result[0]);
 }
 
-DOP_INLINE void copy_totals(totals *to, const totals *from, bag_form form) {
+DOP_INLINE void copy_totals(totals *to, const totals *from, segment_form form) {
 #pragma GCC unroll 8
   for (int v = 0; v < block_vectors(form) * totals_each(form); v++) {
     to[v].part[0] = from[v].part[0];
@@ -195,14 +198,14 @@ DOP_INLINE void copy_totals(totals *to, const totals *from, bag_form form) {
 
 /* Folds the batch into the block at byte `at`. `kept` holds its totals between batches. */
 DOP_INLINE bool fold_block(term_batch *batch, int64_t at, const char *self, totals *kept,
-                           bag_form form) {
+                           segment_form form) {
   totals total[BLOCK_VECTORS] = {0};
   if (batch->opens) {
     open_totals(total, batch, self, form);
   } else {
     copy_totals(total, kept, form);
   }
-  /* Only a grouped subtraction masks the terms of a sum, and its index is of i64. */
+  /* Only a sorted subtraction masks the terms of a sum, and its index is of i64. */
   const uint64_t term_mask = batch->reduction.term_mask;
   const bool subtracts = is_float_sum(form) && form.kind == PLAIN && term_mask != 0;
   const uint64_t mask = form.fold == DOP_FOLD_MAX ? term_mask : 0;
@@ -221,7 +224,7 @@ DOP_INLINE bool fold_block(term_batch *batch, int64_t at, const char *self, tota
 
 /* The last block may overlap the one before, so the destination's values there are read before
  * anything is written. */
-DOP_INLINE bool fold_batch(term_batch *batch, totals *kept, bag_form form) {
+DOP_INLINE bool fold_batch(term_batch *batch, totals *kept, segment_form form) {
   if (!form.vectors) return fold_block(batch, 0, batch->out, kept, form);
   const int64_t step = form.vectors * VECTOR_BYTES;
   const int64_t last = batch->bytes - step;
@@ -237,46 +240,48 @@ DOP_INLINE bool fold_batch(term_batch *batch, totals *kept, bag_form form) {
 }
 
 /* The CPU's own prefetcher falls behind on these lists while it waits for rows. */
-DOP_INLINE void prefetch_lists(const dop_terms *terms, const dop_bags *bags, int64_t first,
-                               int64_t count, bag_form form) {
+DOP_INLINE void prefetch_lists(const dop_terms *terms, const dop_segments *segments, int64_t first,
+                               int64_t count, segment_form form) {
   for (int64_t k = 0; k < count; k += terms->line_terms) {
     const uint64_t later = first + k + DOP_CPU_AHEAD_ENTRIES;
     dop_prefetch(terms->index, later * terms->index_step);
-    if (form.kind == WEIGHTED) dop_prefetch(bags->weights, later * terms->weight_step);
+    if (form.kind == WEIGHTED) dop_prefetch(segments->weights, later * terms->weight_step);
   }
 }
 
-DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_bags *bags, int vectors,
-                               bool aligned, bag_form form) {
+DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_segments *segments, int vectors,
+                               bool aligned, segment_form form) {
   form.vectors = vectors;
   form.aligned = aligned;
-  totals kept[2 * DOP_CPU_BAG_BYTES / VECTOR_BYTES];
+  totals kept[2 * DOP_CPU_SEGMENT_BYTES / VECTOR_BYTES];
   if (!vectors) kept[0] = kept[1] = (totals){0}; /* in registers, where GCC thinks them unset */
   uint64_t weights[DOP_CPU_BATCH_TERMS];
   term_batch batch = {.lookup = *terms->lookup,
                       .reduction = *terms->reduction,
-                      .rows = bags->rows,
-                      .bytes = bags->bytes,
+                      .rows = segments->rows,
+                      .bytes = segments->bytes,
                       .step = terms->index_step,
                       .stream = terms->stream,
                       .weights = weights};
-  for (int64_t b = 0; b < bags->count; b++) {
-    const dop_bag bag = bags->bag[b];
-    batch.out = bags->out + bag.place;
-    batch.later_out = bags->out + bags->bag[dop_min(b + terms->bags_ahead, bags->count - 1)].place;
+  for (int64_t b = 0; b < segments->count; b++) {
+    const dop_segment segment = segments->segment[b];
+    batch.out = segments->out + segment.place;
+    batch.later_out =
+        segments->out +
+        segments->segment[dop_min(b + terms->segments_ahead, segments->count - 1)].place;
     batch.terms = 0;
-    for (int64_t first = bag.first; first < bag.last; first += batch.count) {
+    for (int64_t first = segment.first; first < segment.last; first += batch.count) {
       batch.index = terms->index + first * batch.step;
-      batch.count = dop_min(terms->batch, bag.last - first);
+      batch.count = dop_min(terms->batch, segment.last - first);
       const int64_t following = terms->limit - first - batch.count;
       batch.lead = dop_min(terms->ahead, following) * batch.step;
       batch.second_lead = dop_min(terms->again, following) * batch.step;
-      batch.opens = first == bag.first;
-      batch.closes = first + batch.count == bag.last;
+      batch.opens = first == segment.first;
+      batch.closes = first + batch.count == segment.last;
       batch.terms += batch.count;
-      prefetch_lists(terms, bags, first, batch.count, form);
+      prefetch_lists(terms, segments, first, batch.count, form);
       for (int64_t k = 0; form.kind == WEIGHTED && k < batch.count; k++) {
-        weights[k] = weight_at(terms, bags, first + k, form);
+        weights[k] = weight_at(terms, segments, first + k, form);
       }
       if (!fold_batch(&batch, kept, form)) return false;
     }
@@ -285,19 +290,20 @@ DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_bags *bags, int
   return true;
 }
 
-DOP_INLINE bool fold_bags(const dop_terms *terms, const dop_bags *bags, bag_form form) {
+DOP_INLINE bool reduce_segments(const dop_terms *terms, const dop_segments *segments,
+                                segment_form form) {
   /* The largest blocks pay only for the commonest sums, and where none overlaps another. */
   const bool large = is_float_sum(form) && !dop_is_half(form.type) && !sums_in_doubles(form) &&
-                     bags->bytes % (BLOCK_VECTORS * VECTOR_BYTES) == 0;
-  if (large && (uintptr_t)bags->rows % DOP_CPU_LINE_BYTES == 0) {
-    return fold_in_blocks(terms, bags, BLOCK_VECTORS, true, form);
+                     segments->bytes % (BLOCK_VECTORS * VECTOR_BYTES) == 0;
+  if (large && (uintptr_t)segments->rows % DOP_CPU_LINE_BYTES == 0) {
+    return fold_in_blocks(terms, segments, BLOCK_VECTORS, true, form);
   }
-  if (large) return fold_in_blocks(terms, bags, BLOCK_VECTORS, false, form);
+  if (large) return fold_in_blocks(terms, segments, BLOCK_VECTORS, false, form);
   const int vectors = BLOCK_VECTORS / 2 / totals_each(form);
-  if (bags->bytes >= vectors * VECTOR_BYTES)
-    return fold_in_blocks(terms, bags, vectors, false, form);
-  if (bags->bytes >= VECTOR_BYTES) return fold_in_blocks(terms, bags, 1, false, form);
-  return fold_in_blocks(terms, bags, 0, false, form);
+  if (segments->bytes >= vectors * VECTOR_BYTES)
+    return fold_in_blocks(terms, segments, vectors, false, form);
+  if (segments->bytes >= VECTOR_BYTES) return fold_in_blocks(terms, segments, 1, false, form);
+  return fold_in_blocks(terms, segments, 0, false, form);
 }
 
 #endif

@@ -1,8 +1,8 @@
 #include "loops/cpu/reduce/segments.h"
 
-void dop_bag_row_prepare(dop_bag_row *row, const dop_dims *dims, int32_t width, int out, int rows,
-                         int weights) {
-  *row = (dop_bag_row){out, rows, weights, width, dims->count * width, *dims};
+void dop_segment_row_prepare(dop_segment_row *row, const dop_dims *dims, int32_t width, int out,
+                             int rows, int weights) {
+  *row = (dop_segment_row){out, rows, weights, width, dims->count * width, *dims};
   for (int32_t d = dims->rank - 1; d >= 0; d--) {
     const int64_t *stride = row->runs.dim[d].stride;
     if (stride[out] == row->run_bytes && stride[rows] == row->run_bytes && stride[weights] == 0) {
@@ -11,16 +11,16 @@ void dop_bag_row_prepare(dop_bag_row *row, const dop_dims *dims, int32_t width, 
   }
 }
 
-void dop_pace_terms(dop_terms *terms, const dop_bag_row *row) {
-  const int64_t bytes = dop_min(row->run_bytes, DOP_CPU_BAG_BYTES);
+void dop_pace_terms(dop_terms *terms, const dop_segment_row *row) {
+  const int64_t bytes = dop_min(row->run_bytes, DOP_CPU_SEGMENT_BYTES);
   terms->batch = dop_min(dop_max(DOP_CPU_BATCH_BYTES / bytes, 4), DOP_CPU_BATCH_TERMS);
   terms->ahead = dop_max(dop_min(terms->batch, DOP_CPU_BATCH_TERMS / 2), dop_rows_ahead(bytes));
-  terms->bags_ahead = dop_ceil_div(dop_rows_ahead(bytes), 2);
+  terms->segments_ahead = dop_ceil_div(dop_rows_ahead(bytes), 2);
   terms->line_terms = dop_max(DOP_CPU_LINE_BYTES / dop_max(dop_abs(terms->index_step), 1), 1);
 }
 
 /* It does nothing for narrower or wider rows, and slows those that the caches hold. */
-static bool second_prefetch_pays(const dop_bag_row *row, int64_t source_rows, dop_twice twice) {
+static bool second_prefetch_pays(const dop_segment_row *row, int64_t source_rows, dop_twice twice) {
   if (twice == DOP_TWICE_NEVER) return false;
   if (row->run_bytes < DOP_CPU_TWICE_ROW_BYTES || row->run_bytes > DOP_CPU_PREFETCH_BYTES) {
     return false;
@@ -29,28 +29,28 @@ static bool second_prefetch_pays(const dop_bag_row *row, int64_t source_rows, do
          source_rows >= DOP_CPU_TWICE_SOURCE_BYTES / dop_max(row->bytes, 1);
 }
 
-void dop_pace_far_terms(dop_terms *terms, const dop_bag_row *row, int64_t source_rows,
+void dop_pace_far_terms(dop_terms *terms, const dop_segment_row *row, int64_t source_rows,
                         dop_queue *queue) {
   if (!second_prefetch_pays(row, source_rows, queue->twice)) return;
-  dop_queue_note_kernel(queue, DOP_CPU_KERNEL_prefetch_twice);
+  dop_queue_note_path(queue, DOP_CPU_PATH_prefetch_twice);
   terms->again = terms->ahead / 2;
   terms->ahead += terms->again;
 }
 
-static int64_t part_begin(const dop_bag_row *row, int64_t part, int64_t parts) {
+static int64_t part_begin(const dop_segment_row *row, int64_t part, int64_t parts) {
   const int64_t lines = dop_ceil_div(row->bytes, DOP_CPU_LINE_BYTES);
   return dop_min(dop_part_begin(lines, parts, part) * DOP_CPU_LINE_BYTES, row->bytes);
 }
 
-static bool fold_pieces(const dop_bag_row *row, dop_bag_loop *loop, const dop_terms *terms,
-                        const dop_bags *bags, int64_t begin, int64_t end) {
+static bool fold_pieces(const dop_segment_row *row, dop_segment_loop *loop, const dop_terms *terms,
+                        const dop_segments *segments, int64_t begin, int64_t end) {
   int64_t run = begin / row->run_bytes;
   for (int64_t at = begin % row->run_bytes; begin < end;) {
-    dop_bags piece = *bags;
+    dop_segments piece = *segments;
     piece.out += dop_dims_offset(&row->runs, row->out, run) + at;
     piece.rows += dop_dims_offset(&row->runs, row->rows, run) + at;
     if (piece.weights) piece.weights += dop_dims_offset(&row->runs, row->weights, run);
-    piece.bytes = dop_min(dop_min(row->run_bytes - at, end - begin), DOP_CPU_BAG_BYTES);
+    piece.bytes = dop_min(dop_min(row->run_bytes - at, end - begin), DOP_CPU_SEGMENT_BYTES);
     if (!loop(terms, &piece)) return false;
     begin += piece.bytes;
     at += piece.bytes;
@@ -62,17 +62,19 @@ static bool fold_pieces(const dop_bag_row *row, dop_bag_loop *loop, const dop_te
   return true;
 }
 
-bool dop_fold_rows(const dop_bag_row *row, dop_bag_loop *loop, const dop_terms *terms,
-                   const dop_bags *bags, int64_t part, int64_t parts) {
+bool dop_reduce_segments(const dop_segment_row *row, dop_segment_loop *loop, const dop_terms *terms,
+                         const dop_segments *segments, int64_t part, int64_t parts) {
   const int64_t begin = part_begin(row, part, parts);
   const int64_t end = part_begin(row, part + 1, parts);
-  if (row->runs.rank == 0) return fold_pieces(row, loop, terms, bags, begin, end);
-  /* Short runs may share cache lines, so few bags go through them together. */
+  if (row->runs.rank == 0) return fold_pieces(row, loop, terms, segments, begin, end);
+  /* Short runs may share cache lines, so few segments go through them together. */
   const int64_t most_terms = dop_ceil_div(DOP_CPU_BATCH_BYTES, row->bytes);
-  dop_bags few = *bags;
-  for (const dop_bag *last = bags->bag + bags->count - 1; few.bag <= last; few.bag += few.count) {
+  dop_segments few = *segments;
+  for (const dop_segment *last = segments->segment + segments->count - 1; few.segment <= last;
+       few.segment += few.count) {
     few.count = 1;
-    while (few.bag + few.count <= last && few.bag[few.count].last - few.bag->first <= most_terms) {
+    while (few.segment + few.count <= last &&
+           few.segment[few.count].last - few.segment->first <= most_terms) {
       few.count++;
     }
     if (!fold_pieces(row, loop, terms, &few, begin, end)) return false;

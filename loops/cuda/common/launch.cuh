@@ -78,7 +78,7 @@ inline char *output_of(const dop_launch *launch, int output = 0) {
 }
 
 inline void note(const dop_launch *launch, dop_cuda_kernel kernel) {
-  dop_queue_note_kernel(launch->queue, kernel);
+  dop_queue_note_path(launch->queue, kernel);
 }
 
 inline dop_status clear(const dop_launch *launch, void *memory, size_t bytes, dop_error *error) {
