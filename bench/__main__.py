@@ -7,10 +7,11 @@ import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from . import tables
+from . import summary, tables
 from .results import Results
 
-PEER_NAMES = ("torch", "det", "compile", "jax", "cupy", "numpy")
+PEER_NAMES = ("torch", "det", "compile", "csr", "jax", "cupy", "numpy")
+DEFAULT_GROUPS = "core,everyday,limits,family,sparse"
 
 
 def _names_from(known: Collection[str]) -> Callable[[str], list[str]]:
@@ -38,15 +39,15 @@ def _parse() -> argparse.Namespace:
     add(
         "--peers",
         type=_names_from(PEER_NAMES),
-        default="all",
-        help=f"all (the default), none, or some of {','.join(PEER_NAMES)}",
+        help=f"all (the default), none (with --baseline), or some of {','.join(PEER_NAMES)}",
     )
     add(
         "--groups",
         type=_names_from(tables.GROUP_TITLES),
-        default="core,limits,family",
-        help="all, or some of core,limits,family,sweep (default: all but sweep)",
+        default=DEFAULT_GROUPS,
+        help=f"all, or some of {','.join(tables.GROUP_TITLES)} (default: {DEFAULT_GROUPS})",
     )
+    add("--baseline", type=Path, metavar="SITE", help="also time the declops in this folder")
     add("--shrink", type=int, help="divide large extents by this (default: 8 on cpu, 1 on cuda)")
     add("--seconds", type=float, help="time each call for this long (0.25 on cpu, 0.04 on cuda)")
     add("--kernels", action="store_true", help="print the time of each CUDA kernel of our calls")
@@ -65,7 +66,9 @@ def _parse() -> argparse.Namespace:
     if options.shrink is not None and options.shrink < 1:
         parser.error("--shrink is at least 1")
     options.filter = options.filter or re.compile("")
-    for name in ("peers", "groups", "shrink", "seconds"):
+    if options.peers is None:
+        options.peers = [] if options.baseline else list(PEER_NAMES)
+    for name in ("baseline", "peers", "groups", "shrink", "seconds"):
         value = getattr(options, name)
         text = ",".join(value) or "none" if isinstance(value, list) else value
         if text not in (parser.get_default(name), ",".join(PEER_NAMES)):
@@ -77,14 +80,14 @@ def _parse() -> argparse.Namespace:
 def _write_reports(results: Results, stem: Path) -> None:
     written = [stem.with_suffix(".md")]
     written[0].write_text(tables.markdown(results), encoding="utf-8")
-    if results.peers:
-        try:
-            from . import chart
-        except ImportError as error:
-            print(f"no chart: {error}")
-        else:
-            if chart.draw(results, stem.with_suffix(".svg")):
-                written.append(stem.with_suffix(".svg"))
+    try:
+        from . import chart
+    except ImportError as error:
+        print(f"no charts: {error}")
+    else:
+        for draw, ending in (chart.draw_speedups, ".svg"), (chart.draw_sweep, "-sweep.svg"):
+            if draw(results, path := stem.with_name(stem.name + ending)):
+                written.append(path)
     print("wrote", *written)
 
 
@@ -101,7 +104,7 @@ def main() -> int:
         from . import runner
 
         results = runner.run(options, options.out / f"{options.device}.json")
-    print("", *tables.summary(results), sep="\n")
+    print("", *summary.lines(results), sep="\n")
     _write_reports(results, options.out / results.device)
     return int(any(row.failed for row in results.rows))
 

@@ -26,6 +26,7 @@ class Case:
     out: Tensor | list[Tensor]
     least_bytes: int
     check: Check
+    # Ours take the package and its `check` first: form(declops, check, out, *operands).
     ours: Form
     eager: Forms
     # NumPy and CuPy share their forms, which are built from the module, as JAX's are.
@@ -35,6 +36,8 @@ class Case:
     # Set for the ops that write by index, where `out` is the destination.
     relaxed: Form | None = None
     initial: Tensor | None = None
+    # Set for a weighted sum of rows. It builds its matrices, which is not timed.
+    sparse: Callable[[], Forms] | None = None
     # Makes the operands from the dense inputs. JAX has no views, so it traces this too.
     view: Callable[..., Sequence[Any]] = as_given
     # Lets a peer with no bfloat16 move it as 16-bit integers.

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from types import ModuleType
 
 import declops
 
@@ -10,8 +12,13 @@ from . import timing
 from .case import Case, Form
 from .inputs import Inputs
 from .peers import Call, Peer
-from .results import TARGET_COPY_RATE, Results, Row
+from .results import Results, Row
 from .workloads import Workload
+
+# Calls this small take longer to launch than to run, so a GPU also times them in a CUDA graph.
+GROUPS_IN_GRAPHS = ("everyday", "sweep")
+RIVALS_IN_GRAPHS = ("declops", "baseline", "torch")
+CALLS_IN_A_GRAPH = 10
 
 
 @contextmanager
@@ -26,12 +33,16 @@ def _noting_failure(row: Row, who: str) -> Iterator[None]:
 class _Declops(Peer):
     """It takes the torch tensors as they are, and works on torch's stream."""
 
+    def __init__(self, device: str, package: ModuleType) -> None:
+        super().__init__(device)
+        self._package = package
+
     @contextmanager
     def mode(self) -> Iterator[None]:
         try:
             yield
         finally:
-            declops.synchronize()
+            self._package.synchronize()
 
 
 @dataclass(frozen=True)
@@ -40,25 +51,35 @@ class _Rival:
     label: str  # of a peer's form; empty for ours
     peer: Peer
     form: Form
+    in_graph: bool = False
 
     @property
     def title(self) -> str:
-        return f"{self.name} ({self.label})" if self.label else self.name
+        name = self.name + " in a graph" * self.in_graph
+        return f"{name} ({self.label})" if self.label else name
 
-    def bind_and_check(self, case: Case, bindings: ExitStack) -> Call:
+    def check(self, case: Case, call: Call) -> None:
         case.reset()
-        call = bindings.enter_context(self.peer.bind(case, self.form))
         with self.peer.mode():
             result = call()
             self.peer.wait(result)
-        case.check(result, self.name == "declops")
-        return call
+        case.check(result, not self.label and self.name != "relaxed")
+
+    def record(self, row: Row, us: float) -> None:
+        if self.in_graph:
+            us /= CALLS_IN_A_GRAPH
+            row.graph[self.name] = min(us, row.graph.get(self.name, us))
+        elif self.label:
+            row.forms.setdefault(self.name, {})[self.label] = us
+        else:
+            row.ours[self.name] = us
 
 
 @dataclass(frozen=True)
 class Meter:
     results: Results
     peers: Mapping[str, Peer]
+    baseline: ModuleType | None
     seconds: float
     profile: bool
 
@@ -66,31 +87,58 @@ class Meter:
         results = self.results
         inputs = Inputs(results.device, results.shrink)
         row = Row(workload.name, group, workload.recipe.describe(inputs))
-        if workload.target and results.device == "cuda" and results.shrink == 1:
-            row.target = workload.target * TARGET_COPY_RATE / results.copy_rate
+        if workload.point:
+            row.ids, row.width, row.entries = workload.point
         with _noting_failure(row, "inputs"), ExitStack() as bindings:
             case = workload.recipe.build(inputs)
             row.floor = case.least_bytes / results.copy_rate / 1e3
+            row.writes = case.initial is not None
             calls = []
             for rival in self._rivals(workload, case):
                 with _noting_failure(row, rival.title):
-                    calls.append((rival, rival.bind_and_check(case, bindings)))
-            self._time_in_turns(calls, row)
+                    call = bindings.enter_context(rival.peer.bind(case, rival.form))
+                    rival.check(case, call)
+                    calls.append((rival, call))
+            graphs = []
+            if results.device == "cuda" and group in GROUPS_IN_GRAPHS:
+                graphs = list(self._captured(calls, case, row))
+            self._time_in_turns(calls + graphs, row)
             for rival, call in calls:
-                if self.profile and not rival.label:
+                if self.profile and not rival.label and rival.name != "waiting":
                     with _noting_failure(row, "profiler"):
                         row.kernels[rival.name] = timing.kernel_times(call)
         return row
 
     def _rivals(self, workload: Workload, case: Case) -> Iterator[_Rival]:
-        ours = _Declops(self.results.device)
-        yield _Rival("declops", "", ours, case.ours)
-        if case.relaxed:
-            yield _Rival("relaxed", "", ours, case.relaxed)
+        def ours(name: str, form: Form, package: ModuleType, check: bool | None) -> _Rival:
+            peer = _Declops(self.results.device, package)
+            return _Rival(name, "", peer, partial(form, package, check))
+
+        yield ours("declops", case.ours, declops, False)
+        if self.results.device == "cuda":
+            yield ours("waiting", case.ours, declops, None)
+        if self.baseline:
+            yield ours("baseline", case.ours, self.baseline, False)
+        elif case.relaxed and not workload.point:
+            yield ours("relaxed", case.relaxed, declops, False)
         for name, peer in self.peers.items():
             if workload.peers is None or name in workload.peers:
                 for label, form in peer.forms(case).items():
                     yield _Rival(name, label, peer, form)
+
+    def _captured(
+        self, calls: list[tuple[_Rival, Call]], case: Case, row: Row
+    ) -> Iterator[tuple[_Rival, Call]]:
+        for rival, call in calls:
+            if rival.name not in RIVALS_IN_GRAPHS:
+                continue
+            replayed, replay = replace(rival, in_graph=True), None
+            with _noting_failure(row, replayed.title):
+                if not rival.label:
+                    replayed.check(case, timing.capture(call, 1))
+                replay = timing.capture(call, CALLS_IN_A_GRAPH)
+            if replay is not None:
+                yield replayed, replay
 
     def _time_in_turns(self, calls: list[tuple[_Rival, Call]], row: Row) -> None:
         watches = [(rival, timing.Stopwatch(call, rival.peer.wait)) for rival, call in calls]
@@ -100,9 +148,4 @@ class Meter:
                     watch.take_turn(self.seconds / timing.TURNS)
             watches = [each for each in watches if each[0].title not in row.failures]
         for rival, watch in watches:
-            if rival.label:
-                row.forms.setdefault(rival.name, {})[rival.label] = watch.median_us()
-            elif rival.name == "relaxed":
-                row.relaxed = watch.median_us()
-            else:
-                row.ours = watch.median_us()
+            rival.record(row, watch.median_us())

@@ -68,6 +68,13 @@ class Compiled(Peer):
             yield call
 
 
+class Sparse(Peer):
+    """PyTorch's product of a CSR matrix, which on a GPU is cuSPARSE's."""
+
+    def forms(self, case: Case) -> Forms:
+        return case.sparse() if case.sparse else {}
+
+
 class Arrays(Peer):
     """NumPy or CuPy, on the same memory."""
 
@@ -146,6 +153,7 @@ PEERS: dict[str, tuple[str, tuple[str, ...], Callable[[str], Peer]]] = {
     "torch": ("torch", ("cpu", "cuda"), Peer),
     "det": ("torch", ("cpu", "cuda"), Deterministic),
     "compile": ("torch", ("cpu", "cuda"), Compiled),
+    "csr": ("torch", ("cpu", "cuda"), Sparse),
     "jax": ("jax", ("cpu", "cuda"), Jax),
     "cupy": ("cupy", ("cuda",), partial(Arrays, "cupy")),
     "numpy": ("numpy", ("cpu",), partial(Arrays, "numpy")),

@@ -41,6 +41,13 @@ UNIFORM = Ids("", lambda make, limit, n: make.uniform(limit, n))
 NARROW = Ids(", i32 ids", lambda make, limit, n: make.uniform(limit, n).int())
 SORTED = Ids(", sorted", lambda make, limit, n: make.uniform(limit, n).sort().values)
 DISTINCT = Ids(", distinct", lambda make, limit, n: make.permutation(limit)[:n].clone())
+DISTINCT_SORTED = Ids(
+    ", distinct, sorted", lambda make, limit, n: make.permutation(limit)[:n].sort().values
+)
+IN_BLOCKS = Ids(
+    ", in blocks of 32 that come in order",
+    lambda make, limit, n: make.uniform(limit // 32, n).sort().values * 32 + make.uniform(32, n),
+)
 EVEN = Ids(", as many each", lambda make, limit, n: make.permutation(n) % limit)
 CLUSTERED = Ids(", all in the first 1/256", lambda make, limit, n: make.uniform(limit // 256, n))
 HALF_HOT = Ids(

@@ -1,12 +1,8 @@
 """What a run measured, and its JSON form. Times are microseconds a call."""
 
 import json
-from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-
-# The copy rate, in GB/s, of the H100 for which the workloads' targets were set.
-TARGET_COPY_RATE = 3018
 
 
 @dataclass
@@ -15,41 +11,45 @@ class Row:
     group: str
     input: str
     floor: float | None = None
-    target: float | None = None
-    ours: float | None = None
-    relaxed: float | None = None
+    writes: bool = False
+    # A point of the sweep.
+    ids: str = ""
+    width: int = 0
+    entries: int = 0
+    # Keyed by "declops", "waiting", "relaxed" or "baseline".
+    ours: dict[str, float] = field(default_factory=dict)
+    # GPU time in a replayed CUDA graph, keyed by "declops", "baseline" or "torch".
+    graph: dict[str, float] = field(default_factory=dict)
     # peer: {form: time}
     forms: dict[str, dict[str, float]] = field(default_factory=dict)
-    # Keyed by "declops", "relaxed", "inputs", "profiler" or "peer (form)".
+    # Keyed by one of ours, "inputs", "profiler" or "peer (form)".
     failures: dict[str, str] = field(default_factory=dict)
     kernels: dict[str, list[tuple[str, float, float]]] = field(default_factory=dict)
 
     def peer(self, name: str) -> float | None:
         return min(self.forms.get(name, {}).values(), default=None)
 
-    def fastest(self, among: Collection[str] | None = None) -> tuple[float, str] | None:
-        return min(
-            (
-                (time, peer)
-                for peer, forms in self.forms.items()
-                for time in forms.values()
-                if among is None or peer in among
-            ),
-            default=None,
-        )
+    def fastest(self) -> tuple[float, str] | None:
+        times = ((time, peer) for peer, forms in self.forms.items() for time in forms.values())
+        return min(times, default=None)
 
-    def speedup(self, among: Collection[str] | None = None, relaxed: bool = False) -> float | None:
-        """The fastest peer's time over ours. An op with no relaxed mode counts its only one."""
-        fastest = self.fastest(among)
-        ours = self.ours
-        if relaxed and (self.relaxed or "relaxed" in self.failures):
-            ours = self.relaxed
-        return ratio(fastest[0] if fastest else None, ours)
+    def speedup(self, mode: str = "declops") -> float | None:
+        """The fastest peer's time over ours."""
+        fastest = self.fastest()
+        return ratio(fastest[0] if fastest else None, self.ours.get(mode))
+
+    def gain(self) -> float | None:
+        """The baseline's time over ours."""
+        return ratio(self.ours.get("baseline"), self.ours.get("declops"))
+
+    def device_time(self, who: str) -> float | None:
+        """In a graph where one was timed, so without the cost of a launch."""
+        return self.graph.get(who) if self.graph else self.ours.get(who) or self.peer(who)
 
     @property
     def failed(self) -> bool:
         """Whether declops, rather than a peer, went unmeasured."""
-        return bool(self.failures.keys() & {"declops", "relaxed", "inputs"})
+        return bool(self.failures.keys() - {"profiler", *self.failed_peers})
 
     @property
     def failed_peers(self) -> list[str]:
@@ -66,7 +66,16 @@ class Results:
     shrink: int
     copy_rate: float
     peers: list[str]
+    has_baseline: bool = False
     rows: list[Row] = field(default_factory=list)
+
+    def series(self) -> dict[tuple[str, int], list[Row]]:
+        """The sweep's rows by their ids and width, in the order of their entries."""
+        series: dict[tuple[str, int], list[Row]] = {}
+        for row in sorted(self.rows, key=lambda row: row.entries):
+            if row.entries:
+                series.setdefault((row.ids, row.width), []).append(row)
+        return series
 
     def save(self, path: Path) -> None:
         path.write_text(json.dumps(asdict(self), indent=1) + "\n", encoding="utf-8")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from . import peers, tables, timing
+from . import baseline, peers, tables, timing
 from .measure import Meter
 from .results import Results
 from .workloads import GROUPS, Workload
@@ -21,7 +21,7 @@ def _choose(options: argparse.Namespace) -> list[tuple[str, Workload]]:
         (group, workload)
         for group, workloads in GROUPS.items()
         for workload in workloads
-        if options.filter.search(workload.name)
+        if options.filter.search(workload.name) and workload.fits(options.shrink)
     ]
     chosen = [(group, workload) for group, workload in matching if group in options.groups]
     if not chosen:
@@ -56,9 +56,10 @@ def _new_results(options: argparse.Namespace, peer_names: list[str]) -> Results:
         hardware=_hardware(options.device),
         command=options.command,
         versions={m: str(getattr(importlib.import_module(m), "__version__", "")) for m in modules},
-        shrink=options.shrink or (1 if options.device == "cuda" else 8),
+        shrink=options.shrink,
         copy_rate=timing.copy_rate(options.device),
         peers=peer_names,
+        has_baseline=options.baseline is not None,
     )
 
 
@@ -80,12 +81,14 @@ def _leave_memory_for_peers() -> None:
 def run(options: argparse.Namespace, json_path: Path) -> Results:
     if options.device == "cuda" and not torch.cuda.is_available():
         sys.exit("PyTorch finds no CUDA device")
+    options.shrink = options.shrink or (1 if options.device == "cuda" else 8)
     chosen = _choose(options)
     timing.keep_freed_memory()
     started = _start_peers(options.device, options.peers)
     results = Results.load(json_path) if options.resume else _new_results(options, list(started))
     seconds = options.seconds or (0.04 if options.device == "cuda" else 0.25)
-    meter = Meter(results, started, seconds, options.kernels)
+    other_build = baseline.load(options.baseline) if options.baseline else None
+    meter = Meter(results, started, other_build, seconds, options.kernels)
     print(tables.heading(results), flush=True)
     done = {row.name for row in results.rows}
     for group, workload in chosen:

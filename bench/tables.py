@@ -3,23 +3,31 @@
 import re
 from collections.abc import Iterator
 
-from . import goals
-from .results import Results, Row, ratio
+from . import summary
+from .results import Results, Row
 
 GROUP_TITLES = {
     "core": "Core workloads",
+    "everyday": "Everyday workloads",
     "limits": "Hot keys, small calls and growth",
     "family": "The wider family",
-    "sweep": "Other shapes and dtypes",
+    "sparse": "Weighted sums over a graph's edges",
+    "shapes": "Other shapes and dtypes",
+    "sweep": "Sums of rows, by size",
 }
 LEGEND = (
     "Times are median microseconds a call. The floor is the fewest bytes over the copy rate. "
     "The speed-up is the fastest peer's time over ours, so under 1 is a loss."
 )
+GPU_LEGEND = (
+    " declops only queues its calls, as the peers do; waiting is its default call. "
+    "gpu: is GPU time in a replayed CUDA graph."
+)
+BASELINE_LEGEND = " The gain is the baseline's time over ours."
 
 
 def _time(us: float | None) -> str:
-    return "-" if us is None else f"{us:.0f}" if us >= 100 else f"{us:.1f}"
+    return "-" if us is None else f"{us:.{(us < 100) + (us < 10)}f}"
 
 
 def _times(factor: float | None) -> str:
@@ -31,18 +39,28 @@ def _cells(results: Results, row: Row) -> dict[str, str]:
         failed = us is None and any(key.split()[0] == who for key in row.failures)
         return "failed" if failed else _time(us)
 
-    cells = {
-        "floor": _time(row.floor),
-        "declops": timed("declops", row.ours),
-        "relaxed": timed("relaxed", row.relaxed),
-        "/floor": _times(ratio(row.ours, row.floor)),
-    }
-    if results.device == "cuda":
-        cells["/target"] = _times(ratio(row.ours, row.target))
+    on_gpu = results.device == "cuda"
+    other = "baseline" if results.has_baseline else "relaxed"
+    cells = {"floor": _time(row.floor)}
+    for mode in ["declops", *["waiting"] * on_gpu, other]:
+        cells[mode] = timed(mode, row.ours.get(mode))
+    if results.has_baseline:
+        cells["gain"] = _times(row.gain())
     cells |= {peer: timed(peer, row.peer(peer)) for peer in results.peers}
     if results.peers:
         cells["speed-up"] = _times(row.speedup())
+    if on_gpu:
+        cells["gpu:ours"] = _time(row.graph.get("declops"))
+        if results.has_baseline:
+            cells["gpu:base"] = _time(row.graph.get("baseline"))
+        if "torch" in results.peers:
+            cells["gpu:torch"] = _time(row.graph.get("torch"))
     return cells
+
+
+def _legend(results: Results) -> str:
+    on_gpu = results.device == "cuda"
+    return LEGEND + GPU_LEGEND * on_gpu + BASELINE_LEGEND * results.has_baseline
 
 
 def setting(results: Results) -> str:
@@ -52,12 +70,12 @@ def setting(results: Results) -> str:
 
 
 def _aligned(name: str, cells: list[str]) -> str:
-    return f"{name:<23}" + "".join(f" {cell:>7}" for cell in cells)
+    return f"{name:<28}" + "".join(f" {cell:>8}" for cell in cells)
 
 
 def heading(results: Results) -> str:
     columns = list(_cells(results, Row("", "", "")))
-    return f"{setting(results)}\n{LEGEND}\n\n{_aligned('workload', columns)}"
+    return f"{setting(results)}\n{_legend(results)}\n\n{_aligned('workload', columns)}"
 
 
 def _kernel_name(signature: str) -> str:
@@ -74,27 +92,17 @@ def lines(results: Results, row: Row) -> Iterator[str]:
             yield f"    {who} {us:7.1f} {launches:g}x {_kernel_name(name)}"
 
 
-def summary(results: Results) -> Iterator[str]:
-    yield from goals.means(results)
-    yield from goals.verdicts(results)
-    if left_out := [f"{who} on {row.name}" for row in results.rows for who in row.failed_peers]:
-        yield f"peers that failed, and that the figures above leave out: {', '.join(left_out)}"
-    if failed := [row.name for row in results.rows if row.failed]:
-        yield f"FAILED: {', '.join(failed)}"
-
-
 def markdown(results: Results) -> str:
-    text = [f"`{results.command}` on {setting(results)}", "", LEGEND]
+    text = [f"`{results.command}` on {setting(results)}", "", _legend(results)]
     for group, title in GROUP_TITLES.items():
         rows = [row for row in results.rows if row.group == group]
         if not rows:
             continue
         table = [_cells(results, row) for row in rows]
         columns = [name for name in table[0] if any(cells[name] != "-" for cells in table)]
-        titles = [name.replace("/", "÷ ") for name in columns]
-        text += ["", f"### {title}", "", f"| workload | input | {' | '.join(titles)} |"]
+        text += ["", f"### {title}", "", f"| workload | input | {' | '.join(columns)} |"]
         text.append("| --- | --- |" + " ---: |" * len(columns))
         for row, cells in zip(rows, table, strict=True):
             text.append(f"| {row.name} | {row.input} | {' | '.join(cells[c] for c in columns)} |")
-    text += ["", "### Goals", "", *(f"- {line.replace('  ', ': ')}" for line in summary(results))]
+    text += ["", "### Geometric means", "", *(f"- {line}" for line in summary.lines(results))]
     return "\n".join(text) + "\n"

@@ -6,6 +6,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -85,6 +86,33 @@ def copy_rate(device: str) -> float:
     for watch in watches:
         watch.take_turn(0.1)
     return 2 * src.nbytes / min(watch.median_us() for watch in watches) / 1e3
+
+
+@cache
+def _capturing_stream() -> torch.cuda.Stream:
+    return torch.cuda.Stream()  # type: ignore[no-untyped-call]
+
+
+def capture(call: Call, calls: int) -> Call:
+    """A function that replays some calls as one CUDA graph, and returns the last one's result."""
+    graph = torch.cuda.CUDAGraph()
+    torch.cuda.synchronize()
+    # torch.cuda.graph() would also collect garbage and empty the caches, which takes far longer.
+    with torch.cuda.stream(_capturing_stream()):
+        call()  # Whatever a first call on this stream sets up stays out of the graph.
+        torch.cuda.synchronize()
+        graph.capture_begin()
+        try:
+            for _ in range(calls):
+                result = call()
+        finally:
+            graph.capture_end()
+
+    def replay() -> Any:
+        graph.replay()
+        return result
+
+    return replay
 
 
 def kernel_times(call: Call) -> list[tuple[str, float, float]]:

@@ -1,4 +1,5 @@
-/* The cost of a tiny call from C: a gather on a 4x4 f32 tensor, by name and by plan.
+/* The cost of a tiny call from C: a gather on a 4x4 f32 tensor, by name and by plan. Then the
+ * cost of planning: the first call of a stack of many inputs.
  *
  *   tiny_call [cpu|cuda]
  *
@@ -10,7 +11,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { SIDE = 4, COUNT = SIDE * SIDE, BATCHES = 31 };
+enum { SIDE = 4, COUNT = SIDE * SIDE, BATCHES = 31, PIECES = 2000, LONGEST_PIECE = 256 };
 
 typedef struct operands {
   int64_t index[COUNT];
@@ -62,14 +63,18 @@ static void by_plan(const call *c) {
                     &error));
 }
 
+static double nanoseconds_since(struct timespec start) {
+  struct timespec end;
+  clock_gettime(CLOCK_MONOTONIC, &end);
+  return (double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec);
+}
+
 static double nanoseconds_a_call(const call *c, void (*form)(const call *), int calls) {
-  struct timespec start, end;
+  struct timespec start;
   clock_gettime(CLOCK_MONOTONIC, &start);
   for (int i = 0; i < calls; i++) form(c);
   must(dop_queue_sync(c->queue, &error));
-  clock_gettime(CLOCK_MONOTONIC, &end);
-  return ((double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec)) /
-         calls;
+  return nanoseconds_since(start) / calls;
 }
 
 static int compare_times(const void *a, const void *b) {
@@ -101,6 +106,37 @@ static void measure(const call *c, operands *on_device, const char *name,
   printf("  %-32s %8.1f ns   (best %.1f)\n", name, times[BATCHES / 2], times[0]);
 }
 
+/* Each call has pieces of a new length, so that no cache holds its plan. */
+static void measure_first_stack(const call *c) {
+  const dop_device device = c->x.device;
+  const size_t bytes = (size_t)PIECES * LONGEST_PIECE;
+  void *memory = NULL;
+  must(dop_device_allocate(c->engine, device, 2 * bytes, &memory, &error));
+  double times[BATCHES];
+  for (int i = 0; i < BATCHES; i++) {
+    const int64_t shape[] = {PIECES, LONGEST_PIECE - i};
+    dop_context *context = NULL;
+    struct timespec start;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    must(dop_context_create(c->engine, "stack", &context, &error));
+    for (int32_t k = 0; k < PIECES; k++) {
+      const dop_tensor piece = {
+          memory, device, 1, DOP_U8, shape + 1, NULL, (size_t)k * LONGEST_PIECE};
+      dop_context_set_input(context, k, &piece);
+    }
+    dop_context_set_output(context, 0,
+                           &(dop_tensor){memory, device, 2, DOP_U8, shape, NULL, bytes});
+    must(dop_context_run(context, c->queue, &error));
+    must(dop_queue_sync(c->queue, &error));
+    dop_context_destroy(context);
+    times[i] = nanoseconds_since(start);
+  }
+  dop_device_free(c->engine, device, memory);
+  qsort(times, BATCHES, sizeof *times, compare_times);
+  printf("The first call of a stack of %d inputs: %.1f us   (best %.1f)\n", PIECES,
+         times[BATCHES / 2] / 1e3, times[0] / 1e3);
+}
+
 static void measure_device(dop_engine *engine, dop_device device, const char *name) {
   void *memory = NULL;
   must(dop_device_allocate(engine, device, sizeof(operands), &memory, &error));
@@ -121,6 +157,7 @@ static void measure_device(dop_engine *engine, dop_device device, const char *na
   measure(&c, on_device, "by name, in a new context", by_name);
   measure(&c, on_device, "by name, in a kept context", by_kept_context);
   measure(&c, on_device, "by plan", by_plan);
+  measure_first_stack(&c);
 
   dop_plan_destroy(c.plan);
   dop_context_destroy(c.context);

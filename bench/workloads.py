@@ -11,63 +11,90 @@ from .recipes import Big, Recipe
 f16, bf16, f32, f64 = torch.float16, torch.bfloat16, torch.float32, torch.float64
 u8, i8, i32, i64 = torch.uint8, torch.int8, torch.int32, torch.int64
 
+MOST_SWEPT_ELEMENTS = 400 * M
+
 
 @dataclass(frozen=True)
 class Workload:
     name: str
     recipe: Recipe
-    # Microseconds on an H100 that copies at results.TARGET_COPY_RATE.
-    target: float | None = None
     # The only peers worth timing; None for all of them.
     peers: tuple[str, ...] | None = None
+    # For the sweep: the kind of ids, the width of a row, and the number of entries.
+    point: tuple[str, int, int] | None = None
+
+    def fits(self, shrink: int) -> bool:
+        return not self.point or self.point[1] * self.point[2] * shrink <= MOST_SWEPT_ELEMENTS
 
 
 W = Workload
 GRAPH = (Big(2 * M), 128)
 
 CORE = [
-    W("pull_embedding", r.pull(bf16, (Big(128256), 4096), Big(64 * K), r.zipf(1)), 270),
-    W("pull_graph", r.pull(f32, (Big(M), 128), Big(2 * M)), 720),
-    W("pull_narrow", r.pull(f32, (Big(16 * M), 16), Big(8 * M)), 450),
-    W("pull_odd", r.pull(f16, (Big(M), 101), Big(2 * M)), 340),
-    W("pull_columns", r.pull(f32, (Big(16 * K), 8192), 4096, axis=1), 290),
-    W("gather_last", r.gather(f32, (Big(16 * K), 4096), 1, None), 360),
-    W("gather_first", r.gather(f32, (Big(8 * K), 8192), 0, Big(8 * K)), 660),
-    W("gather_expanded", r.gather_expanded(bf16, (Big(128), 4096, 512), 2048), 165),
-    W("gather_flat", r.gather(f32, (Big(64 * M),), 0, Big(32 * M)), 1130),
-    W("scatter_last", r.scatter(f32, (Big(16 * K), 4096), 1, None, "none"), 530),
-    W("scatter_flat", r.scatter(f32, (Big(8 * M),), 0, Big(32 * M), "none"), 890),
-    W("scatter_add_last", r.scatter(f32, (Big(16 * K), 1024), 1, 4096, "add"), 560),
-    W("scatter_add_flat", r.scatter(f32, (Big(M),), 0, Big(32 * M), "add"), 800),
-    W(
-        "scatter_add_graph",
-        r.push(f32, GRAPH, Big(256 * K), "add", r.zipf(0.6), expanded=True),
-        640,
-    ),
-    W(
-        "scatter_max_graph",
-        r.push(f32, GRAPH, Big(256 * K), "max", r.zipf(0.6), expanded=True),
-        625,
-    ),
-    W("fill_topk", r.fill(f32, (Big(4 * K), 32000), 2048), 575),
-    W("push_add_embedding", r.push(bf16, (Big(64 * K), 4096), Big(128256), "add", r.zipf(1)), 450),
-    W("push_add_graph", r.push(f32, GRAPH, Big(256 * K), "add"), 590),
-    W("push_add_hot", r.push(f32, (Big(2 * M), 64), Big(M), "add", r.zipf(1)), 800),
-    W("push_add_moe", r.push(bf16, (Big(128 * K), 2048), Big(16 * K), "add", r.EVEN), 320),
-    W("push_kv_cache", r.push(bf16, (Big(128 * K), 1024), Big(M), "none", r.DISTINCT), 200),
-    W("stack_first", r.stack(64, f32, (Big(K), 1024), 0), 181),
-    W("stack_rgb", r.stack(3, u8, (Big(8 * K), 8192), 2), 155),
-    W("stack_last", r.stack(4, f32, (Big(16 * M),), 1), 181),
-    W("stack_transposed", r.stack(16, f32, (Big(2 * K), 2048), 0, transposed=True), 200),
-    W("stack_many", r.stack(2000, f32, (256,), 0), 300),
-    W("unstack_qkv", r.unstack(bf16, (Big(32 * K), 3, 2048), 1), 278),
-    W("unstack_rgb", r.unstack(u8, (Big(8 * K), 8192, 3), 2), 155),
-    W("unstack_last", r.unstack(f32, (Big(4 * M), 16), 1), 210),
-    W("compare_f32", r.compare(f32, (Big(128 * M),)), 218),
-    W("compare_bf16", r.compare(bf16, (Big(256 * M),)), 263),
-    W("compare_i8", r.compare(i8, (Big(256 * M),)), 185),
-    W("compare_per_row", r.compare_lanes(f32, (Big(4 * K), 32000), 1), 215),
-    W("compare_sliced", r.compare(f32, (Big(16 * K), 8199), slice(3, -4)), 220),
+    W("pull_embedding", r.pull(bf16, (Big(128256), 4096), Big(64 * K), r.zipf(1))),
+    W("pull_graph", r.pull(f32, (Big(M), 128), Big(2 * M))),
+    W("pull_narrow", r.pull(f32, (Big(16 * M), 16), Big(8 * M))),
+    W("pull_odd", r.pull(f16, (Big(M), 101), Big(2 * M))),
+    W("pull_columns", r.pull(f32, (Big(16 * K), 8192), 4096, axis=1)),
+    W("gather_last", r.gather(f32, (Big(16 * K), 4096), 1, None)),
+    W("gather_first", r.gather(f32, (Big(8 * K), 8192), 0, Big(8 * K))),
+    W("gather_expanded", r.gather_expanded(bf16, (Big(128), 4096, 512), 2048)),
+    W("gather_flat", r.gather(f32, (Big(64 * M),), 0, Big(32 * M))),
+    W("scatter_last", r.scatter(f32, (Big(16 * K), 4096), 1, None, "none")),
+    W("scatter_flat", r.scatter(f32, (Big(8 * M),), 0, Big(32 * M), "none")),
+    W("scatter_add_last", r.scatter(f32, (Big(16 * K), 1024), 1, 4096, "add")),
+    W("scatter_add_flat", r.scatter(f32, (Big(M),), 0, Big(32 * M), "add")),
+    W("scatter_add_graph", r.push(f32, GRAPH, Big(256 * K), "add", r.zipf(0.6), expanded=True)),
+    W("scatter_max_graph", r.push(f32, GRAPH, Big(256 * K), "max", r.zipf(0.6), expanded=True)),
+    W("fill_topk", r.fill(f32, (Big(4 * K), 32000), 2048)),
+    W("push_add_embedding", r.push(bf16, (Big(64 * K), 4096), Big(128256), "add", r.zipf(1))),
+    W("push_add_graph", r.push(f32, GRAPH, Big(256 * K), "add")),
+    W("push_add_hot", r.push(f32, (Big(2 * M), 64), Big(M), "add", r.zipf(1))),
+    W("push_add_moe", r.push(bf16, (Big(128 * K), 2048), Big(16 * K), "add", r.EVEN)),
+    W("push_kv_cache", r.push(bf16, (Big(128 * K), 1024), Big(M), "none", r.DISTINCT)),
+    W("stack_first", r.stack(64, f32, (Big(K), 1024), 0)),
+    W("stack_rgb", r.stack(3, u8, (Big(8 * K), 8192), 2)),
+    W("stack_last", r.stack(4, f32, (Big(16 * M),), 1)),
+    W("stack_transposed", r.stack(16, f32, (Big(2 * K), 2048), 0, transposed=True)),
+    W("stack_many", r.stack(2000, f32, (256,), 0)),
+    W("unstack_qkv", r.unstack(bf16, (Big(32 * K), 3, 2048), 1)),
+    W("unstack_rgb", r.unstack(u8, (Big(8 * K), 8192, 3), 2)),
+    W("unstack_last", r.unstack(f32, (Big(4 * M), 16), 1)),
+    W("compare_f32", r.compare(f32, (Big(128 * M),))),
+    W("compare_bf16", r.compare(bf16, (Big(256 * M),))),
+    W("compare_i8", r.compare(i8, (Big(256 * M),))),
+    W("compare_per_row", r.compare_lanes(f32, (Big(4 * K), 32000), 1)),
+    W("compare_sliced", r.compare(f32, (Big(16 * K), 8199), slice(3, -4))),
+]
+
+NODES, EDGES = 169343, 1166243
+
+# The small and medium calls of real models, at one size on every device.
+EVERYDAY = [
+    W("kv_decode", r.push(bf16, (64, 1024), 64 * K, "none", r.DISTINCT)),
+    W("embed_decode", r.pull(bf16, (50257, 768), 32)),
+    W("embed_batch", r.pull(bf16, (50257, 768), 8 * K, r.zipf(1))),
+    W("embed_grad", r.push(f32, (8 * K, 768), 50257, "add", r.zipf(1))),
+    W("embed_grad_bf16", r.push(bf16, (8 * K, 768), 50257, "add", r.zipf(1))),
+    W("expert_add", r.push(bf16, (512, 2048), 4 * K, "add", r.DISTINCT_SORTED)),
+    W("moe_combine", r.push(bf16, (16 * K, 2048), 2 * K, "add", r.EVEN)),
+    W("table_update", r.push(f32, (4 * K, 64), M, "add", r.zipf(1))),
+    W("cora_sum", r.push(f32, (10556, 64), 2708, "add", r.zipf(0.5))),
+    W("molecule_sum", r.push(f32, (64 * K, 128), 4 * K, "add", r.IN_BLOCKS)),
+    W("molecule_pool", r.push(f32, (4 * K, 128), 128, "add", r.SORTED)),
+    W("forces", r.push(f32, (512 * K, 3), 16 * K, "add")),
+    W("sampled_sum", r.push(f32, (160 * K, 256), 16 * K, "add", r.SORTED)),
+    W("arxiv_sum", r.push(f32, (EDGES, 40), NODES, "add", r.zipf(0.6))),
+    W("heads_sum", r.push(f32, (EDGES, 8), NODES, "add", r.zipf(0.6))),
+    W("heads_max", r.push(f32, (EDGES, 8), NODES, "max", r.zipf(0.6), expanded=True)),
+    W("degree", r.histogram(f32, NODES, EDGES, r.zipf(0.6))),
+    W("voxel_sum", r.push(f32, (120000, 4), 40000, "add", r.zipf(0.5))),
+    W("histogram", r.histogram(f32, 256, M, r.UNIFORM)),
+    W("group_by_zipf", r.histogram(f32, 100000, 4 * M, r.zipf(1))),
+    W("repeat_penalty", r.scatter(f32, (32, 128256), 1, 512, "none")),
+    W("unsort_logits", r.scatter(f32, (32, 128256), 1, None, "none")),
+    W("one_hot", r.fill(f32, (256, 1000), 1)),
+    W("mask", r.compare(f32, (32, 8192))),
 ]
 
 EAGER = ("torch",)
@@ -81,7 +108,7 @@ LIMITS = [
     W("update_small_table", r.push(f32, (100, 16), 1000, "add"), peers=EAGER),
     W("update_huge_table", r.push(f32, (100, 16), 10_000_000, "add"), peers=EAGER),
     *(
-        W(f"grow_{name}_{n}x", recipe, peers=())
+        W(f"grow_{name}_{n}x", recipe, peers=EAGER)
         for n in (1, 10)
         for name, recipe in {
             "pull": r.pull(f32, (Big(4 * M), 32), Big(n * 2 * M)),
@@ -104,8 +131,13 @@ FAMILY = [
     W("group_index", r.group(Big(8 * M), Big(M))),
 ]
 
+SPARSE = [
+    W(f"edges_{w}", r.pool(f32, (Big(200000), w), Big(200000), 10, ragged=True, weighted=True))
+    for w in (16, 40, 128)
+]
+
 # Other shapes, widths and dtypes, for finding cliffs.
-SWEEP = [
+SHAPES = [
     W("pull_width1", r.pull(f32, (Big(16 * M), 1), Big(16 * M))),
     W("pull_width3", r.pull(f32, (Big(8 * M), 3), Big(8 * M))),
     W("pull_u8_width7", r.pull(u8, (Big(8 * M), 7), Big(8 * M))),
@@ -193,4 +225,25 @@ SWEEP = [
     W("group_mid", r.group(100000, 20000, r.zipf(1))),
 ]
 
-GROUPS = {"core": CORE, "limits": LIMITS, "family": FAMILY, "sweep": SWEEP}
+# 100 to 10M entries in half decades, with four terms to a destination on average.
+SWEEP = [
+    W(
+        f"sweep_{kind}_{width}x{n}",
+        r.push(f32, (n, width), n // 4, "add", ids),
+        peers=EAGER,
+        point=(kind, width, n),
+    )
+    for kind, ids in {"uniform": r.UNIFORM, "zipf": r.zipf(1), "sorted": r.SORTED}.items()
+    for width in (1, 4, 16, 64, 256, 1024)
+    for n in (round(10 ** (half_decades / 2)) for half_decades in range(4, 15))
+]
+
+GROUPS = {
+    "core": CORE,
+    "everyday": EVERYDAY,
+    "limits": LIMITS,
+    "family": FAMILY,
+    "sparse": SPARSE,
+    "shapes": SHAPES,
+    "sweep": SWEEP,
+}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./dev bench [cpu|cuda] [FILTER]
+# ./dev bench [cpu|cuda] [FILTER] [OPTION...], with the options of python -m bench
 . "$(dirname "$0")/python.sh"
 
 use_python dev
@@ -7,13 +7,24 @@ use_package
 build_release tiny_call
 
 device=()
-rest=("$@")
-if [[ ${1:-} =~ ^(cpu|cuda)$ ]]; then
-  device=("$1")
-  rest=("${@:2}")
-fi
+baseline=
+rest=()
+arguments=("$@")
+while [ $# -gt 0 ]; do
+  case $1 in
+    cpu | cuda) device=("$1") ;;
+    --baseline) baseline=${2:?--baseline takes a folder} && shift ;;
+    *) rest+=("$1") ;;
+  esac
+  shift
+done
 # The C benchmark is part of a full run, and is all that the filter tiny_call selects.
-if [ "${rest[*]}" != tiny_call ]; then python -m bench "$@"; fi
+if [ "${rest[*]}" != tiny_call ]; then python -m bench "${arguments[@]}"; fi
 if [[ ${#rest[@]} = 0 || ${rest[*]} = tiny* ]]; then
   build/release/bench/tiny_call "${device[@]}"
+  if [ -n "$baseline" ]; then
+    say "The baseline"
+    LD_PRELOAD=$(realpath "$baseline"/declops/libdeclops.so.1) \
+      build/release/bench/tiny_call "${device[@]}"
+  fi
 fi

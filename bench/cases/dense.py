@@ -7,8 +7,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-import declops
-
 from ..case import Case, Forms, along, as_given, size_of
 from ..checks import equals
 
@@ -27,7 +25,7 @@ def _dense(x: Tensor) -> Tensor:
 
 
 def _join(op: str, array_op: str, parts: Sequence[Tensor], axis: int, view: View) -> Case:
-    ours, join = getattr(declops, op), getattr(torch, op)
+    join = getattr(torch, op)
     expected = _dense(join(list(view(*parts)), axis))
     return Case(
         inputs=parts,
@@ -35,7 +33,7 @@ def _join(op: str, array_op: str, parts: Sequence[Tensor], axis: int, view: View
         out=torch.empty_like(expected),
         least_bytes=2 * expected.nbytes,
         check=equals(expected),
-        ours=lambda out, *xs: ours(xs, axis=axis, out=out),
+        ours=lambda lib, check, out, *xs: getattr(lib, op)(xs, axis=axis, out=out, check=check),
         eager={op: lambda out, *xs: join(xs, axis, out=out)},
         compiled=(lambda _, *xs: join(xs, axis).contiguous())
         if len(parts) <= MOST_COMPILED_OPERANDS
@@ -71,7 +69,7 @@ def unstack(x: Tensor, axis: int) -> Case:
         out=[_dense(piece) for piece in expected],
         least_bytes=2 * x.nbytes,
         check=equals(expected),
-        ours=lambda out, x: declops.unstack(x, axis=axis, out=out),
+        ours=lambda lib, check, out, x: lib.unstack(x, axis=axis, out=out, check=check),
         eager={
             "unbind_copy": unbind_copy,
             "one transpose": lambda _, x: _dense(x.movedim(axis, 0)).unbind(),
@@ -100,7 +98,7 @@ def split(x: Tensor, sizes: list[int], axis: int) -> Case:
         out=[_dense(piece) for piece in expected],
         least_bytes=2 * x.nbytes,
         check=equals(expected),
-        ours=lambda out, x: declops.split(x, sizes=sizes, axis=axis, out=out),
+        ours=lambda lib, check, out, x: lib.split(x, sizes=sizes, axis=axis, out=out, check=check),
         eager={"split_with_sizes_copy": split_copy},
         compiled=lambda _, x: [_dense(piece) for piece in x.split(sizes, axis)],
         arrays=lambda xp: {"copy each": lambda out, x: _copy_each(out, xp.split(x, cuts, axis))},
@@ -116,7 +114,7 @@ def copy(x: Tensor, view: View) -> Case:
         out=_dense(expected),
         least_bytes=2 * expected.nbytes,
         check=equals(expected),
-        ours=lambda out, x: declops.copy(x, out=out),
+        ours=lambda lib, check, out, x: lib.copy(x, out=out, check=check),
         eager={"copy_": lambda out, x: out.copy_(x)},
         compiled=lambda _, x: _dense(x),
         arrays=lambda _: {"assign": lambda out, x: _copy_each([out], [x])[0]},
@@ -135,7 +133,7 @@ def where(condition: Tensor, a: Tensor, b: Tensor) -> Case:
         out=torch.empty_like(expected),
         least_bytes=size_of(condition, a, b, expected),
         check=equals(expected),
-        ours=lambda out, c, a, b: declops.where(c, a, b, out=out),
+        ours=lambda lib, check, out, c, a, b: lib.where(c, a, b, out=out, check=check),
         eager={"where": lambda out, c, a, b: torch.where(c, a, b, out=out)},
         compiled=forms(torch)["where"],
         arrays=forms,
@@ -152,7 +150,7 @@ def greater(x: Tensor, scalar: float, view: View = as_given) -> Case:
         out=torch.empty_like(expected),
         least_bytes=size_of(operand, expected),
         check=equals(expected),
-        ours=lambda out, x: declops.scalar_bool(x, scalar, op="gt", out=out),
+        ours=lambda lib, check, out, x: lib.scalar_bool(x, scalar, op="gt", out=out, check=check),
         eager={"gt": lambda out, x: torch.gt(x, scalar, out=out)},
         compiled=lambda _, x: (x > scalar).contiguous(),
         arrays=lambda xp: {"greater": lambda out, x: xp.greater(x, x.dtype.type(scalar), out=out)},
@@ -176,7 +174,9 @@ def greater_per_lane(x: Tensor, limits: Tensor, axis: int) -> Case:
         out=torch.empty_like(expected),
         least_bytes=size_of(x, limits, expected),
         check=equals(expected),
-        ours=lambda out, x, s: declops.scalar_bool(x, s, op="gt", along=(axis,), out=out),
+        ours=lambda lib, check, out, x, s: lib.scalar_bool(
+            x, s, op="gt", along=(axis,), out=out, check=check
+        ),
         eager=into(torch.gt),
         compiled=compare,
         arrays=lambda xp: into(xp.greater),

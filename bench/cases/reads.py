@@ -6,9 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-import declops
-
-from ..case import Case, Forms, count_distinct, flat_keys, size_of
+from ..case import Case, Form, Forms, count_distinct, flat_keys, size_of
 from ..checks import equals, equals_loop
 
 TRUSTED = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
@@ -32,7 +30,7 @@ def pull_rows(x: Tensor, index: Tensor, axis: int = 0) -> Case:
         out=torch.empty_like(expected),
         least_bytes=size_of(index, expected) + _rows_read(x, index, x.shape[axis]),
         check=equals(expected),
-        ours=lambda out, x, i: declops.pull_rows(x, i, axis=axis, out=out),
+        ours=lambda lib, check, out, x, i: lib.pull_rows(x, i, axis=axis, out=out, check=check),
         eager={
             "index_select": lambda out, x, i: torch.index_select(x, axis, i, out=out),
             "x[index]": lambda _, x, i: x[(*before, i)],
@@ -58,9 +56,9 @@ def gather(x: Tensor, index: Tensor, axis: int = 0, *, allocate: bool = False) -
         out=torch.empty_like(expected),
         least_bytes=size_of(index, expected) + _rows_read(x, keys, x.numel()),
         check=equals(expected),
-        ours=(lambda _, x, i: declops.gather(x, i, axis=axis))
+        ours=(lambda lib, check, _, x, i: lib.gather(x, i, axis=axis, check=check))
         if allocate
-        else (lambda out, x, i: declops.gather(x, i, axis=axis, out=out)),
+        else (lambda lib, check, out, x, i: lib.gather(x, i, axis=axis, out=out, check=check)),
         eager={
             "gather": (lambda _, x, i: torch.gather(x, axis, i))
             if allocate
@@ -87,7 +85,7 @@ def gather_expanded(x: Tensor, index: Tensor) -> Case:
         out=torch.empty_like(expected),
         least_bytes=size_of(index, expected) + _rows_read(x, batch * rows + index, batches * rows),
         check=equals(expected),
-        ours=lambda out, x, *_: declops.gather(x, expanded, axis=1, out=out),
+        ours=lambda lib, check, out, x, *_: lib.gather(x, expanded, axis=1, out=out, check=check),
         eager={
             "gather": lambda out, x, *_: torch.gather(x, 1, expanded, out=out),
             "x[batch, index]": lambda _, x, i, b: x[b, i],
@@ -114,7 +112,7 @@ def gather_nd(x: Tensor, pairs: Tensor) -> Case:
         out=torch.empty_like(expected),
         least_bytes=size_of(pairs, expected) + _rows_read(x, keys(pairs), flat[0]),
         check=equals(expected),
-        ours=lambda out, x, i: declops.gather_nd(x, i, out=out),
+        ours=lambda lib, check, out, x, i: lib.gather_nd(x, i, out=out, check=check),
         eager={
             "x[i, j]": pick,
             "index_select": lambda out, x, i: torch.index_select(x.view(flat), 0, keys(i), out=out),
@@ -161,6 +159,21 @@ def pool_rows(x: Tensor, index: Tensor, lengths: Tensor, weights: Tensor | None 
             )
         }
 
+    def sparse() -> Forms:
+        def product(dtype: torch.dtype) -> Form:
+            assert weights is not None
+            # A bag may name a row twice, and in any order, which the product allows.
+            matrix = torch.sparse_csr_tensor(
+                offsets.to(dtype),
+                index.to(dtype),
+                weights,
+                (len(lengths), len(x)),
+                check_invariants=False,
+            )
+            return lambda _, x, *rest: matrix @ x
+
+        return {"i64 indices": product(torch.int64), "i32 indices": product(torch.int32)}
+
     wide = torch.promote_types(x.dtype, torch.float32)
     terms = scaled(x[index].to(wide), [w.to(wide) for w in weighted])
     return Case(
@@ -168,11 +181,14 @@ def pool_rows(x: Tensor, index: Tensor, lengths: Tensor, weights: Tensor | None 
         out=torch.empty_like(zeros),
         least_bytes=size_of(index, offsets, zeros, *weighted) + _rows_read(x, index, len(x)),
         check=equals_loop(zeros, bag_of, terms, "add"),
-        ours=lambda out, x, i, o, _, *w: declops.pool_rows(x, i, o, *w, out=out),
+        ours=lambda lib, check, out, x, i, o, _, *w: lib.pool_rows(
+            x, i, o, *w, out=out, check=check
+        ),
         eager={"embedding_bag": embedding_bag, "gather, index_add_": unfused},
         compiled=unfused,
         arrays=arrays,
         jax=segment_sum,
+        sparse=sparse if weighted and x.dtype == torch.float32 else None,
         only_moves=False,
     )
 
@@ -210,7 +226,7 @@ def group_index(index: Tensor, size: int) -> Case:
         out=[torch.empty_like(tensor) for tensor in expected],
         least_bytes=size_of(index, *expected),
         check=equals(expected),
-        ours=lambda out, i, _: declops.group_index(i, size=size, out=out),
+        ours=lambda lib, check, out, i, _: lib.group_index(i, size=size, out=out, check=check),
         eager={"argsort, bincount": by_count, "sort, searchsorted": by_search},
         compiled=by_search,
         arrays=arrays,

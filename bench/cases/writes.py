@@ -8,8 +8,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-import declops
-
 from ..case import Case, Form, Forms, Reduce, along, count_distinct, flat_keys, size_of
 from ..checks import equals, equals_loop
 from .reads import TRUSTED
@@ -98,8 +96,8 @@ def scatter(
         keys=keys,
         reduce=reduce,
         ours=lambda relaxed: (
-            lambda d, i, s: declops.scatter(
-                d, i, s, axis=axis, reduce=reduce, relaxed=relaxed, out=d
+            lambda lib, check, d, i, s: lib.scatter(
+                d, i, s, axis=axis, reduce=reduce, relaxed=relaxed, out=d, check=check
             )
         ),
         eager={"scatter_": lambda d, i, s: _torch_scatter(d, axis, i, s, reduce)},
@@ -129,7 +127,9 @@ def push_rows(dest: Tensor, index: Tensor, src: Tensor, reduce: Reduce = "none")
         keys=index,
         reduce=reduce,
         ours=lambda relaxed: (
-            lambda d, i, s: declops.push_rows(d, i, s, reduce=reduce, relaxed=relaxed, out=d)
+            lambda lib, check, d, i, s: lib.push_rows(
+                d, i, s, reduce=reduce, relaxed=relaxed, out=d, check=check
+            )
         ),
         eager=_row_forms(reduce),
         arrays=lambda xp: {"at": lambda d, i, s: _array_update(xp, d, i, s, reduce)},
@@ -142,8 +142,8 @@ def scatter_expanded(dest: Tensor, index: Tensor, src: Tensor, reduce: Reduce) -
     expanded = index[:, None].expand_as(src)
 
     def ours(relaxed: bool) -> Form:
-        return lambda d, _, s: declops.scatter(
-            d, expanded, s, reduce=reduce, relaxed=relaxed, out=d
+        return lambda lib, check, d, _, s: lib.scatter(
+            d, expanded, s, reduce=reduce, relaxed=relaxed, out=d, check=check
         )
 
     return replace(push_rows(dest, index, src, reduce), ours=ours(False), relaxed=ours(True))
@@ -167,7 +167,9 @@ def scatter_nd(dest: Tensor, pairs: Tensor, src: Tensor, reduce: Reduce) -> Case
         keys=keys(pairs),
         reduce=reduce,
         ours=lambda relaxed: (
-            lambda d, i, s: declops.scatter_nd(d, i, s, reduce=reduce, relaxed=relaxed, out=d)
+            lambda lib, check, d, i, s: lib.scatter_nd(
+                d, i, s, reduce=reduce, relaxed=relaxed, out=d, check=check
+            )
         ),
         eager={"index_put_": index_put, **flat_forms},
         arrays=lambda xp: {
@@ -182,7 +184,9 @@ def scatter_fill(dest: Tensor, index: Tensor) -> Case:
     value = -math.inf
 
     def ours(relaxed: bool) -> Form:
-        return lambda d, i: declops.scatter_fill(d, i, value, axis=1, relaxed=relaxed, out=d)
+        return lambda lib, check, d, i: lib.scatter_fill(
+            d, i, value, axis=1, relaxed=relaxed, out=d, check=check
+        )
 
     def fill(d: Tensor, i: Tensor) -> Tensor:
         return d.scatter_(1, i, value)

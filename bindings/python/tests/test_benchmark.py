@@ -1,7 +1,10 @@
-"""The benchmark's checks and verdicts. No test here depends on a time."""
+"""The benchmark's checks and summaries. No test here depends on a time."""
 
+import ctypes
 import json
 import mmap
+import sys
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -11,9 +14,9 @@ import declops
 from script_support import load, run_main
 from torch_support import on_each_device
 
-bench, checks, goals, inputs, results, timing = (
+bench, checks, inputs, results, summary, timing = (
     load(f"bench.{name}", ".")
-    for name in ("__main__", "checks", "goals", "inputs", "results", "timing")
+    for name in ("__main__", "checks", "inputs", "results", "summary", "timing")
 )
 
 
@@ -30,20 +33,42 @@ def quickly(tmp_path):
 
 @on_each_device
 def test_declops_and_the_peers_pass_the_checks(device, quickly, tmp_path):
-    peers = "torch,numpy" if device == "cpu" else "torch"
-    status, _ = run_main(bench, device, "^(?!update_huge)", "--peers", peers, *quickly)
+    peers = "torch,csr,numpy" if device == "cpu" else "torch,csr"
+    options = ["--peers", peers, "--groups", "core,limits,family,sparse,sweep", *quickly]
+    status, _ = run_main(bench, device, "^(?!update_huge)", *options)
     rows = json.loads((tmp_path / f"{device}.json").read_text())["rows"]
     assert status == 0
     assert [row["failures"] for row in rows if row["failures"]] == []
     assert sum(row["group"] == "core" for row in rows) == 34
+    assert all("csr" in row["forms"] for row in rows if row["group"] == "sparse")
 
     run_main(bench, "--report", tmp_path / f"{device}.json", "--out", tmp_path / "again")
-    for name in (f"{device}.md", f"{device}.svg"):
+    for name in (f"{device}.md", f"{device}.svg", f"{device}-sweep.svg"):
         assert (tmp_path / "again" / name).read_text() == (tmp_path / name).read_text()
 
 
+@on_each_device
+def test_the_everyday_workloads_pass_the_checks(device, quickly, tmp_path):
+    status, printed = run_main(bench, device, "--groups", "everyday", "--peers", "torch", *quickly)
+    assert status == 0, printed
+    assert "everyday, over torch: 1.00x on 24" in printed
+    assert ("over torch, in GPU time: 1.00x on 24" in printed) == (device == "cuda")
+
+
+def test_a_baseline_runs_on_its_own_library(quickly):
+    site = Path(declops.__file__).parents[1]
+    status, printed = run_main(bench, "^(where|concat)$", "--baseline", site, *quickly)
+    assert status == 0
+    assert "family, over the baseline: 1.00x on 2" in printed
+    functions = [
+        ctypes.CDLL(package._core.__file__).dop_context_run
+        for package in (declops, sys.modules["declops_baseline"])
+    ]
+    assert len({ctypes.cast(function, ctypes.c_void_p).value for function in functions}) == 2
+
+
 def test_a_wrong_result_is_reported_and_the_run_goes_on(quickly):
-    with mock.patch.object(declops, "copy", lambda x, out: out):
+    with mock.patch.object(declops, "copy", lambda x, out, check: out):
         status, printed = run_main(bench, "^(copy_transposed|where)$", "--peers", "none", *quickly)
     assert status == 1
     assert "declops failed: WrongResultError" in printed
@@ -113,19 +138,19 @@ def test_a_slow_spell_of_the_machine_falls_on_all_rivals_alike(tmp_path):
         options = ["--peers", "numpy", "--seconds", 0.5, "--shrink", 2048, "--out", tmp_path]
         run_main(bench, "^where$", *options)
     (row,) = json.loads((tmp_path / "cpu.json").read_text())["rows"]
-    assert list(row["forms"]["numpy"].values()) == pytest.approx([row["ours"]])
+    assert list(row["forms"]["numpy"].values()) == pytest.approx([row["ours"]["declops"]])
 
 
-def test_verdicts():
-    rows = [
-        results.Row(
-            "near", "core", "", target=100, ours=104, forms={"torch": {"a": 416, "b": 999}}
-        ),
-        results.Row("far", "core", "", target=100, ours=200, forms={"torch": {"a": 100}}),
-    ]
-    assert goals.verdicts(results.Results("cuda", "", "", {}, 1, 3000, ["torch"], rows)) == [
-        "MISS  each takes at most 1.05x its target: far 2.00x",
-        "pass  geometric mean at least 1.3x the fastest peer: 1.41x over 2 workloads",
-        "MISS  geometric mean at least 2x PyTorch eager: 1.41x over 2 workloads",
-        "MISS  relaxed, each at least 0.95x the fastest peer: far 0.50x",
+def test_a_mean_covers_a_whole_set_or_is_not_given():
+    def row(name, ours, writes=False, **peers):
+        forms = {peer: {"best": us, "other": 9999} for peer, us in peers.items()}
+        return results.Row(name, "core", "", writes=writes, ours={"declops": ours}, forms=forms)
+
+    rows = [row("read", 100, torch=800, jax=400), row("write", 200, True, torch=100, det=600)]
+    run = results.Results("cpu", "", "", {}, 1, 20, ["torch", "det", "jax"], rows=rows)
+    assert list(summary.lines(run)) == [
+        "core, over the fastest peer: 1.41x on 2; 1 under 0.95x: write 0.50",
+        "core, over torch: 2.00x on 2; 1 under 0.95x: write 0.50",
+        "core, over det: 3.00x on 1",
+        "core, over jax: no mean, as only 1 of 2 were timed",
     ]

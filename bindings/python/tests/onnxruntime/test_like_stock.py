@@ -18,7 +18,6 @@ from onnx_support import (
     make_options,
     one_node,
     random_array,
-    stock_session,
     strict_session,
 )
 
