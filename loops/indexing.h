@@ -41,8 +41,16 @@ typedef struct dop_indexing {
   dop_dims slots; /* merged; only TABLE strides. Its rank is above 1 only for scattered TADs */
 } dop_indexing;
 
+/* On the host it may lie at any address, and is read exactly once: another thread may refill it, so
+ * the compiler must not read it again after it has been bounded. */
 DOP_INLINE int64_t dop_load_index(const void *address, int32_t width) {
+#ifdef __CUDACC__
   return width == 8 ? *(const int64_t *)address : *(const int32_t *)address;
+#else
+  typedef int64_t any_i64 __attribute__((aligned(1)));
+  typedef int32_t any_i32 __attribute__((aligned(1)));
+  return width == 8 ? *(const volatile any_i64 *)address : *(const volatile any_i32 *)address;
+#endif
 }
 
 /* As dop_resolve_index, for a whole entry. On DOP_SLOT_BAD, *bad is the first bad component. */

@@ -74,7 +74,11 @@ void dop_engine_destroy(dop_engine *engine) {
 }
 
 void dop_engine_set_threads(dop_engine *engine, int32_t threads) {
-  if (engine) dop_runtime_set_threads(engine->runtime, threads);
+  if (!engine) return;
+  const int32_t before = dop_runtime_threads(engine->runtime);
+  dop_runtime_set_threads(engine->runtime, threads);
+  /* The plans that were cached still run, but their workspaces were sized for the old count. */
+  if (dop_runtime_threads(engine->runtime) != before) dop_cache_clear(engine->plans);
 }
 
 int32_t dop_engine_threads(const dop_engine *engine) {

@@ -8,6 +8,7 @@
 typedef struct dop_owned_node {
   dop_node node;
   dop_arena arena; /* holds this struct too */
+  bool takes_workspace_itself;
   const dop_registered_op *op;
   dop_key signature;    /* a copy */
   size_t words_read;    /* of the signature */
@@ -19,8 +20,10 @@ typedef struct dop_owned_node {
   bool inferring;
 } dop_owned_node;
 
-_Static_assert(offsetof(dop_owned_node, arena) == offsetof(dop_node_memory, arena),
-               "dop_node_allocate finds the arena there");
+_Static_assert(offsetof(dop_owned_node, arena) == offsetof(dop_node_memory, arena) &&
+                   offsetof(dop_owned_node, takes_workspace_itself) ==
+                       offsetof(dop_node_memory, takes_workspace_itself),
+               "the layers below find them there");
 
 static inline const int64_t *dop_unread_words(const dop_owned_node *node) {
   return node->signature.words + node->words_read;

@@ -8,6 +8,7 @@
 typedef struct dop_node_memory {
   dop_node node;
   dop_arena arena;
+  bool takes_workspace_itself; /* in a call by name, where the queue offers it */
 } dop_node_memory;
 
 static inline dop_runtime *dop_node_runtime(const dop_node *node) {

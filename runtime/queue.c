@@ -17,11 +17,8 @@ dop_status dop_queue_new(dop_runtime *runtime, dop_device device, void *stream, 
   }
   dop_queue *made = dop_allocate(runtime, sizeof *made, error);
   if (!made) return DOP_ERROR_MEMORY;
-  *made = (dop_queue){.runtime = runtime,
-                      .device = device,
-                      .stream = stream,
-                      .isa = dop_runtime_isa(runtime),
-                      .twice = dop_runtime_twice(runtime)};
+  *made = (dop_queue){
+      .runtime = runtime, .device = device, .stream = stream, .isa = dop_runtime_isa(runtime)};
   dop_runtime_retain(runtime);
   const dop_status status = is_cuda(made) ? dop_queue_open_gpu(made, error) : DOP_OK;
   if (status == DOP_OK) {

@@ -33,11 +33,12 @@ struct dop_queue {
   dop_lent_pool pool; /* zeroed: the engine's */
   int32_t threads;    /* 0: the engine's */
   dop_isa isa;        /* the best that this CPU has; tests lower it */
-  dop_twice twice;    /* what suits this CPU; tests vary it */
+  int32_t tuning;     /* 0; tests set another of loops/cpu/paths.h */
   uint64_t paths_run; /* a bit for each path of this device that has run; tests clear it */
 
   dop_scratch workspace;    /* on the device, for one-shot calls */
   bool workspace_lent;      /* to a kernel that is running, and might start another op */
+  bool offers_workspace;    /* to the CPU kernel that is starting, to grow as its route needs */
   dop_scratch host_scratch; /* for the overlap test of many operands */
 
   /* Of the last run, for tracing. A kernel that needs less than its plan's workspace says so. */

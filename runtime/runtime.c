@@ -21,7 +21,6 @@ struct dop_runtime {
   int32_t processors;
   int32_t most_by_default;
   dop_isa isa;
-  dop_twice twice;
   _Atomic(dop_finalizer *) finalizers;
 };
 
@@ -29,7 +28,6 @@ static const dop_device host = {DOP_DEVICE_CPU, 0};
 
 static void detect_cpu(dop_runtime *runtime) {
   runtime->isa = DOP_ISA_BASELINE;
-  runtime->twice = DOP_TWICE_NEVER;
 #if defined(__x86_64__)
   unsigned registers[4] = {0};
   __get_cpuid(1, &registers[0], &registers[1], &registers[2], &registers[3]);
@@ -37,9 +35,6 @@ static void detect_cpu(dop_runtime *runtime) {
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && registers[2] & bit_F16C) {
     runtime->isa = DOP_ISA_AVX2;
   }
-  /* On AMD cores, one prefetch often fails to bring all of a row from memory. On Intel's, a second
-   * only costs time. */
-  if (__builtin_cpu_is("amd")) runtime->twice = DOP_TWICE_FROM_LARGE;
 #endif
 }
 
@@ -156,4 +151,3 @@ int32_t dop_runtime_processors(const dop_runtime *runtime) { return runtime->pro
 const dop_lent_pool *dop_runtime_pool(const dop_runtime *runtime) { return &runtime->pool; }
 
 dop_isa dop_runtime_isa(const dop_runtime *runtime) { return runtime->isa; }
-dop_twice dop_runtime_twice(const dop_runtime *runtime) { return runtime->twice; }

@@ -18,8 +18,6 @@ typedef struct dop_lent_pool {
 } dop_lent_pool;
 
 typedef enum dop_isa { DOP_ISA_BASELINE, DOP_ISA_AVX2 /* with F16C and BMI2 */ } dop_isa;
-/* From which sources rows are prefetched a second time. */
-typedef enum dop_twice { DOP_TWICE_NEVER, DOP_TWICE_FROM_LARGE, DOP_TWICE_FROM_ANY } dop_twice;
 
 dop_status dop_runtime_create(const dop_engine_options *options, dop_runtime **runtime,
                               dop_error *error);
@@ -54,7 +52,6 @@ int32_t dop_runtime_threads(const dop_runtime *runtime);
 int32_t dop_runtime_processors(const dop_runtime *runtime);
 const dop_lent_pool *dop_runtime_pool(const dop_runtime *runtime);
 dop_isa dop_runtime_isa(const dop_runtime *runtime);
-dop_twice dop_runtime_twice(const dop_runtime *runtime);
 
 DOP_END_C
 

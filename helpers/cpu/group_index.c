@@ -1,11 +1,12 @@
 #include "helpers/group_index.h"
 
-#include "loops/cpu/common/scratch.h"
 #include "loops/cpu/index/check.h"
 #include "loops/cpu/index/group.h"
 #include "loops/cpu/reduce/fold.h"
+#include "loops/cpu/router.h"
 
 typedef struct group_index_state {
+  dop_router router;
   dop_grouping grouping;
   dop_group_index_args args;
 } group_index_state;
@@ -20,8 +21,8 @@ dop_status dop_cpu_group_index_prepare(dop_node *node, const dop_group_index_arg
   dop_dims_init(&indexing->slots);
   dop_dims_add(&indexing->slots, (dop_dim){indexing->rule.extent[0], {[DOP_TABLE] = 1}});
   if (indexing->walk.rank > 0) indexing->walk.dim[0].stride[DOP_VALUES] = 1;
+  dop_router_prepare(&state->router, (dop_cpu_work){.indexing = indexing, .groups = true}, node);
   dop_grouping_prepare(&state->grouping, indexing);
-  dop_reserve_scratch(node, state->grouping.scratch_bytes);
   return DOP_OK;
 }
 
@@ -39,7 +40,7 @@ DOP_INLINE void write_outputs(const dop_launch *launch, const dop_group_index_ar
   int64_t end = groups->begin[bucket + 1];
   for (int64_t i = begin; i < end; i++)
     dop_store_bits(order + i * order_stride, records[i].payload, width);
-  if (bucket == groups->grouping->buckets || groups->grouping->shift == 0) {
+  if (bucket == groups->grouping->by.buckets || groups->grouping->by.shift == 0) {
     if (keys > 0) dop_store_bits(offsets, begin, width);
     return;
   }
@@ -58,9 +59,10 @@ static void finish_bucket(const void *data, const dop_groups *groups, int32_t bu
   const dop_launch *launch = data;
   const dop_group_index_args *args = &((const group_index_state *)launch->node->state)->args;
   const dop_grouping *grouping = groups->grouping;
-  const bool skipped = bucket == grouping->buckets;
-  const int64_t first = skipped ? grouping->keys : (int64_t)bucket << grouping->shift;
-  const int64_t keys = skipped ? 1 : dop_min((int64_t)1 << grouping->shift, grouping->keys - first);
+  const bool skipped = bucket == grouping->by.buckets;
+  const int64_t first = skipped ? grouping->by.keys : (int64_t)bucket << grouping->by.shift;
+  const int64_t keys =
+      skipped ? 1 : dop_min((int64_t)1 << grouping->by.shift, grouping->by.keys - first);
   if (!skipped) dop_sort_bucket(groups, bucket);
   if (args->indexing.rule.width == 8) {
     write_outputs(launch, args, groups, bucket, first, keys, 8);
@@ -72,14 +74,15 @@ static void finish_bucket(const void *data, const dop_groups *groups, int32_t bu
 dop_status dop_cpu_group_index(const dop_launch *launch, dop_error *error) {
   const group_index_state *state = launch->node->state;
   const dop_grouping *grouping = &state->grouping;
-  dop_stack_scratch stack;
+  dop_routed_run run;
+  DOP_TRY(dop_route_run(&state->router, launch, &run, error));
   dop_groups groups;
   dop_queue_note_path(launch->queue, DOP_CPU_PATH_group_index);
-  if (!dop_deal_entries(&groups, grouping, launch->queue, dop_scratch_of(launch, &stack),
+  if (!dop_deal_entries(&groups, grouping, run.route.workers, launch->queue, run.scratch,
                         launch->inputs[0], NULL, 0)) {
     return dop_report_bad_index(&state->args.indexing, launch, 0, error);
   }
   dop_for_buckets(&groups, launch->queue, finish_bucket, launch);
-  finish_bucket(launch, &groups, grouping->buckets);
+  finish_bucket(launch, &groups, grouping->by.buckets);
   return DOP_OK;
 }

@@ -144,8 +144,10 @@ dop_status dop_cpu_pool_rows(const dop_launch *launch, dop_error *error) {
   const dop_pool_rows_args *args = &state->args;
   const dop_segment_row *row = &state->row;
   dop_queue *queue = launch->queue;
+  const bool empty = row->bytes == 0 || args->bag_count == 0;
+  dop_queue_note_route(queue, empty ? "check" : "segments");
   DOP_TRY(check_offsets(args, launch, error));
-  if (row->bytes == 0 || args->bag_count == 0) return check_indices(args, launch, error);
+  if (empty) return check_indices(args, launch, error);
 
   const int64_t work =
       args->bag_count +

@@ -32,6 +32,7 @@ dop_status dop_cpu_scalar_bool(const dop_launch *launch, dop_error *error) {
                            testing->has_scalars ? launch->inputs[1] : NULL, launch->outputs[0]};
   const dop_visit visit = {testing->dims.dim, testing->dims.rank,
                            dop_loops_for(launch->queue)->test[state->size_class], &tests};
+  dop_queue_note_route(launch->queue, "predicate");
   dop_queue_note_path(launch->queue, state->path);
   dop_visit_all(launch->queue, &visit, testing->dims.count, state->grain);
   return DOP_OK;

@@ -26,6 +26,7 @@ dop_status dop_cpu_where(const dop_launch *launch, dop_error *error) {
                                launch->inputs[DOP_IF_FALSE], launch->outputs[0]};
   const dop_visit visit = {state->dims.dim, state->dims.rank,
                            dop_loops_for(launch->queue)->choose[state->size_class], &choices};
+  dop_queue_note_route(launch->queue, "where");
   dop_queue_note_path(launch->queue, state->path);
   dop_visit_all(launch->queue, &visit, state->dims.count, state->grain);
   return DOP_OK;

@@ -380,7 +380,8 @@ typedef struct dop_plan dop_plan;
 DOP_API dop_status dop_context_prepare(dop_context *context, dop_plan **plan, dop_error *error);
 DOP_API void dop_plan_destroy(dop_plan *plan);
 
-/* Enough for any alignment of the operands and any thread count, in place or not. */
+/* Enough for any alignment of the operands and any thread count, in place or not. On the CPU it is
+ * what the engine's count at the time can use, so a run on more threads may gain less from them. */
 DOP_API size_t dop_plan_workspace_bytes(const dop_plan *plan);
 
 /* Each pointer is the address of element [0, ..., 0]. The queue is of the plan's engine and device.

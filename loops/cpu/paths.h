@@ -44,4 +44,13 @@
 typedef enum dop_cpu_path { DOP_CPU_PATHS(DOP_CPU_PATH_CONSTANT) DOP_CPU_PATH_COUNT } dop_cpu_path;
 #undef DOP_CPU_PATH_CONSTANT
 
+/* A queue's tuning: from which sources rows are prefetched a second time. Tests vary it, so as to
+ * reach that path whoever made the CPU. */
+typedef enum dop_twice {
+  DOP_TWICE_AS_SUITS_THE_CPU,
+  DOP_TWICE_NEVER,
+  DOP_TWICE_FROM_LARGE,
+  DOP_TWICE_FROM_ANY
+} dop_twice;
+
 #endif

@@ -19,6 +19,8 @@
 /* Work of this many grains for each thread is cut finer, to even out their speeds. */
 #define DOP_CPU_BALANCED_GRAINS 48
 #define DOP_CPU_TASKS_PER_THREAD 8
+/* Shares of more items than this begin at whole cache lines. */
+#define DOP_CPU_ALIGNED_SHARE 1024
 /* A workspace has room for at most this many tasks at a time. */
 #define DOP_CPU_MAX_WORKERS 64
 
@@ -78,7 +80,11 @@
 #define DOP_CPU_PARTIAL_BYTES 2
 /* Sums that need accumulators are tallied in a table if their rows have fewer elements. */
 #define DOP_CPU_TALLY_ROW 8
-/* What the stand-ins for a table may take beyond 32 bytes for each index. */
+/* A tile of lanes is packed if each has a step for every this many slots. */
+#define DOP_CPU_PACKED_SLOTS 2
+/* The stand-ins for a table may take this much for each entry, and so much more up to a limit. */
+#define DOP_CPU_STAGED_ENTRY_BYTES 32
+#define DOP_CPU_SPARE_ENTRY_BYTES 256
 #define DOP_CPU_SPARE_BYTES (3 * 1024 * 1024)
 /* An index of this size, and this many times the table's, is not checked first: the table is
  * saved instead, and put back after a bad index. */
@@ -103,6 +109,7 @@
 #define DOP_CPU_SEGMENTS 128
 /* A segment's terms go in batches of about this size. */
 #define DOP_CPU_BATCH_BYTES 16384
+#define DOP_CPU_LEAST_BATCH_TERMS 4
 #define DOP_CPU_BATCH_TERMS 32
 /* Terms from this size up to DOP_CPU_PREFETCH_BYTES are prefetched twice, from so large a source.
  */
@@ -120,6 +127,8 @@
 /* A tile of a transpose is this many of the destination's lines, and this much of each. */
 #define DOP_CPU_TILE_LINES 64
 #define DOP_CPU_TILE_LINE_BYTES 512
+/* A weave has up to this many channels, or any number that come to less than 16 bytes. */
+#define DOP_CPU_WEAVE_WAYS 4
 /* A tile of a weave. */
 #define DOP_CPU_WEAVE_BYTES 4096
 /* Fewer elements than this are not worth a tile. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "suites/suites.h"
+#include "support/pool.h"
 #include "support/report.h"
 #include "support/scene.h"
 #include "support/tracker.h"
@@ -201,7 +202,74 @@ START_TEST(a_million_new_shapes_hold_memory_flat) {
 }
 END_TEST
 
+enum { MEGABYTE = 1 << 20 };
+
+static const char *const histogram = "f32[2000] i32[2000000]/[0] f32[2000000]/[0] -> @0";
+
+/* Runs a call by name with so much memory to spare, and gives the scratch that it took. */
+static size_t scratch_taken(const char *op, const char *text, int32_t threads,
+                            int64_t spare_bytes) {
+  tracker memory = {0};
+  dop_engine *engine = tracked_engine(&memory, (dop_engine_options){.threads = 16});
+  scene *s = open_scene(CPU, engine, op, text);
+  dop_queue_set_threads(s->rig.queue, &pthread_pool, threads);
+  memory.most_host_bytes = memory.host_bytes + spare_bytes;
+  ASSERT_RUNS(s, ONE_SHOT);
+  const size_t bytes = dop_queue_scratch_bytes(s->rig.queue);
+  close_scene(s);
+  dop_engine_destroy(engine);
+  return bytes;
+}
+
+START_TEST(a_call_by_name_takes_what_its_route_needs) {
+  ck_assert_uint_eq(scratch_taken("scatter_add", histogram, 1, 100 * MEGABYTE), 0);
+  const size_t dealt = scratch_taken("scatter_add", histogram, 16, 100 * MEGABYTE);
+  ck_assert(dealt >= 32000000 && dealt < 33000000);
+}
+END_TEST
+
+START_TEST(a_call_short_of_memory_takes_a_leaner_route) {
+  ck_assert_uint_eq(scratch_taken("scatter_add", histogram, 16, MEGABYTE), 0);
+}
+END_TEST
+
+START_TEST(a_plan_asks_for_what_the_engines_threads_can_use) {
+  scene *s = open_scene(CPU, NULL, "scatter_add", histogram);
+  dop_queue_set_threads(s->rig.queue, &pthread_pool, 16);
+  for (int32_t threads = 16; threads > 0; threads -= 15) {
+    dop_engine_set_threads(s->rig.engine, threads);
+    place(&s->stage, (placement){0});
+    ASSERT_RUNS(s, BY_PLAN);
+    ck_assert_uint_eq(s->stage.workspace_bytes / 1000000, threads > 1 ? 32 : 0);
+    ck_assert_uint_eq(dop_queue_scratch_bytes(s->rig.queue), 0);
+  }
+  close_scene(s);
+}
+END_TEST
+
+START_TEST(scratch_that_cannot_grow_with_room_to_spare_grows_exactly) {
+  tracker memory = {0};
+  dop_engine *engine = tracked_engine(&memory, (dop_engine_options){.threads = 1});
+  scene *first = open_scene(CPU, engine, "group_index", "i32[200000] size=1 -> i32[200000] i32[2]");
+  scene *second =
+      open_guest_scene(first, "group_index", "i32[210000] size=1 -> i32[210000] i32[2]");
+  dop_error error;
+  ASSERT_OK(launch(&first->stage, ONE_SHOT, &error));
+  const size_t before = dop_queue_scratch_bytes(first->rig.queue);
+  memory.most_host_bytes = memory.host_bytes + (int64_t)before / 8;
+  ASSERT_OK(launch(&second->stage, ONE_SHOT, &error));
+  ck_assert_uint_gt(dop_queue_scratch_bytes(first->rig.queue), before);
+  close_scene(second);
+  close_scene(first);
+  dop_engine_destroy(engine);
+}
+END_TEST
+
 void add_memory_tests(void) {
+  add_test(a_call_by_name_takes_what_its_route_needs);
+  add_test(a_call_short_of_memory_takes_a_leaner_route);
+  add_test(a_plan_asks_for_what_the_engines_threads_can_use);
+  add_test(scratch_that_cannot_grow_with_room_to_spare_grows_exactly);
   add_op_test(each_allocation_of_a_call_may_fail, ON_BOTH);
   add_device_test(each_allocation_of_a_handle_may_fail, ON_BOTH);
   add_op_test(a_plan_and_a_repeated_call_allocate_nothing, ON_BOTH);

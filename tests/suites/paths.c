@@ -218,7 +218,8 @@ START_TEST(aimed_calls_reach_their_kernels) {
   int number = 0;
   for (int l = 0; l < LENGTH(lists); l++) {
     if ((int32_t)lists[l].device != r.device.type) continue;
-    dop_queue_set_threads(r.queue, &pthread_pool, lists[l].threads);
+    dop_engine_set_threads(r.engine, lists[l].threads);
+    dop_queue_set_threads(r.queue, &pthread_pool, 0);
     for (const aimed_call *aim = lists[l].aims; aim->op; aim++, number++) {
       if (!is_case_selected(number) || strcmp(aim->op, op->op) != 0) continue;
       sample what = parse_sample(aim->op, aim->call, number);

@@ -7,6 +7,7 @@
 #include "support/ledger.h"
 #include "support/pool.h"
 #include "support/report.h"
+#include "support/transfer.h"
 
 /* One turn of every kind through every size, twice. */
 enum { CASES_PER_KIND = 46 };
@@ -59,6 +60,8 @@ static bool run_turn(report *tally, const sample *what, stage *s, turn t) {
     begin_run(what, s, "%s, %s, workspace of 0x%02x, %d threads of %s, %s", way, room,
               t.placement.poison, t.threads, t.uses_pool ? "a host's pool" : "OpenMP",
               instruction_set_name(t.set));
+    /* The pool's turn has a plan that was made for another count. */
+    if (!t.uses_pool) dop_engine_set_threads(s->rig->engine, t.threads);
     dop_queue_set_threads(s->rig->queue, t.uses_pool ? &pthread_pool : NULL, t.threads);
     set_instruction_set(s->rig->queue, t.set);
   }
@@ -67,6 +70,18 @@ static bool run_turn(report *tally, const sample *what, stage *s, turn t) {
       launch_and_judge(s, t.way) && keeps_the_workspace_bound(s) && infers_the_outputs(s);
   if (passed) enter_kernels("samples", what, s);
   return end_run(tally, passed);
+}
+
+/* The CPU takes operands at any address. */
+static void misalign(draw *d, const call *c) {
+  for (int i = 0; i < operand_count(c); i++) {
+    array *a = &c->operands[i];
+    if (home_of(c, i) != i) {
+      a->shift = c->operands[c->in_place].shift;
+    } else if (!one_in(d, 4)) {
+      a->shift = (size_t)draw_below(d, 256);
+    }
+  }
 }
 
 static void run_sample(report *tally, sample *what, rig *r, int set_count) {
@@ -78,6 +93,7 @@ static void run_sample(report *tally, sample *what, rig *r, int set_count) {
   const int64_t first_way = draw_below(d, 2);
   /* An allocation costs a GPU too long, unless a sanitizer is there to make use of it. */
   const int64_t separate_turn = is_cuda(r) && settings.per_kernel == 0 ? -1 : draw_below(d, turns);
+  if (!is_cuda(r) && one_in(d, 4)) misalign(d, &what->call);
   stage s = open_stage(r, &what->call);
   for (int i = 0; i < turns; i++) {
     const turn t = {.threads = threads[i],

@@ -41,9 +41,9 @@ int instruction_set(const dop_queue *queue) { return (int)queue->isa; }
 void set_instruction_set(dop_queue *queue, int set) { queue->isa = (dop_isa)set; }
 const char *instruction_set_name(int set) { return set == DOP_ISA_AVX2 ? "AVX2" : "baseline"; }
 
-void prefetch_twice_from_large_sources(dop_queue *queue) { queue->twice = DOP_TWICE_FROM_LARGE; }
+void prefetch_twice_from_large_sources(dop_queue *queue) { queue->tuning = DOP_TWICE_FROM_LARGE; }
 void set_prefetch_twice(dop_queue *queue, bool always) {
-  queue->twice = always ? DOP_TWICE_FROM_ANY : DOP_TWICE_NEVER;
+  queue->tuning = always ? DOP_TWICE_FROM_ANY : DOP_TWICE_NEVER;
 }
 
 int32_t cpu_quota_of(const char *process) { return dop_cpu_quota(process); }

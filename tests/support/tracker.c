@@ -23,6 +23,7 @@ static void *allocate(void *user_data, dop_device device, size_t bytes, size_t a
   if (device.type == DOP_DEVICE_CUDA) {
     if (dop_device_allocate(t->supplier, device, bytes, &memory, NULL) != DOP_OK) return NULL;
   } else {
+    if (t->most_host_bytes && t->host_bytes + (int64_t)bytes > t->most_host_bytes) return NULL;
     if (bytes > (size_t)1 << 32 || posix_memalign(&memory, HEADER_BYTES, HEADER_BYTES + bytes) != 0)
       return NULL;
     memcpy(memory, &bytes, sizeof bytes);

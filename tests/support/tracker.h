@@ -1,4 +1,4 @@
-/* An allocator that counts what an engine takes, and can refuse one request. */
+/* An allocator that counts what an engine takes, and can refuse one request, or all past a cap. */
 #ifndef TESTS_SUPPORT_TRACKER_H
 #define TESTS_SUPPORT_TRACKER_H
 
@@ -13,6 +13,7 @@ typedef struct tracker {
   _Atomic int64_t host_bytes;      /* in use */
   _Atomic int64_t large_requests;  /* of a megabyte or more */
   int64_t refused_request;         /* counted from 1; 0 refuses none */
+  int64_t most_host_bytes;         /* in use at once; 0 for no cap */
   dop_engine *supplier;            /* of device memory, if any is wanted */
 } tracker;
 

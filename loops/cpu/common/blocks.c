@@ -121,8 +121,7 @@ typedef struct shared_visit {
 /* Tasks begin at whole vectors, and so at whole cache lines of a dense output. */
 static int64_t share_begin(const shared_visit *shared, int64_t task) {
   const int64_t begin = dop_part_begin(shared->count, shared->tasks, task);
-  const bool roomy =
-      task < shared->tasks && shared->count / shared->tasks > 16 * DOP_CPU_LINE_BYTES;
+  const bool roomy = task < shared->tasks && shared->count / shared->tasks > DOP_CPU_ALIGNED_SHARE;
   return roomy ? begin - begin % DOP_CPU_LINE_BYTES : begin;
 }
 

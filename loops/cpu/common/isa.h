@@ -17,21 +17,19 @@ static inline int dop_size_class(int64_t bytes) {
   return element ? __builtin_ctzll((uint64_t)bytes) : DOP_ROW_SIZE;
 }
 
-#define DOP_NARROW_WIDTHS(X) X(1) X(2) X(4) X(8)
-#define DOP_WIDTHS(X) DOP_NARROW_WIDTHS(X) X(16)
-
+/* Parts of DOP_FOLDS, in its form. */
+#define DOP_SUM_OF(X, type) X(type, ADD)
+#define DOP_MAX_OF(X, type) X(type, MAX)
+#define DOP_ROUNDING_FOLDS_OF(X, type) X(type, ADD) X(type, MUL) X(type, DIV)
 /* The folds whose running total the element itself can hold, */
-#define DOP_DIRECT_FOLDS(X)    \
-  DOP_INTEGER_FOLDS_OF(X, U8)  \
-  DOP_INTEGER_FOLDS_OF(X, U16) \
-  DOP_INTEGER_FOLDS_OF(X, U32) \
-  DOP_INTEGER_FOLDS_OF(X, U64) \
-  X(F16, MAX) X(BF16, MAX) DOP_FLOAT_FOLDS_OF(X, F32) DOP_FLOAT_FOLDS_OF(X, F64)
+#define DOP_DIRECT_FOLDS(X)                                 \
+  DOP_UNSIGNED_TYPES(DOP_FOLDS_BY, X, DOP_INTEGER_FOLDS_OF) \
+  DOP_HALF_TYPES(DOP_FOLDS_BY, X, DOP_MAX_OF)               \
+  DOP_WIDE_FLOAT_TYPES(DOP_FOLDS_BY, X, DOP_FLOAT_FOLDS_OF)
 /* and those that need a wider one. */
-#define DOP_TALLIED_FOLDS(X) \
-  X(F16, ADD) X(F16, MUL) X(F16, DIV) X(BF16, ADD) X(BF16, MUL) X(BF16, DIV)
+#define DOP_TALLIED_FOLDS(X) DOP_HALF_TYPES(DOP_FOLDS_BY, X, DOP_ROUNDING_FOLDS_OF)
 /* Those that may be weighted, or be means. */
-#define DOP_FLOAT_SUMS(X) X(F16, ADD) X(BF16, ADD) X(F32, ADD) X(F64, ADD)
+#define DOP_FLOAT_SUMS(X) DOP_FLOAT_TYPES(DOP_FOLDS_BY, X, DOP_SUM_OF)
 
 #define DOP_FOLD_CONSTANT(type, fold) DOP_FOLD_##type##_##fold,
 enum { DOP_FOLDS(DOP_FOLD_CONSTANT) DOP_FOLD_COUNT };

@@ -20,15 +20,15 @@
     return reduce_segments(terms, segments, (segment_form){__VA_ARGS__, 0, false}); \
   }
 
-#define DEFINE_COPY(size) BLOCK_LOOP(copy_##size, copy_runs, size)
+#define DEFINE_COPY(size, unused) BLOCK_LOOP(copy_##size, copy_runs, size)
 #define DEFINE_ROWS(type, fold) ROW_LOOP(rows_##type##_##fold, FOLD, DOP_##type, DOP_FOLD_##fold)
 #define DEFINE_SEGMENT(type, fold) \
   SEGMENT_LOOP(segment_##type##_##fold, DOP_##type, DOP_FOLD_##fold, PLAIN)
 #define DEFINE_WEIGH(type, fold) SEGMENT_LOOP(weigh_##type, DOP_##type, DOP_FOLD_##fold, WEIGHTED)
 #define DEFINE_MEAN(type, fold) SEGMENT_LOOP(mean_##type, DOP_##type, DOP_FOLD_##fold, MEAN)
-#define DEFINE_TEST(width) BLOCK_LOOP(test_##width, test_block, width)
-#define DEFINE_CHOOSE(width) BLOCK_LOOP(choose_##width, choose_block, width)
-#define DEFINE_TRANSPOSE(width)                                                         \
+#define DEFINE_TEST(width, unused) BLOCK_LOOP(test_##width, test_block, width)
+#define DEFINE_CHOOSE(width, unused) BLOCK_LOOP(choose_##width, choose_block, width)
+#define DEFINE_TRANSPOSE(width, unused)                                                 \
   static void transpose_##width(char *const *to, const char *const *from, int64_t rows, \
                                 int64_t columns, bool far) {                            \
     transpose(to, from, rows, columns, far, width);                                     \
@@ -40,23 +40,23 @@ BLOCK_LOOP(copy_any, copy_runs, 0)
 ROW_LOOP(read_rows, READ, DOP_U8, 0)
 ROW_LOOP(write_rows, WRITE, DOP_U8, 0)
 ROW_LOOP(fill_rows, FILL, DOP_U8, 0)
-DOP_WIDTHS(DEFINE_COPY)
+DOP_ALL_WIDTHS(DEFINE_COPY, ~)
 DOP_DIRECT_FOLDS(DEFINE_ROWS)
 DOP_FOLDS(DEFINE_SEGMENT)
 DOP_FLOAT_SUMS(DEFINE_WEIGH)
 DOP_FLOAT_SUMS(DEFINE_MEAN)
-DOP_NARROW_WIDTHS(DEFINE_TRANSPOSE)
-DOP_NARROW_WIDTHS(DEFINE_TEST)
-DOP_WIDTHS(DEFINE_CHOOSE)
+DOP_NUMERIC_WIDTHS(DEFINE_TRANSPOSE, ~)
+DOP_NUMERIC_WIDTHS(DEFINE_TEST, ~)
+DOP_ALL_WIDTHS(DEFINE_CHOOSE, ~)
 
-#define LIST_COPY(size) copy_##size,
+#define LIST_COPY(size, unused) copy_##size,
 #define LIST_ROWS(type, fold) [DOP_FOLD_##type##_##fold] = rows_##type##_##fold,
 #define LIST_SEGMENT(type, fold) segment_##type##_##fold,
 #define LIST_WEIGH(type, fold) [DOP_FOLD_##type##_##fold] = weigh_##type,
 #define LIST_MEAN(type, fold) [DOP_FOLD_##type##_##fold] = mean_##type,
-#define LIST_TRANSPOSE(width) transpose_##width,
-#define LIST_TEST(width) test_##width,
-#define LIST_CHOOSE(width) choose_##width,
+#define LIST_TRANSPOSE(width, unused) transpose_##width,
+#define LIST_TEST(width, unused) test_##width,
+#define LIST_CHOOSE(width, unused) choose_##width,
 
 const dop_cpu_loops DOP_LOOPS = {
     .check = {check_i32, check_i64},
@@ -67,12 +67,12 @@ const dop_cpu_loops DOP_LOOPS = {
     .reduce_segments = {DOP_FOLDS(LIST_SEGMENT)},
     .weigh_segments = {DOP_FLOAT_SUMS(LIST_WEIGH)},
     .mean_segments = {DOP_FLOAT_SUMS(LIST_MEAN)},
-    .copy = {DOP_WIDTHS(LIST_COPY) copy_any},
-    .transpose = {DOP_NARROW_WIDTHS(LIST_TRANSPOSE)},
+    .copy = {DOP_ALL_WIDTHS(LIST_COPY, ~) copy_any},
+    .transpose = {DOP_NUMERIC_WIDTHS(LIST_TRANSPOSE, ~)},
     .stream_lines = stream_lines,
     .weave = weave_planes,
-    .test = {DOP_NARROW_WIDTHS(LIST_TEST)},
-    .choose = {DOP_WIDTHS(LIST_CHOOSE)},
+    .test = {DOP_NUMERIC_WIDTHS(LIST_TEST, ~)},
+    .choose = {DOP_ALL_WIDTHS(LIST_CHOOSE, ~)},
 };
 
 #endif

@@ -197,12 +197,8 @@ static void weave_planes(const dop_weave *weave, char *const *planes, char *wove
     return;
   }
 #endif
-  switch (weave->width) {
-    case 1: weave_elements(weave, planes, woven, count, 1); break;
-    case 2: weave_elements(weave, planes, woven, count, 2); break;
-    case 4: weave_elements(weave, planes, woven, count, 4); break;
-    default: weave_elements(weave, planes, woven, count, 8);
-  }
+  DOP_DISPATCH_WIDTH_OR(DOP_NUMERIC_WIDTHS, weave->width, W, __builtin_unreachable(),
+                        weave_elements(weave, planes, woven, count, W));
 }
 
 #endif

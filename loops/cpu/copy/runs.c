@@ -110,6 +110,10 @@ dop_status dop_copier_prepare(dop_copier *copier, const dop_copying *copying, do
   return DOP_OK;
 }
 
+bool dop_copier_transposes(const dop_copier *copier) {
+  return copier->paths & (path_bit(DOP_CPU_PATH_transpose) | path_bit(DOP_CPU_PATH_weave));
+}
+
 /* Where a part of a long run begins. */
 static int64_t part_begin(const dop_copy_job *job, int64_t part) {
   return part == job->run_parts ? job->layout->run_bytes : part * DOP_CPU_TASK_BYTES;
@@ -214,13 +218,8 @@ DOP_INLINE void copy_listed(const dop_copier *copier, const dop_launch *launch, 
 
 void dop_copier_run(const dop_copier *copier, const dop_launch *launch) {
   launch->queue->paths_run |= copier->paths;
-#define COPY_LISTED(size) \
-  case size: copy_listed(copier, launch, size); break;
-  switch (copier->listed_bytes) {
-    DOP_WIDTHS(COPY_LISTED)
-    default: copy_jobs(copier, launch);
-  }
-#undef COPY_LISTED
+  DOP_DISPATCH_WIDTH_OR(DOP_ALL_WIDTHS, copier->listed_bytes, W, copy_jobs(copier, launch),
+                        copy_listed(copier, launch, W));
 }
 
 static void copy_byte_range(void *data, int64_t begin, int64_t end) {

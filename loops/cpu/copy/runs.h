@@ -35,6 +35,8 @@ typedef struct dop_copier {
 /* `copying` must outlive the copier. */
 dop_status dop_copier_prepare(dop_copier *copier, const dop_copying *copying, dop_node *node,
                               dop_error *error);
+/* Whether it does so for any piece. */
+bool dop_copier_transposes(const dop_copier *copier);
 void dop_copier_run(const dop_copier *copier, const dop_launch *launch);
 
 /* Contiguous bytes, on the queue's threads. */

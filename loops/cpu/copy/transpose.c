@@ -22,7 +22,7 @@ static bool take_side(dop_matrix_side *side, dop_dims *dims, int operand, int64_
 /* Whether the lines of `woven` are so short, and so packed, that shuffles serve. */
 static bool can_weave(const dop_matrix_side *planes, const dop_matrix_side *woven, int64_t width) {
   return !woven->are_pieces && woven->stride == planes->lines * width &&
-         (planes->lines <= 4 || woven->stride < 16);
+         (planes->lines <= DOP_CPU_WEAVE_WAYS || woven->stride < 16);
 }
 
 static dop_status prepare_weave(dop_transposition *t, bool splitting, dop_node *node,

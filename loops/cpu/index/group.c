@@ -19,35 +19,54 @@ static void divide_strides(dop_dims *dims, int64_t divisor) {
   for (int32_t d = 0; d < dims->rank; d++) dims->dim[d].stride[DOP_TABLE] /= divisor;
 }
 
+dop_bucketing dop_bucketing_of(const dop_indexing *indexing) {
+  const dop_dims *lanes = &indexing->lanes;
+  const dop_dims *slots = &indexing->slots;
+  const int64_t entries = lanes->count * indexing->walk.count;
+  const int64_t key_stride = dop_max(common_stride(common_stride(0, lanes), slots), 1);
+  const int64_t top =
+      (dop_offset_span(lanes, DOP_TABLE) + dop_offset_span(slots, DOP_TABLE)) / key_stride;
+  const int32_t bucket_bits = dop_min(bit_length(entries), DOP_CPU_BUCKET_BITS);
+  const int32_t shift = dop_max(bit_length(top) - bucket_bits, 0);
+  return (dop_bucketing){entries, slots->count > 0 ? top + 1 : 0, key_stride, shift,
+                         (int32_t)(top >> shift) + 1};
+}
+
+/* The counts come first. */
+typedef struct scratch_layout {
+  size_t records_at;
+  size_t spare_at;
+  size_t bytes;
+} scratch_layout;
+
+static scratch_layout lay_out(const dop_bucketing *by, int64_t chunks, bool sorts) {
+  scratch_layout layout = {0};
+  dop_workspace_add(&layout.bytes, chunks * (by->buckets + 1), sizeof(int64_t));
+  layout.records_at = dop_workspace_add(&layout.bytes, by->entries, sizeof(dop_record));
+  /* Buckets of one key need no sorting. */
+  layout.spare_at = dop_workspace_add(&layout.bytes, sorts && by->shift > 0 ? by->entries : 0,
+                                      sizeof(dop_record));
+  return layout;
+}
+
+size_t dop_grouping_bytes(const dop_bucketing *bucketing, int64_t chunks, bool sorts) {
+  return lay_out(bucketing, chunks, sorts).bytes;
+}
+
 void dop_grouping_prepare(dop_grouping *grouping, const dop_indexing *indexing) {
   dop_dims *dims = &grouping->dims;
   dop_dims *slots = &grouping->slots;
+  grouping->by = dop_bucketing_of(indexing);
   *dims = indexing->lanes;
   dop_dims_add_all(dims, &indexing->walk);
   *slots = indexing->slots;
-  grouping->key_stride = dop_max(common_stride(common_stride(0, dims), slots), 1);
-  divide_strides(dims, grouping->key_stride);
-  divide_strides(slots, grouping->key_stride);
+  divide_strides(dims, grouping->by.key_stride);
+  divide_strides(slots, grouping->by.key_stride);
   const int64_t key_bias =
       -dop_lowest_offset(dims, DOP_TABLE) - dop_lowest_offset(slots, DOP_TABLE);
   grouping->resolver = (dop_resolver){&indexing->rule, slots, key_bias};
-  grouping->table_bias = key_bias * grouping->key_stride;
+  grouping->table_bias = key_bias * grouping->by.key_stride;
   grouping->values_bias = -dop_lowest_offset(dims, DOP_VALUES);
-  const int64_t top = dop_offset_span(dims, DOP_TABLE) + dop_offset_span(slots, DOP_TABLE);
-  grouping->keys = slots->count > 0 ? top + 1 : 0;
-
-  const int32_t bucket_bits = dop_min(bit_length(dims->count), DOP_CPU_BUCKET_BITS);
-  grouping->shift = dop_max(bit_length(top) - bucket_bits, 0);
-  grouping->buckets = (int32_t)(top >> grouping->shift) + 1;
-  grouping->most_chunks =
-      dop_min(dop_max(dims->count / DOP_CPU_GROUP_GRAIN, 1), DOP_CPU_MAX_WORKERS);
-  size_t *bytes = &grouping->scratch_bytes;
-  grouping->counts_at =
-      dop_workspace_add(bytes, grouping->most_chunks * (grouping->buckets + 1), sizeof(int64_t));
-  grouping->records_at = dop_workspace_add(bytes, dims->count, sizeof(dop_record));
-  /* Buckets of one key need no sorting. */
-  grouping->spare_at =
-      dop_workspace_add(bytes, grouping->shift > 0 ? dims->count : 0, sizeof(dop_record));
 }
 
 typedef struct dealing {
@@ -97,8 +116,8 @@ static void put_records(dop_record *to, const dop_record *from, const int64_t *p
 
 static void find_buckets(const dop_grouping *grouping, const int64_t *keys, int64_t count,
                          int64_t *buckets) {
-  const int32_t shift = grouping->shift;
-  const uint64_t skipped = grouping->buckets;
+  const int32_t shift = grouping->by.shift;
+  const uint64_t skipped = grouping->by.buckets;
   for (int64_t i = 0; i < count; i++) {
     const uint64_t bucket = (uint64_t)(keys[i] >> shift);
     buckets[i] = (int64_t)(bucket < skipped ? bucket : skipped);
@@ -133,13 +152,9 @@ static bool place_batch(const void *data, const dop_block *batch, const int64_t 
   const dealing *deal = data;
   const int64_t count = batch->strips * batch->columns;
   dop_record records[DOP_CPU_BATCH];
-  switch (deal->carried_bytes) {
-    case 0: make_records(records, deal, batch, keys, 0); break;
-    case 1: make_records(records, deal, batch, keys, 1); break;
-    case 2: make_records(records, deal, batch, keys, 2); break;
-    case 4: make_records(records, deal, batch, keys, 4); break;
-    default: make_records(records, deal, batch, keys, 8);
-  }
+  DOP_DISPATCH_WIDTH_OR(DOP_NUMERIC_WIDTHS, deal->carried_bytes, W,
+                        make_records(records, deal, batch, keys, 0),
+                        make_records(records, deal, batch, keys, W));
   int64_t places[DOP_CPU_BATCH];
   find_buckets(deal->grouping, keys, count, places);
   take_places(deal->counts, places, count, false);
@@ -160,8 +175,8 @@ static bool deal_block(const void *data, const dop_block *block) {
 static bool deal_chunk(const void *data, int64_t chunk) {
   dealing deal = *(const dealing *)data;
   const dop_dims *dims = &deal.grouping->dims;
-  const size_t counts_bytes = (deal.grouping->buckets + 1) * sizeof(int64_t);
-  int64_t *shared = deal.counts + chunk * (deal.grouping->buckets + 1);
+  const size_t counts_bytes = (deal.grouping->by.buckets + 1) * sizeof(int64_t);
+  int64_t *shared = deal.counts + chunk * (deal.grouping->by.buckets + 1);
   int64_t own[DOP_MAX_BUCKETS]; /* neighbouring chunks' counts share cache lines */
   deal.counts = deal.records ? memcpy(own, shared, counts_bytes) : memset(own, 0, counts_bytes);
   const dop_visit visit = {dims->dim, dims->rank, deal_block, &deal};
@@ -173,7 +188,7 @@ static bool deal_chunk(const void *data, int64_t chunk) {
   }
   /* As it was counted, the chunk ends in each bucket where the next one begins. */
   const int64_t *ends =
-      chunk + 1 < deal.chunks ? shared + deal.grouping->buckets + 1 : deal.begin + 1;
+      chunk + 1 < deal.chunks ? shared + deal.grouping->by.buckets + 1 : deal.begin + 1;
   return good && memcmp(own, ends, counts_bytes) == 0;
 }
 
@@ -213,34 +228,34 @@ static __attribute__((cold)) bool deal_changing_entries(dop_groups *groups, deal
     const int64_t at = dop_dims_offset(dims, DOP_VALUES, record->payload);
     record->payload = deal.carried_bytes ? 0 : at + grouping->values_bias;
     if (deal.carried_bytes) memcpy(&record->payload, deal.values + at, deal.carried_bytes);
-    groups->begin[1 + (record->key < 0 ? grouping->buckets : record->key >> grouping->shift)]++;
+    groups
+        ->begin[1 + (record->key < 0 ? grouping->by.buckets : record->key >> grouping->by.shift)]++;
   }
-  for (int32_t b = 0; b <= grouping->buckets; b++) groups->begin[b + 1] += groups->begin[b];
+  for (int32_t b = 0; b <= grouping->by.buckets; b++) groups->begin[b + 1] += groups->begin[b];
   return true;
 }
 
-bool dop_deal_entries(dop_groups *groups, const dop_grouping *grouping, const dop_queue *queue,
-                      char *scratch, const char *index, const char *values, int64_t carried_bytes) {
-  const int64_t chunks = dop_min(
-      grouping->most_chunks, dop_threads_for(queue, grouping->dims.count / DOP_CPU_GROUP_GRAIN));
-  dealing deal = {grouping,      index,        values,
-                  carried_bytes, chunks,       (int64_t *)(scratch + grouping->counts_at),
-                  NULL,          groups->begin};
+bool dop_deal_entries(dop_groups *groups, const dop_grouping *grouping, int64_t chunks,
+                      const dop_queue *queue, char *scratch, const char *index, const char *values,
+                      int64_t carried_bytes) {
+  const scratch_layout layout = lay_out(&grouping->by, chunks, false);
+  dealing deal = {grouping,           index, values,       carried_bytes, chunks,
+                  (int64_t *)scratch, NULL,  groups->begin};
   if (!dop_run_tasks(queue, chunks, deal_chunk, &deal)) return false;
   int64_t total = 0;
-  for (int32_t bucket = 0; bucket <= grouping->buckets; bucket++) {
+  for (int32_t bucket = 0; bucket <= grouping->by.buckets; bucket++) {
     groups->begin[bucket] = total;
     for (int64_t chunk = 0; chunk < chunks; chunk++) {
-      int64_t *count = &deal.counts[chunk * (grouping->buckets + 1) + bucket];
+      int64_t *count = &deal.counts[chunk * (grouping->by.buckets + 1) + bucket];
       const int64_t before = total;
       total += *count;
       *count = before;
     }
   }
-  groups->begin[grouping->buckets + 1] = total;
+  groups->begin[grouping->by.buckets + 1] = total;
   groups->grouping = grouping;
-  groups->records = deal.records = (dop_record *)(scratch + grouping->records_at);
-  groups->spare = (dop_record *)(scratch + grouping->spare_at);
+  groups->records = deal.records = (dop_record *)(scratch + layout.records_at);
+  groups->spare = (dop_record *)(scratch + layout.spare_at);
   return dop_run_tasks(queue, chunks, deal_chunk, &deal) || deal_changing_entries(groups, deal);
 }
 
@@ -253,7 +268,7 @@ typedef struct bucket_tasks {
 
 static bool take_buckets(const void *data, int64_t task) {
   const bucket_tasks *tasks = data;
-  const int32_t buckets = tasks->groups->grouping->buckets;
+  const int32_t buckets = tasks->groups->grouping->by.buckets;
   const int64_t end = dop_part_begin(buckets, tasks->count, task + 1);
   for (int64_t bucket = dop_part_begin(buckets, tasks->count, task); bucket < end; bucket++) {
     tasks->take(tasks->data, tasks->groups, (int32_t)bucket);
@@ -266,7 +281,7 @@ void dop_for_buckets(const dop_groups *groups, const dop_queue *queue,
                      const void *data) {
   const dop_grouping *grouping = groups->grouping;
   const int64_t wanted = dop_task_count(queue, grouping->dims.count, DOP_CPU_GROUP_GRAIN);
-  const bucket_tasks tasks = {groups, take, data, dop_min(wanted, grouping->buckets)};
+  const bucket_tasks tasks = {groups, take, data, dop_min(wanted, grouping->by.buckets)};
   dop_run_tasks(queue, tasks.count, take_buckets, &tasks);
 }
 
@@ -305,7 +320,7 @@ static __attribute__((nonnull)) void sort_by_digit(dop_record *to, const dop_rec
 }
 
 void dop_sort_bucket(const dop_groups *groups, int32_t bucket) {
-  const int32_t bits = groups->grouping->shift;
+  const int32_t bits = groups->grouping->by.shift;
   const int64_t count = groups->begin[bucket + 1] - groups->begin[bucket];
   dop_record *records = groups->records + groups->begin[bucket];
   if (bits == 0 || count < 2) return;

@@ -20,16 +20,24 @@ typedef struct dop_record {
   int64_t payload;
 } dop_record;
 
-typedef struct dop_grouping {
+/* How the entries of an indexing fall into buckets. */
+typedef struct dop_bucketing {
+  int64_t entries;
   int64_t keys;
   int64_t key_stride;
-  int64_t table_bias;
-  int64_t values_bias;
   int32_t shift;   /* a key's bucket is key >> shift */
   int32_t buckets; /* skipped entries go to one more, after these, with a negative key */
-  int64_t most_chunks;
-  size_t counts_at, records_at, spare_at; /* in the scratch */
-  size_t scratch_bytes;
+} dop_bucketing;
+
+dop_bucketing dop_bucketing_of(const dop_indexing *indexing);
+
+/* The scratch for dealing in this many chunks and, if it `sorts`, for sorting the buckets. */
+size_t dop_grouping_bytes(const dop_bucketing *bucketing, int64_t chunks, bool sorts);
+
+typedef struct dop_grouping {
+  dop_bucketing by;
+  int64_t table_bias;
+  int64_t values_bias;
   dop_resolver resolver;
   dop_dims slots;
   dop_dims dims; /* the lanes, then the walk */
@@ -47,8 +55,9 @@ typedef struct dop_groups {
 
 /* Deals the entries into buckets, each in the entries' order. With `carried_bytes`, 1, 2, 4 or 8,
  * the payload is that much of `values`. False on a bad index. */
-bool dop_deal_entries(dop_groups *groups, const dop_grouping *grouping, const dop_queue *queue,
-                      char *scratch, const char *index, const char *values, int64_t carried_bytes);
+bool dop_deal_entries(dop_groups *groups, const dop_grouping *grouping, int64_t chunks,
+                      const dop_queue *queue, char *scratch, const char *index, const char *values,
+                      int64_t carried_bytes);
 
 /* Calls `take` for each bucket but that of the skipped entries, on the queue's threads. */
 void dop_for_buckets(const dop_groups *groups, const dop_queue *queue,

@@ -13,7 +13,7 @@ static void write_bucket(const void *data, const dop_groups *groups, int32_t buc
   const bucket_loops *loops = data;
   const dop_grouping *grouping = groups->grouping;
   dop_record *records = groups->records + groups->begin[bucket];
-  const dop_lookup lookup = {DOP_INDEX_STRICT, 8, grouping->keys, grouping->key_stride};
+  const dop_lookup lookup = {DOP_INDEX_STRICT, 8, grouping->by.keys, grouping->by.key_stride};
   const dop_access *access = loops->entries->access;
   dop_entries entries = {&lookup, access, loops->entries->table - grouping->table_bias,
                          (const char *)&records->key, (char *)&access->fill};
@@ -25,12 +25,12 @@ static void write_bucket(const void *data, const dop_groups *groups, int32_t buc
   loops->loop(&entries, &block);
 }
 
-bool dop_run_buckets(const dop_sorted *sorted, dop_queue *queue, char *scratch,
+bool dop_run_buckets(const dop_sorted *sorted, int64_t chunks, dop_queue *queue, char *scratch,
                      const dop_entries *entries, dop_block_loop *first_loop, dop_block_loop *loop) {
   dop_queue_note_path(queue, DOP_CPU_PATH_partitioned);
   dop_groups groups;
-  if (!dop_deal_entries(&groups, &sorted->grouping, queue, scratch, entries->index, entries->values,
-                        sorted->row.bytes)) {
+  if (!dop_deal_entries(&groups, &sorted->grouping, chunks, queue, scratch, entries->index,
+                        entries->values, sorted->row.bytes)) {
     return false;
   }
   const bucket_loops loops = {entries, first_loop, loop};

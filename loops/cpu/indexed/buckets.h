@@ -8,7 +8,7 @@
 /* For rows of at most 8 bytes, which travel with their keys. Only deals the entries into buckets,
  * and takes each with `loop`, which is for an i64 index. `first_loop`, if any, goes before it, and
  * has the access's fill as its value. */
-bool dop_run_buckets(const dop_sorted *sorted, dop_queue *queue, char *scratch,
+bool dop_run_buckets(const dop_sorted *sorted, int64_t chunks, dop_queue *queue, char *scratch,
                      const dop_entries *entries, dop_block_loop *first_loop, dop_block_loop *loop);
 
 #endif

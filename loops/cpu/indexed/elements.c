@@ -269,7 +269,7 @@ DOP_INLINE bool has_long_strips(const dop_block *block, element_form form) {
   ELEMENT_LOOP(name##_i32, action, size, 4, type, fold) \
   ELEMENT_LOOP(name##_i64, action, size, 8, type, fold)
 
-#define DEFINE_MOVES(size) \
+#define DEFINE_MOVES(size, unused) \
   ELEMENT_LOOPS(read_##size, READ, size, 0, 0) ELEMENT_LOOPS(write_##size, WRITE, size, 0, 0)
 #define DEFINE_FOLD(type, fold) \
   ELEMENT_LOOPS(fold_##type##_##fold, FOLD, dop_width(DOP_##type), DOP_##type, DOP_FOLD_##fold)
@@ -278,21 +278,21 @@ DOP_INLINE bool has_long_strips(const dop_block *block, element_form form) {
 #define DEFINE_MEAN(type, fold) \
   ELEMENT_LOOPS(mean_##type, MEAN, dop_width(DOP_##type), DOP_##type, DOP_FOLD_##fold)
 
-DOP_WIDTHS(DEFINE_MOVES)
+DOP_ALL_WIDTHS(DEFINE_MOVES, ~)
 DOP_DIRECT_FOLDS(DEFINE_FOLD)
 DOP_TALLIED_FOLDS(DEFINE_TALLY)
 DOP_FLOAT_SUMS(DEFINE_MEAN)
 
-#define LIST_READ(size) {read_##size##_i32, read_##size##_i64},
-#define LIST_WRITE(size) {write_##size##_i32, write_##size##_i64},
+#define LIST_READ(size, unused) {read_##size##_i32, read_##size##_i64},
+#define LIST_WRITE(size, unused) {write_##size##_i32, write_##size##_i64},
 #define LIST_FOLD(type, fold) \
   [DOP_FOLD_##type##_##fold] = {fold_##type##_##fold##_i32, fold_##type##_##fold##_i64},
 #define LIST_TALLY(type, fold) \
   [DOP_FOLD_##type##_##fold] = {tally_##type##_##fold##_i32, tally_##type##_##fold##_i64},
 #define LIST_MEAN(type, fold) [DOP_FOLD_##type##_##fold] = {mean_##type##_i32, mean_##type##_i64},
 
-const dop_element_loop_table dop_element_loops = {.read = {DOP_WIDTHS(LIST_READ)},
-                                                  .write = {DOP_WIDTHS(LIST_WRITE)},
+const dop_element_loop_table dop_element_loops = {.read = {DOP_ALL_WIDTHS(LIST_READ, ~)},
+                                                  .write = {DOP_ALL_WIDTHS(LIST_WRITE, ~)},
                                                   .fold = {DOP_DIRECT_FOLDS(LIST_FOLD)},
                                                   .tally = {DOP_TALLIED_FOLDS(LIST_TALLY)},
                                                   .mean = {DOP_FLOAT_SUMS(LIST_MEAN)}};

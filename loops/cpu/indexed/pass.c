@@ -110,10 +110,11 @@ static void choose_prefetch(dop_pass *pass) {
 void dop_pass_prepare(dop_pass *pass, const dop_indexing *indexing, dop_pass_kind kind,
                       const dop_reduction *reduction) {
   dop_dims row = indexing->row;
-  int64_t run = dop_width(indexing->dtype);
-  if (kind != DOP_PASS_TALLY) {
-    run = dop_dims_take_run(&row, DOP_TABLE, kind == DOP_PASS_FILL ? DOP_TABLE : DOP_VALUES, run);
-  }
+  const int64_t width = dop_width(indexing->dtype);
+  pass->contiguous_bytes =
+      dop_dims_take_run(&row, DOP_TABLE, kind == DOP_PASS_FILL ? DOP_TABLE : DOP_VALUES, width);
+  const int64_t run = kind == DOP_PASS_TALLY ? width : pass->contiguous_bytes;
+  if (kind == DOP_PASS_TALLY) row = indexing->row;
   pass->kind = kind;
   pass->access.run_bytes = run;
   if (reduction) pass->access.reduction = *reduction;

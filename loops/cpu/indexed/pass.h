@@ -16,6 +16,11 @@ typedef enum dop_pass_kind {
   DOP_PASS_TALLY /* into cells, so it must be staged; a run is one element */
 } dop_pass_kind;
 
+static inline dop_pass_kind dop_pass_kind_for(const dop_reduction *reduction) {
+  const bool wide_total = dop_is_half(reduction->type) && reduction->fold != DOP_FOLD_MAX;
+  return wide_total || reduction->mean ? DOP_PASS_TALLY : DOP_PASS_FOLD;
+}
+
 typedef struct dop_pass {
   dop_pass_kind kind;
   dop_cpu_path path;
@@ -25,8 +30,9 @@ typedef struct dop_pass {
   bool listed;
   bool by_lane; /* else the dimensions are in the values' order, and are cut anywhere */
   int64_t grain;
-  int64_t run_parts; /* the most that a run is worth cutting into */
-  int64_t lane_span; /* the bytes between a lane's first and last slots */
+  int64_t contiguous_bytes; /* of a row, which is the run but in a TALLY */
+  int64_t run_parts;        /* the most that a run is worth cutting into */
+  int64_t lane_span;        /* the bytes between a lane's first and last slots */
   /* By lane, the dimensions are `lanes` lanes, then the walk, then `across` adjacent lanes. */
   int64_t lanes;
   int64_t steps;

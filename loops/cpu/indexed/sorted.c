@@ -38,7 +38,8 @@ static int64_t share_begin(const sorted_tasks *tasks, int64_t share) {
 }
 
 static dop_segment segment_of(const sorted_tasks *tasks, int64_t first, int64_t last) {
-  return (dop_segment){tasks->records[first].key * tasks->sorted->grouping.key_stride, first, last};
+  return (dop_segment){tasks->records[first].key * tasks->sorted->grouping.by.key_stride, first,
+                       last};
 }
 
 static void take_segments(const sorted_tasks *tasks, const dop_segment *list, int64_t count,
@@ -95,15 +96,16 @@ static void sort_bucket(const void *data, const dop_groups *groups, int32_t buck
   dop_sort_bucket(groups, bucket);
 }
 
-bool dop_run_sorted(const dop_sorted *sorted, dop_queue *queue, char *scratch,
+bool dop_run_sorted(const dop_sorted *sorted, int64_t chunks, dop_queue *queue, char *scratch,
                     const dop_entries *entries, const dop_reduction *reduction) {
   const dop_grouping *grouping = &sorted->grouping;
   const dop_segment_row *row = &sorted->row;
   dop_queue_note_path(queue, DOP_CPU_PATH_grouped);
   dop_groups groups;
-  if (!dop_deal_entries(&groups, grouping, queue, scratch, entries->index, NULL, 0)) return false;
+  if (!dop_deal_entries(&groups, grouping, chunks, queue, scratch, entries->index, NULL, 0))
+    return false;
   dop_for_buckets(&groups, queue, sort_bucket, NULL);
-  const int64_t count = groups.begin[grouping->buckets];
+  const int64_t count = groups.begin[grouping->by.buckets];
   if (count == 0) return true;
 
   const int64_t wanted = dop_row_task_count(queue, row, count);

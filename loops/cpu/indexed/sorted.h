@@ -14,7 +14,7 @@ typedef struct dop_sorted {
 void dop_sorted_prepare(dop_sorted *sorted, const dop_indexing *indexing);
 
 /* Sorts the entries, and gives each destination its own to reduce. */
-bool dop_run_sorted(const dop_sorted *sorted, dop_queue *queue, char *scratch,
+bool dop_run_sorted(const dop_sorted *sorted, int64_t chunks, dop_queue *queue, char *scratch,
                     const dop_entries *entries, const dop_reduction *reduction);
 
 #endif

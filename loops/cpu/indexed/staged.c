@@ -5,47 +5,12 @@
 #include "loops/copying.h"
 #include "loops/cpu/reduce/fold.h"
 
-static bool packing_pays(const dop_pass *pass) {
-  return pass->element_loop && pass->tile < pass->across &&
-         2 * pass->steps >= pass->lookup.extent &&
-         dop_columns_of(&pass->dims)->stride[DOP_TABLE] == pass->access.run_bytes;
-}
-
-void dop_staging_prepare(dop_staging *staging, const dop_pass *pass, const dop_indexing *indexing) {
-  const bool tally = pass->kind == DOP_PASS_TALLY;
-  const int64_t cell_bytes =
-      tally ? dop_cell_bytes(pass->access.reduction.mean) : pass->access.run_bytes;
-  const int64_t slots = indexing->slots.count;
-  const int64_t entries = dop_min(indexing->lanes.count * indexing->walk.count, INT64_MAX / 1024);
-  const int64_t listed_bytes =
-      tally && slots > pass->steps ? dop_ceil_div(8 * pass->steps, dop_max(slots, 1)) : 0;
-  const int64_t most_cells =
-      (32 * entries + dop_min(256 * entries, DOP_CPU_SPARE_BYTES)) / (cell_bytes + listed_bytes);
-  *staging = (dop_staging){0};
-  if (pass->listed || pass->steps > UINT32_MAX || slots == 0 || slots > most_cells ||
-      !(tally || packing_pays(pass)))
-    return;
-
-  int64_t tile = pass->tile;
-  if (tally) {
-    const int64_t cached = DOP_CPU_CACHE_BYTES / cell_bytes / slots;
-    tile = dop_min(pass->across, dop_max(cached, DOP_CPU_LINE_BYTES / pass->access.run_bytes));
-  }
-  tile = dop_min(tile, most_cells / slots);
-  const bool sparse = tally && slots > pass->steps;
-  const int64_t useful =
-      dop_min(dop_max(pass->dims.count / pass->grain, 1), pass->lanes * pass->across);
-  const size_t list_at = dop_round_up(slots * tile * cell_bytes, DOP_CPU_LINE_BYTES);
-  *staging = (dop_staging){
-      .pass = pass,
-      .cell_bytes = cell_bytes,
-      .tile = tile,
-      .sparse = sparse,
-      .most_workers = dop_min(dop_min(most_cells / (slots * tile), useful), DOP_CPU_MAX_WORKERS),
-      .list_at = list_at,
-      .worker_bytes = list_at + dop_round_up(sparse * pass->steps * tile * sizeof(int64_t),
-                                             DOP_CPU_LINE_BYTES)};
-  dop_workspace_add(&staging->scratch_bytes, staging->most_workers, staging->worker_bytes);
+dop_staging dop_staging_of(const dop_pass *pass, int64_t tile, bool sparse) {
+  dop_staging staging = {pass, dop_cell_bytes_of(pass), tile, sparse, 0, 0};
+  dop_workspace_add(&staging.worker_bytes, pass->lookup.extent, tile * staging.cell_bytes);
+  staging.list_at =
+      dop_workspace_add(&staging.worker_bytes, sparse ? pass->steps : 0, tile * sizeof(int64_t));
+  return staging;
 }
 
 typedef enum tile_stage { OPEN, CLOSE } tile_stage;
@@ -151,12 +116,11 @@ static bool open_or_close_tile(const void *data, const dop_block *block) {
   const tile_cells *tile = data;
   const dop_pass *pass = tile->staging->pass;
   bool good = true;
-  switch (pass->kind == DOP_PASS_TALLY ? pass->access.reduction.type : 0) {
-    case DOP_F16: good = sweep_for_stage(tile, block, DOP_F16); break;
-    case DOP_BF16: good = sweep_for_stage(tile, block, DOP_BF16); break;
-    case DOP_F32: good = sweep_for_stage(tile, block, DOP_F32); break;
-    case DOP_F64: good = sweep_for_stage(tile, block, DOP_F64); break;
-    default: pack_or_unpack(tile, block);
+  if (pass->kind == DOP_PASS_TALLY) {
+    DOP_DISPATCH_DTYPE_OR(DOP_FLOAT_TYPES, pass->access.reduction.type, T, __builtin_unreachable(),
+                          good = sweep_for_stage(tile, block, T_dtype));
+  } else {
+    pack_or_unpack(tile, block);
   }
   return good && tile->listed; /* a sweep of every slot needs only the tile's first block */
 }
@@ -227,20 +191,17 @@ static bool take_tiles(const void *data, int64_t worker) {
   return true;
 }
 
-bool dop_run_staged(const dop_staging *staging, dop_queue *queue, char *scratch, char *table,
-                    const char *index, const void *values) {
+bool dop_run_staged(const dop_staging *staging, int64_t threads, dop_queue *queue, char *scratch,
+                    const dop_entries *operands) {
   const dop_pass *pass = staging->pass;
   const bool tally = pass->kind == DOP_PASS_TALLY;
-  const int64_t threads =
-      staging->most_workers > 1
-          ? dop_min(staging->most_workers, dop_threads_for(queue, pass->dims.count / pass->grain))
-          : 1;
   const int64_t width = dop_tile_width(pass, staging->tile, threads);
   dop_access access = pass->access;
   access.sweep = 0;
   access.ahead = staging->worker_bytes >= DOP_CPU_FAR_BYTES ? DOP_CPU_AHEAD_ROWS : 0;
-  const dop_entries entries = {&pass->lookup, &access, table, index,
-                               (char *)(pass->kind == DOP_PASS_FILL ? &access.fill : values)};
+  const dop_entries entries = {
+      &pass->lookup, &access, operands->table, operands->index,
+      pass->kind == DOP_PASS_FILL ? (char *)&access.fill : operands->values};
   _Atomic int64_t next_tile = 0;
   const tile_workers workers = {.cells = {.staging = staging,
                                           .loops = dop_loops_for(queue),

@@ -6,24 +6,34 @@
 
 #include "loops/cpu/indexed/pass.h"
 
+DOP_INLINE int64_t dop_cell_bytes_of(const dop_pass *pass) {
+  return pass->kind == DOP_PASS_TALLY ? dop_cell_bytes(pass->access.reduction.mean)
+                                      : pass->access.run_bytes;
+}
+
+/* Whether a lane has more slots than steps. */
+DOP_INLINE bool dop_is_sparse_tally(const dop_pass *pass) {
+  return pass->kind == DOP_PASS_TALLY && pass->lookup.extent > pass->steps;
+}
+
+/* One worker's stand-in. */
 typedef struct dop_staging {
-  const dop_pass *pass; /* NULL if the pass is not staged */
+  const dop_pass *pass;
   int64_t cell_bytes;
   int64_t tile; /* in place of the pass's */
   /* Only the cells that the index names are opened and closed. Their slots are listed as they are
    * opened, since an index that changed in between would close a cell of stale bytes. */
   bool sparse;
-  int64_t most_workers;
-  size_t list_at; /* in a worker's bytes */
-  size_t worker_bytes;
-  size_t scratch_bytes;
+  size_t list_at;
+  size_t worker_bytes; /* SIZE_MAX if they are beyond counting */
 } dop_staging;
 
-/* Stages a TALLY if its cells are in proportion to the index, and any other pass if that pays. */
-void dop_staging_prepare(dop_staging *staging, const dop_pass *pass, const dop_indexing *indexing);
+/* For a pass that is not listed. */
+dop_staging dop_staging_of(const dop_pass *pass, int64_t tile, bool sparse);
 
-/* False on a bad index, by when other tiles may have been written. */
-bool dop_run_staged(const dop_staging *staging, dop_queue *queue, char *scratch, char *table,
-                    const char *index, const void *values);
+/* Of `operands` it takes the three addresses. False on a bad index, by when other tiles may have
+ * been written. */
+bool dop_run_staged(const dop_staging *staging, int64_t threads, dop_queue *queue, char *scratch,
+                    const dop_entries *operands);
 
 #endif

@@ -6,22 +6,17 @@
 
 #include "loops/cpu/indexed/pass.h"
 
-typedef struct dop_unordered {
-  const dop_pass *pass;
-  int64_t table_bytes;
-  int64_t most_workers; /* below 2 if they do not pay */
-  size_t worker_bytes;
-} dop_unordered;
+/* What each worker takes of the scratch. */
+static inline size_t dop_own_table_bytes(int64_t table_bytes) {
+  return dop_round_up(table_bytes, DOP_WORKSPACE_ALIGNMENT);
+}
 
-/* For a FOLD, whose fill is the identity, into a table that is `table_bytes` contiguous bytes. */
-void dop_unordered_prepare(dop_unordered *unordered, const dop_pass *pass, int64_t table_bytes,
-                           int64_t indices);
+/* A table that holds a NaN cannot take this route: it would lose its payload in the merge. */
+bool dop_has_nan(const char *table, int64_t bytes, dop_dtype type);
 
-/* False if the table holds a NaN, which would lose its payload even if no entry named it. */
-bool dop_unordered_suit(const dop_unordered *unordered, const char *table);
-
-/* False on a bad index, before the table is written. */
-bool dop_run_unordered(const dop_unordered *unordered, dop_queue *queue, char *scratch,
-                       const dop_entries *entries);
+/* For a FOLD, whose fill is the identity, into a table that is `table_bytes` contiguous bytes.
+ * False on a bad index, before the table is written. */
+bool dop_run_unordered(const dop_pass *pass, int64_t table_bytes, int64_t workers, dop_queue *queue,
+                       char *scratch, const dop_entries *entries);
 
 #endif

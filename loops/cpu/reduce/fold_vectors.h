@@ -22,35 +22,25 @@ DOP_INLINE vector unordered(vector a, vector b, dop_dtype type) {
 #endif
 }
 
-DOP_INLINE vector greater(vector a, vector b, dop_dtype type) {
-  switch (dop_total_type(type)) {
-    case DOP_U8: return (vector)(a > b);
-    case DOP_U16: return (vector)((vector_u16)a > (vector_u16)b);
-    case DOP_U32: return (vector)((vector_u32)a > (vector_u32)b);
-    case DOP_U64: return (vector)((vector_u64)a > (vector_u64)b);
-    case DOP_F32: return (vector)((vector_f32)a > (vector_f32)b);
-    default: return (vector)((vector_f64)a > (vector_f64)b);
-  }
-}
+/* Runs the body with `numbers` as a vector of the type's totals. */
+#define TOTAL_TYPES(X, ...) DOP_UNSIGNED_TYPES(X, __VA_ARGS__) DOP_WIDE_FLOAT_TYPES(X, __VA_ARGS__)
+#define WITH_NUMBERS(type, ...)                                                        \
+  DOP_DISPATCH_DTYPE_OR(TOTAL_TYPES, dop_total_type(type), T, __builtin_unreachable(), \
+                        typedef T numbers __attribute__((vector_size(VECTOR_BYTES)));  \
+                        __VA_ARGS__)
 
-#define ARITHMETIC(numbers, a, b, fold)                           \
-  (vector)((fold) == DOP_FOLD_ADD   ? (numbers)(a) + (numbers)(b) \
-           : (fold) == DOP_FOLD_MUL ? (numbers)(a) * (numbers)(b) \
-                                    : (numbers)(a) / (numbers)(b))
+DOP_INLINE vector greater(vector a, vector b, dop_dtype type) {
+  WITH_NUMBERS(type, return (vector)((numbers)a > (numbers)b));
+}
 
 DOP_INLINE vector fold_vectors(vector a, vector b, dop_dtype type, dop_fold fold) {
   if (fold == DOP_FOLD_MAX) {
     if (!dop_is_float(type)) return select_bits(greater(a, b, type), a, b);
     return ((a | greater(b, a, type)) & (b | greater(a, b, type))) | unordered(a, b, type);
   }
-  switch (dop_total_type(type)) {
-    case DOP_U8: return ARITHMETIC(vector, a, b, fold);
-    case DOP_U16: return ARITHMETIC(vector_u16, a, b, fold);
-    case DOP_U32: return ARITHMETIC(vector_u32, a, b, fold);
-    case DOP_U64: return ARITHMETIC(vector_u64, a, b, fold);
-    case DOP_F32: return ARITHMETIC(vector_f32, a, b, fold);
-    default: return ARITHMETIC(vector_f64, a, b, fold);
-  }
+  WITH_NUMBERS(type, return (vector)(fold == DOP_FOLD_ADD   ? (numbers)a + (numbers)b
+                                     : fold == DOP_FOLD_MUL ? (numbers)a * (numbers)b
+                                                            : (numbers)a / (numbers)b));
 }
 
 DOP_INLINE totals fold_totals(totals a, totals b, dop_dtype type, dop_fold fold) {

@@ -13,10 +13,21 @@ void dop_segment_row_prepare(dop_segment_row *row, const dop_dims *dims, int32_t
 
 void dop_pace_terms(dop_terms *terms, const dop_segment_row *row) {
   const int64_t bytes = dop_min(row->run_bytes, DOP_CPU_SEGMENT_BYTES);
-  terms->batch = dop_min(dop_max(DOP_CPU_BATCH_BYTES / bytes, 4), DOP_CPU_BATCH_TERMS);
+  terms->batch =
+      dop_min(dop_max(DOP_CPU_BATCH_BYTES / bytes, DOP_CPU_LEAST_BATCH_TERMS), DOP_CPU_BATCH_TERMS);
   terms->ahead = dop_max(dop_min(terms->batch, DOP_CPU_BATCH_TERMS / 2), dop_rows_ahead(bytes));
   terms->segments_ahead = dop_ceil_div(dop_rows_ahead(bytes), 2);
   terms->line_terms = dop_max(DOP_CPU_LINE_BYTES / dop_max(dop_abs(terms->index_step), 1), 1);
+}
+
+/* On AMD cores, one prefetch often fails to bring all of a row from memory. On Intel's, a second
+ * only costs time. */
+static dop_twice twice_on(const dop_queue *queue) {
+  if (queue->tuning != DOP_TWICE_AS_SUITS_THE_CPU) return (dop_twice)queue->tuning;
+#ifdef __x86_64__
+  if (__builtin_cpu_is("amd")) return DOP_TWICE_FROM_LARGE;
+#endif
+  return DOP_TWICE_NEVER;
 }
 
 /* It does nothing for narrower or wider rows, and slows those that the caches hold. */
@@ -31,7 +42,7 @@ static bool second_prefetch_pays(const dop_segment_row *row, int64_t source_rows
 
 void dop_pace_far_terms(dop_terms *terms, const dop_segment_row *row, int64_t source_rows,
                         dop_queue *queue) {
-  if (!second_prefetch_pays(row, source_rows, queue->twice)) return;
+  if (!second_prefetch_pays(row, source_rows, twice_on(queue))) return;
   dop_queue_note_path(queue, DOP_CPU_PATH_prefetch_twice);
   terms->again = terms->ahead / 2;
   terms->ahead += terms->again;
