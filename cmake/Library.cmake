@@ -7,12 +7,19 @@ if(DECLOPS_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "runtime/cuda_absent\\.c$")
 endif()
 
+# Each ops/declarable/NAME.c defines the built-in op NAME.
+file(GLOB built_ins CONFIGURE_DEPENDS
+  RELATIVE ${PROJECT_SOURCE_DIR}/ops/declarable ops/declarable/*.c)
+list(TRANSFORM built_ins REPLACE "(.*)\\.c$" "X(\\1)")
+list(JOIN built_ins " " built_ins)
+file(CONFIGURE OUTPUT generated/built_in_list.h CONTENT "#define DOP_BUILT_INS(X) ${built_ins}\n")
+
 add_library(declops_objects OBJECT ${sources})
 declops_target_defaults(declops_objects)
 set_target_properties(declops_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
 target_include_directories(declops_objects PRIVATE
-  ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(declops_objects PRIVATE DOP_HAS_CUDA=$<BOOL:${DECLOPS_HAS_CUDA}>)
 # Loops read the caller's memory through types of the right width, whatever it was written as.
 target_compile_options(declops_objects PRIVATE

@@ -51,7 +51,7 @@ static dop_status check_contents(const dop_attribute_schema *attribute, dop_valu
     if (!value->string) return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%s is NULL", attribute->name);
     if (attribute->choices) return choose(attribute, value, error);
   }
-  if (value->type == DOP_VALUE_INTS) {
+  if (dop_is_list(value->type)) {
     if (value->count < 0 || value->count > DOP_MAX_OPERANDS) {
       return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%s has %" PRId64 " values; 0 to %d are allowed",
                       attribute->name, value->count, DOP_MAX_OPERANDS);
@@ -67,7 +67,7 @@ dop_status dop_attribute_convert(const dop_attribute_schema *attribute, dop_valu
                                  dop_error *error) {
   static const char *const type_names[] = {
       "nothing",          "a bool",   "an integer",         "an integer", "a float",
-      "a complex number", "a string", "a list of integers", "a number"};
+      "a complex number", "a string", "a list of integers", "a number",   "a list of floats"};
   const dop_value_type wanted = attribute->type;
   const dop_value_type given = value->type;
   if (wanted == DOP_VALUE_SCALAR && given >= DOP_VALUE_BOOL && given <= DOP_VALUE_COMPLEX) {
@@ -78,6 +78,8 @@ dop_status dop_attribute_convert(const dop_attribute_schema *attribute, dop_valu
     return DOP_FAIL(error, DOP_ERROR_VALUE, "%s is %" PRIu64 ", which i64 cannot hold",
                     attribute->name, value->unsigned_integer);
   }
+  if (wanted == DOP_VALUE_FLOATS && given == DOP_VALUE_INTS)
+    return check_contents(attribute, value, error);
   if (wanted == DOP_VALUE_FLOAT && (given == DOP_VALUE_INT || given == DOP_VALUE_UINT)) {
     *value = (dop_value){.real = (double)value->integer + (double)value->unsigned_integer};
   } else if (wanted != given && !(wanted == DOP_VALUE_BOOL && given == DOP_VALUE_INT)) {

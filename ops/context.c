@@ -1,5 +1,7 @@
 #include "ops/context.h"
 
+#include "ops/signature.h"
+
 /* A reset keeps up to this much for the next call, which is often like the last. */
 #define MOST_IDLE_BYTES ((size_t)1 << 20)
 
@@ -47,9 +49,9 @@ static size_t held_bytes(const dop_context *context) {
 }
 
 static void forget_call(dop_context *context) {
-  context->given = context->refused = 0;
-  context->inputs.count = context->inputs.wanted = 0;
-  context->outputs.count = context->outputs.wanted = 0;
+  context->given = context->spanned = context->refused = 0;
+  context->inputs.count = context->inputs.spanned = context->inputs.wanted = 0;
+  context->outputs.count = context->outputs.spanned = context->outputs.wanted = 0;
   context->pool.count = 0;
   context->kept.status = DOP_OK;
 }
@@ -138,17 +140,18 @@ static __attribute__((cold)) dop_status repeat_refusal(const dop_context *contex
 
 static dop_status join_spans(dop_context *context, bool with_outputs, dop_key *key,
                              dop_error *error) {
-  enum { FIXED_WORDS = 4 };
+  enum { FIXED_WORDS = 5 };
   if (DOP_UNLIKELY(context->refused)) return repeat_refusal(context, error);
   dop_words *signature = &context->signature;
   DOP_TRY(dop_words_reserve(signature, context->pool.count + FIXED_WORDS, context->engine->runtime,
                             error));
   int64_t *end = signature->words;
   *end++ = (int64_t)(uintptr_t)context->op;
-  *end++ = context->given;
-  for (uint32_t left = context->given; left; left &= left - 1) {
+  *end++ = (int64_t)context->given;
+  for (uint32_t left = (uint32_t)context->given; left; left &= left - 1) {
     end = append_span(end, context, context->attributes[__builtin_ctz(left)]);
   }
+  if (DOP_UNLIKELY(context->given & DOP_LIMIT_IS_GIVEN)) *end++ = (int64_t)context->workspace_limit;
   DOP_TRY(append_operands(&end, context, false, error));
   DOP_TRY(with_outputs ? append_operands(&end, context, true, error)
                        : check_refused_outputs(context, error));
@@ -190,6 +193,12 @@ dop_status dop_context_infer(dop_context *context, const dop_tensor **outputs,
   *outputs = context->inferred->inferred;
   *output_count = context->inferred->inferred_count;
   return DOP_OK;
+}
+
+const int64_t *dop_context_inferred_shape_info(const dop_context *context, int32_t position) {
+  const dop_owned_node *node = context ? context->inferred : NULL;
+  const bool exists = node && position >= 0 && position < node->inferred_count;
+  return exists ? dop_shape_info_of(&node->inferred[position]) : NULL;
 }
 
 static dop_status update_plan(dop_context *context, dop_error *error) {

@@ -25,7 +25,8 @@ typedef struct dop_words {
 typedef struct dop_operands {
   void **data;
   dop_span *spans;
-  int32_t count; /* one past the last that is set */
+  int32_t count;   /* one past the last that is set */
+  int32_t spanned; /* so many spans are valid, and keep their room when they are unset */
   int32_t capacity;
   int32_t wanted; /* one past the last whose setter failed */
   void *inline_data[DOP_INLINE_OPERANDS];
@@ -39,8 +40,10 @@ struct dop_context {
   const dop_registered_op *op;
   dop_plan *plan;           /* of the last run */
   dop_owned_node *inferred; /* of the last inference */
-  uint32_t given;           /* a bit for each attribute; only their spans are valid */
+  uint64_t given;           /* a bit for each attribute, and DOP_LIMIT_IS_GIVEN */
+  uint64_t spanned; /* a bit for each attribute whose span is valid, though it may be unset */
   uint64_t refused; /* a bit for each attribute whose last setter failed, and DOP_UNMENDABLE */
+  size_t workspace_limit; /* if it is given */
   dop_operands inputs;
   dop_operands outputs;
   dop_words pool;

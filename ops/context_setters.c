@@ -55,10 +55,11 @@ static dop_status store_attribute(dop_context *context, int32_t position, dop_va
   context->refused |= (uint64_t)1 << position;
   DOP_TRY(dop_attribute_convert(attribute, value, error));
   dop_span *span = &context->attributes[position];
-  if (!(context->given >> position & 1)) *span = (dop_span){0};
+  if (!(context->spanned >> position & 1)) *span = (dop_span){0};
+  context->spanned |= (uint64_t)1 << position;
   DOP_TRY(resize_span(context, span, dop_attribute_words(attribute, value), error));
   dop_write_attribute(context->pool.words + span->start, span->count, attribute, value);
-  context->given |= 1U << position;
+  context->given |= (uint64_t)1 << position;
   context->refused &= ~((uint64_t)1 << position);
   return DOP_OK;
 }
@@ -109,6 +110,50 @@ void dop_context_set_ints(dop_context *context, const char *name, const int64_t 
                 &(dop_value){.type = DOP_VALUE_INTS, .ints = values, .count = count});
 }
 
+void dop_context_set_floats(dop_context *context, const char *name, const double *values,
+                            int64_t count) {
+  set_attribute(context, name,
+                &(dop_value){.type = DOP_VALUE_FLOATS, .floats = values, .count = count});
+}
+
+void dop_context_unset_attribute(dop_context *context, const char *name) {
+  if (!context) return;
+  const int32_t position = dop_attribute_position(&context->op->schema, name);
+  if (position < 0) {
+    refuse_name(context, name);
+  } else {
+    context->given &= ~((uint64_t)1 << position);
+    context->refused &= ~((uint64_t)1 << position);
+  }
+}
+
+void dop_context_set_value(dop_context *context, const char *name, const dop_value *value) {
+  switch (value ? value->type : DOP_VALUE_SCALAR) {
+    case DOP_VALUE_NONE: dop_context_unset_attribute(context, name); break;
+    case DOP_VALUE_BOOL: dop_context_set_bool(context, name, value->integer != 0); break;
+    case DOP_VALUE_INT: dop_context_set_int(context, name, value->integer); break;
+    case DOP_VALUE_UINT: dop_context_set_uint(context, name, value->unsigned_integer); break;
+    case DOP_VALUE_FLOAT: dop_context_set_float(context, name, value->real); break;
+    case DOP_VALUE_COMPLEX:
+      dop_context_set_complex(context, name, value->real, value->imaginary);
+      break;
+    case DOP_VALUE_STRING: dop_context_set_string(context, name, value->string); break;
+    case DOP_VALUE_INTS: dop_context_set_ints(context, name, value->ints, value->count); break;
+    case DOP_VALUE_FLOATS:
+      dop_context_set_floats(context, name, value->floats, value->count);
+      break;
+    /* No attribute takes this, so it is refused as any value of the wrong type is. */
+    default: set_attribute(context, name, &(dop_value){.type = DOP_VALUE_NONE});
+  }
+}
+
+void dop_context_set_workspace_limit(dop_context *context, size_t bytes) {
+  if (!context) return;
+  context->workspace_limit = bytes;
+  context->given &= ~DOP_LIMIT_IS_GIVEN;
+  if (bytes != SIZE_MAX) context->given |= DOP_LIMIT_IS_GIVEN;
+}
+
 static dop_status grow_operands(dop_operands *operands, int32_t count, dop_runtime *runtime,
                                 dop_error *error) {
   const size_t capacity = (size_t)dop_max(count, 2 * (int64_t)operands->capacity);
@@ -116,7 +161,7 @@ static dop_status grow_operands(dop_operands *operands, int32_t count, dop_runti
   if (!data) return DOP_ERROR_MEMORY;
   dop_span *spans = (dop_span *)(data + capacity);
   memcpy(data, operands->data, (size_t)operands->count * sizeof(void *));
-  memcpy(spans, operands->spans, (size_t)operands->count * sizeof *spans);
+  memcpy(spans, operands->spans, (size_t)operands->spanned * sizeof *spans);
   if (operands->data != operands->inline_data) dop_free(runtime, operands->data);
   operands->data = data;
   operands->spans = spans;
@@ -145,11 +190,11 @@ DOP_INLINE dop_status store_operand(dop_context *context, bool output, int32_t p
   if (position >= operands->capacity) {
     DOP_TRY(grow_operands(operands, position + 1, context->engine->runtime, error));
   }
-  dop_span span = position < operands->count ? operands->spans[position] : (dop_span){0};
+  dop_span span = position < operands->spanned ? operands->spans[position] : (dop_span){0};
   DOP_TRY(resize_span(context, &span, dop_operand_words(tensor->rank), error));
   dop_write_operand(context->pool.words + span.start, tensor);
   if (byte_strides) dop_settle_byte_strides(context->pool.words + span.start, tensor);
-  while (operands->count < position) operands->spans[operands->count++] = (dop_span){0};
+  while (operands->spanned <= position) operands->spans[operands->spanned++] = (dop_span){0};
   operands->count = (int32_t)dop_max(operands->count, position + 1);
   operands->spans[position] = span;
   /* An offset from NULL stays NULL, so that the run refuses it. */
@@ -199,4 +244,23 @@ void dop_context_set_byte_strided_input(dop_context *context, int32_t position,
 void dop_context_set_byte_strided_output(dop_context *context, int32_t position,
                                          const dop_tensor *tensor) {
   set_operand(context, true, position, tensor, true);
+}
+
+static void unset_operands(dop_context *context, bool outputs, int32_t first) {
+  if (!context) return;
+  if (first < 0) {
+    leave_unset(context, outputs, first);
+    return;
+  }
+  dop_operands *operands = outputs ? &context->outputs : &context->inputs;
+  while (operands->count > first) operands->spans[--operands->count].count = 0;
+  operands->wanted = (int32_t)dop_min(operands->wanted, first);
+}
+
+void dop_context_unset_inputs(dop_context *context, int32_t first) {
+  unset_operands(context, false, first);
+}
+
+void dop_context_unset_outputs(dop_context *context, int32_t first) {
+  unset_operands(context, true, first);
 }

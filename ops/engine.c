@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "ops/declarable/built_ins.h"
+#include "built_in_list.h" /* DOP_BUILT_INS, which the build lists from ops/declarable */
 #include "runtime/device.h"
 #include "runtime/parallel.h"
 #include "runtime/queue.h"
@@ -12,6 +12,9 @@
 #define DEFAULT_CACHE_BYTES ((size_t)16 << 20)
 #define TEXT_OF(number) #number
 #define VERSION_TEXT(major, minor, patch) TEXT_OF(major) "." TEXT_OF(minor) "." TEXT_OF(patch)
+
+#define DECLARE_BUILT_IN(name) extern const dop_op dop_op_##name;
+DOP_BUILT_INS(DECLARE_BUILT_IN)
 
 const char *dop_version(void) {
   return VERSION_TEXT(DOP_VERSION_MAJOR, DOP_VERSION_MINOR, DOP_VERSION_PATCH);
@@ -28,6 +31,7 @@ static dop_status fill_engine(dop_engine *engine, const dop_engine_options *opti
   static const dop_op *const built_ins[] = {DOP_BUILT_INS(ADDRESS_OF)};
   DOP_TRY(make_cache(engine->runtime, options->tad_cache_bytes, &engine->tad_packs, error));
   DOP_TRY(make_cache(engine->runtime, options->plan_cache_bytes, &engine->plans, error));
+  DOP_TRY(dop_tracer_create(engine->runtime, &engine->tracer, error));
   for (int32_t i = 0; i < DOP_COUNT_OF(built_ins); i++) {
     DOP_TRY(dop_engine_register_op(engine, built_ins[i], error));
   }
@@ -83,6 +87,10 @@ void dop_engine_set_threads(dop_engine *engine, int32_t threads) {
 
 int32_t dop_engine_threads(const dop_engine *engine) {
   return engine ? dop_threads_in_force(engine->runtime) : 0;
+}
+
+void dop_engine_set_trace_hook(dop_engine *engine, dop_trace_hook *hook, void *user_data) {
+  if (engine) dop_tracer_set(engine->tracer, hook, user_data);
 }
 
 dop_status dop_engine_cache_stats(dop_engine *engine, dop_cache_kind cache, dop_cache_stats *stats,

@@ -3,6 +3,7 @@
 #define DOP_OPS_ENGINE_H
 
 #include "ops/registry.h"
+#include "ops/trace.h"
 #include "runtime/cache.h"
 
 struct dop_engine {
@@ -10,6 +11,7 @@ struct dop_engine {
   dop_runtime *runtime;
   dop_cache *tad_packs;
   dop_cache *plans;
+  dop_tracer *tracer;
   dop_registry registry;
 };
 

@@ -29,6 +29,8 @@ static dop_status read_attributes(dop_owned_node *owned, dop_error *error) {
       values[i] = attribute->default_value;
     }
   }
+  owned->node.workspace_limit =
+      given & DOP_LIMIT_IS_GIVEN ? (size_t)dop_read_word(owned) : SIZE_MAX;
   return DOP_OK;
 }
 
@@ -46,7 +48,10 @@ static dop_status validate_and_infer(dop_owned_node *owned, dop_key signature, d
   DOP_TRY(op->infer(&owned->node, error));
   owned->inferring = false;
   const dop_operand_list list = dop_operands_of(op->schema, true);
-  if (owned->inferred_count >= list.count - dop_is_variadic(list)) return DOP_OK;
+  if (owned->inferred_count >= list.count - dop_is_variadic(list) ||
+      dop_are_enough(list, owned->inferred_count)) {
+    return DOP_OK;
+  }
   return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "infer gave %d outputs, and the schema has %d",
                   owned->inferred_count, list.count);
 }
@@ -58,7 +63,6 @@ dop_status dop_node_infer(dop_engine *engine, const dop_registered_op *op, dop_k
   if (!owned) return DOP_ERROR_MEMORY;
   owned->node.schema = &op->schema;
   owned->node.user_data = op->op.user_data;
-  owned->node.workspace_limit = SIZE_MAX;
   owned->op = op;
   owned->arena = arena;
   owned->tad_packs = engine->tad_packs;
@@ -72,6 +76,16 @@ dop_status dop_node_infer(dop_engine *engine, const dop_registered_op *op, dop_k
     dop_node_destroy(owned);
   }
   return status;
+}
+
+static dop_status check_workspace(const dop_node *node, dop_error *error) {
+  if (node->workspace_bytes > (size_t)DOP_MAX_TENSOR_BYTES) {
+    return DOP_FAIL(error, DOP_ERROR_MEMORY, "the workspace would be over 2^61 bytes");
+  }
+  if (node->workspace_bytes <= node->workspace_limit) return DOP_OK;
+  return DOP_FAIL(error, DOP_ERROR_UNSUPPORTED,
+                  "no route fits the workspace limit of %zu bytes; this call needs %zu",
+                  node->workspace_limit, node->workspace_bytes);
 }
 
 dop_status dop_node_prepare(dop_owned_node *node, dop_error *error) {
@@ -90,8 +104,7 @@ dop_status dop_node_prepare(dop_owned_node *node, dop_error *error) {
   const dop_status status = node->op->op.prepare(&node->node, error);
   dop_float_mode_leave(mode);
   if (cuda) dop_cuda_leave(device.id, switched);
-  if (status != DOP_OK || node->node.workspace_bytes <= (size_t)DOP_MAX_TENSOR_BYTES) return status;
-  return DOP_FAIL(error, DOP_ERROR_MEMORY, "the workspace would be over 2^61 bytes");
+  return status == DOP_OK ? check_workspace(&node->node, error) : status;
 }
 
 size_t dop_node_bytes(const dop_owned_node *node) {

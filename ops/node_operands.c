@@ -60,10 +60,12 @@ static dop_status read_operand(dop_owned_node *owned, dop_operand_list list, int
   owned->words_read += dop_operand_words(tensor->rank);
   DOP_TRY(describe(owned, list, position, flags, tensor, error));
   if (!dop_devices_equal(tensor->device, owned->node.device)) {
-    return DOP_FAIL(error, DOP_ERROR_DEVICE, "%s is on %s, but %s is on %s",
-                    dop_operand_name(list, position).chars, dop_device_text(tensor->device).chars,
-                    dop_operand_name(dop_operands_of(owned->node.schema, false), 0).chars,
-                    dop_device_text(owned->node.device).chars);
+    return DOP_FAIL(
+        error, DOP_ERROR_DEVICE, "%s is on %s, but %s is on %s",
+        dop_operand_name(list, position).chars, dop_device_text(tensor->device).chars,
+        dop_operand_name(dop_operands_of(owned->node.schema, owned->node.input_count == 0), 0)
+            .chars,
+        dop_device_text(owned->node.device).chars);
   }
   if (!flags || dop_takes_any_address(owned)) return DOP_OK;
   return DOP_FAIL(error, DOP_ERROR_ARGUMENT,
@@ -74,11 +76,18 @@ static dop_status read_operand(dop_owned_node *owned, dop_operand_list list, int
                   dop_needs_alignment(&owned->node));
 }
 
+/* That of the first input; or, past their count, of the first output; or else the CPU. */
+static dop_device first_device(const dop_owned_node *owned) {
+  const size_t first = owned->words_read + (owned->node.input_count == 0);
+  if (first >= owned->signature.count) return (dop_device){DOP_DEVICE_CPU, 0};
+  return dop_read_operand(owned->signature.words + first).device;
+}
+
 dop_status dop_node_read_inputs(dop_owned_node *owned, dop_error *error) {
   dop_node *node = &owned->node;
   const dop_operand_list list = dop_operands_of(node->schema, false);
   const int32_t count = (int32_t)dop_read_word(owned);
-  if (count < list.count && !(list.declared[count].flags & DOP_OPERAND_OPTIONAL)) {
+  if (!dop_are_enough(list, count)) {
     return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "input %d (%s) is not set", count,
                     list.declared[count].name);
   }
@@ -86,7 +95,7 @@ dop_status dop_node_read_inputs(dop_owned_node *owned, dop_error *error) {
   if (!inputs) return DOP_ERROR_MEMORY;
   node->inputs = inputs;
   node->input_count = count;
-  node->device = dop_read_operand(dop_unread_words(owned)).device;
+  node->device = first_device(owned);
   if (node->device.type != DOP_DEVICE_CUDA) DOP_TRY(dop_device_check(node->device, error));
   for (int32_t i = 0; i < count; i++) {
     DOP_TRY(read_operand(owned, list, i, &inputs[i], error));
@@ -102,7 +111,9 @@ static dop_status check_output(dop_operand_list list, int32_t position, const do
                     dop_operand_name(list, position).chars, dop_dtype_name(given->dtype),
                     dop_dtype_name(inferred->dtype));
   }
-  if (!dop_has_shape(given, inferred->rank, inferred->shape)) {
+  if (dop_operand_at(list, position)->flags & DOP_OPERAND_RESHAPABLE
+          ? dop_element_count(given) != dop_element_count(inferred)
+          : !dop_has_shape(given, inferred->rank, inferred->shape)) {
     return DOP_FAIL(error, DOP_ERROR_SHAPE, "%s has shape %s, and must have %s",
                     dop_operand_name(list, position).chars, dop_shape_text(given).chars,
                     dop_shape_text(inferred).chars);
@@ -116,10 +127,11 @@ static dop_status check_output(dop_operand_list list, int32_t position, const do
 dop_status dop_node_read_outputs(dop_owned_node *owned, dop_error *error) {
   const dop_operand_list list = dop_operands_of(owned->node.schema, true);
   const int32_t given = (int32_t)dop_read_word(owned);
-  const int32_t count = owned->inferred_count;
-  if (given != 0 && given != count) {
+  const int32_t count = given ? given : owned->inferred_count;
+  const bool leaves_out_optional = count < list.count && dop_are_enough(list, count);
+  if (count > owned->inferred_count || (count < owned->inferred_count && !leaves_out_optional)) {
     return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%d outputs are set, and the call has %d", given,
-                    count);
+                    owned->inferred_count);
   }
   dop_tensor *outputs =
       dop_arena_copy(&owned->arena, owned->inferred, (size_t)count, sizeof *outputs, error);

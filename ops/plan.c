@@ -54,6 +54,7 @@ dop_status dop_plan_acquire(dop_engine *engine, const dop_registered_op *op, dop
     dop_node_destroy(owned);
     return dop_error_from_op(error, op->schema.name, status, &cause);
   }
+  made->tracer = engine->tracer;
   *plan = (dop_plan *)dop_cache_insert(engine->plans, &made->entry);
   return DOP_OK;
 }

@@ -15,6 +15,7 @@ typedef struct dop_footprint {
 struct dop_plan {
   dop_cache_entry entry;
   dop_owned_node *owned;
+  dop_tracer *tracer;
   dop_footprint footprints[]; /* the inputs', then the outputs' */
 };
 

@@ -1,5 +1,6 @@
 #include "ops/registry.h"
 
+#include "ops/libnd4j_names.h"
 #include "ops/names.h"
 
 static size_t bucket_of(const char *name) {
@@ -87,6 +88,11 @@ dop_status dop_registry_find(const dop_registry *registry, const char *name,
   DOP_REQUIRE(name, error);
   *op = lookup(registry, name);
   if (*op) return DOP_OK;
+  const char *ours = dop_in_place_of_libnd4j(name);
+  if (ours) {
+    return DOP_FAIL(error, DOP_ERROR_NOT_FOUND,
+                    "no op \"%s\"; for libnd4j's op of that name, use %s", name, ours);
+  }
   dop_nearest nearest = {.wanted = name};
   for (const dop_registered_op *each = atomic_load(&registry->first); each;
        each = first_in_force(atomic_load(&each->next))) {

@@ -16,15 +16,38 @@ DOP_INLINE dop_status check_queue(const dop_plan *plan, const dop_queue *queue, 
                   dop_device_text(device).chars, dop_device_text(queue->device).chars);
 }
 
-DOP_INLINE dop_status run(const dop_plan *plan, dop_launch *launch, bool use_scratch,
-                          dop_error *error) {
-  DOP_TRY(check_queue(plan, launch->queue, error));
+DOP_INLINE dop_status run_on_queue(const dop_plan *plan, dop_launch *launch, bool use_scratch,
+                                   dop_error *error) {
   if (DOP_UNLIKELY(!dop_addresses_are_plain(plan, launch))) {
     DOP_TRY(dop_check_addresses(plan, launch, error));
   }
   return DOP_UNLIKELY(launch->queue->device.type != DOP_DEVICE_CPU)
              ? dop_run_on_gpu(plan, launch, use_scratch, error)
              : dop_run_on_cpu(plan, launch, use_scratch, error);
+}
+
+static __attribute__((noinline, cold)) dop_status run_traced(const dop_plan *plan,
+                                                             dop_launch *launch, bool use_scratch,
+                                                             dop_error *error) {
+  dop_queue *queue = launch->queue;
+  /* These are of any op whose kernel makes this run, and which is reported after it. */
+  const char *outer_route = queue->route;
+  const size_t outer_bytes = queue->workspace_used;
+  queue->route = "";
+  queue->workspace_used = 0;
+  const dop_status status = run_on_queue(plan, launch, use_scratch, error);
+  dop_tracer_report(plan->tracer, launch->node, queue->route, queue->workspace_used, status);
+  queue->route = outer_route;
+  queue->workspace_used = outer_bytes;
+  return status;
+}
+
+DOP_INLINE dop_status run(const dop_plan *plan, dop_launch *launch, bool use_scratch,
+                          dop_error *error) {
+  DOP_TRY(check_queue(plan, launch->queue, error));
+  if (DOP_UNLIKELY(dop_tracer_is_on(plan->tracer)))
+    return run_traced(plan, launch, use_scratch, error);
+  return run_on_queue(plan, launch, use_scratch, error);
 }
 
 DOP_INLINE dop_status check_arguments(const dop_launch *launch, int32_t input_count,
@@ -36,7 +59,7 @@ DOP_INLINE dop_status check_arguments(const dop_launch *launch, int32_t input_co
                     "the plan has %d inputs and %d outputs, and was given %d and %d",
                     node->input_count, node->output_count, input_count, output_count);
   }
-  if (!launch->inputs || (!launch->outputs && output_count > 0)) {
+  if ((!launch->inputs && input_count > 0) || (!launch->outputs && output_count > 0)) {
     return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "the array of inputs or of outputs is NULL");
   }
   if (node->workspace_bytes == 0) return DOP_OK;

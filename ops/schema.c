@@ -28,10 +28,9 @@ static dop_status copy_name_and_doc(const copier *c, const char **name, const ch
   return copy_string(c, doc);
 }
 
-static dop_status check_list(const copier *c, const char *name, const void *items, int32_t count,
-                             int32_t fewest) {
-  if (count >= fewest && count <= DOP_MOST_DECLARED && (items || count == 0)) return DOP_OK;
-  return malformed(c, name, fewest ? "must list 1 to 32 items" : "must list 0 to 32 items");
+static dop_status check_list(const copier *c, const char *name, const void *items, int32_t count) {
+  if (count >= 0 && count <= DOP_MOST_DECLARED && (items || count == 0)) return DOP_OK;
+  return malformed(c, name, "must list 0 to 32 items");
 }
 
 static dop_status copy_dtypes(const copier *c, dop_operand_schema *operand) {
@@ -51,16 +50,13 @@ static dop_status check_operand(const copier *c, const dop_schema *schema, bool 
                                 int32_t position) {
   const dop_operand_list list = dop_operands_of(schema, outputs);
   const dop_operand_schema *operand = &list.declared[position];
-  const uint32_t known =
-      DOP_OPERAND_VARIADIC | (outputs ? 0 : DOP_OPERAND_OPTIONAL | DOP_OPERAND_INDICES);
+  const uint32_t known = DOP_OPERAND_OPTIONAL | DOP_OPERAND_VARIADIC |
+                         (outputs ? DOP_OPERAND_RESHAPABLE : DOP_OPERAND_INDICES);
   if (operand->flags & ~known || operand->reserved) {
     return malformed(c, operand->name, "has a flag or field that it cannot have");
   }
   if (operand->flags & DOP_OPERAND_VARIADIC && position != list.count - 1) {
     return malformed(c, operand->name, "is variadic, but not the last");
-  }
-  if (position == 0 && operand->flags & DOP_OPERAND_OPTIONAL) {
-    return malformed(c, operand->name, "is the first input, which cannot be optional");
   }
   if ((uint64_t)operand->in_place_inputs >> (outputs ? schema->input_count : 0) != 0) {
     return malformed(c, operand->name, "has in_place_inputs that do not exist");
@@ -75,7 +71,7 @@ static dop_status check_operand(const copier *c, const dop_schema *schema, bool 
 
 static dop_status copy_operands(const copier *c, dop_schema *schema, bool outputs) {
   const dop_operand_list list = dop_operands_of(schema, outputs);
-  DOP_TRY(check_list(c, outputs ? "outputs" : "inputs", list.declared, list.count, !outputs));
+  DOP_TRY(check_list(c, outputs ? "outputs" : "inputs", list.declared, list.count));
   dop_operand_schema *copies =
       dop_arena_copy(c->arena, list.declared, (size_t)list.count, sizeof *copies, c->error);
   if (!copies) return DOP_ERROR_MEMORY;
@@ -113,19 +109,20 @@ static dop_status copy_default(const copier *c, dop_attribute_schema *attribute)
   if (attribute->flags & DOP_ATTRIBUTE_REQUIRED) {
     return malformed(c, attribute->name, "is required, and has a default");
   }
-  if ((uint32_t)value->type >= DOP_VALUE_SCALAR ||
+  if ((uint32_t)value->type > DOP_VALUE_FLOATS || value->type == DOP_VALUE_SCALAR ||
+      (dop_is_list(value->type) && value->type != attribute->type) ||
       dop_attribute_convert(attribute, value, NULL) != DOP_OK) {
     return malformed(c, attribute->name, "has a default that it would refuse");
   }
   if (value->type == DOP_VALUE_STRING) return copy_string(c, &value->string);
-  if (value->type != DOP_VALUE_INTS) return DOP_OK;
+  if (!dop_is_list(value->type)) return DOP_OK;
   value->ints =
       dop_arena_copy(c->arena, value->ints, (size_t)value->count, sizeof(int64_t), c->error);
   return value->ints ? DOP_OK : DOP_ERROR_MEMORY;
 }
 
 static dop_status copy_attributes(const copier *c, dop_schema *schema) {
-  DOP_TRY(check_list(c, "attributes", schema->attributes, schema->attribute_count, 0));
+  DOP_TRY(check_list(c, "attributes", schema->attributes, schema->attribute_count));
   dop_attribute_schema *copies = dop_arena_copy(
       c->arena, schema->attributes, (size_t)schema->attribute_count, sizeof *copies, c->error);
   if (!copies) return DOP_ERROR_MEMORY;
@@ -138,8 +135,9 @@ static dop_status copy_attributes(const copier *c, dop_schema *schema) {
     }
     const dop_value_type type = attribute->type;
     if (type == DOP_VALUE_NONE || type == DOP_VALUE_UINT || type == DOP_VALUE_COMPLEX ||
-        (uint32_t)type > DOP_VALUE_SCALAR) {
-      return malformed(c, attribute->name, "must be a BOOL, INT, FLOAT, STRING, INTS or SCALAR");
+        (uint32_t)type > DOP_VALUE_FLOATS) {
+      return malformed(c, attribute->name,
+                       "must be a BOOL, INT, FLOAT, STRING, INTS, FLOATS or SCALAR");
     }
     if (attribute->flags & ~DOP_ATTRIBUTE_REQUIRED || attribute->reserved) {
       return malformed(c, attribute->name, "has a flag or field that it cannot have");

@@ -32,6 +32,11 @@ static inline int32_t dop_most_operands(dop_operand_list list) {
   return dop_is_variadic(list) ? DOP_MAX_OPERANDS : list.count;
 }
 
+/* Whether `count` operands leave out only what may be. */
+static inline bool dop_are_enough(dop_operand_list list, int32_t count) {
+  return count >= list.count || list.declared[count].flags & DOP_OPERAND_OPTIONAL;
+}
+
 /* For a position below dop_most_operands. */
 static inline const dop_operand_schema *dop_operand_at(dop_operand_list list, int32_t position) {
   return &list.declared[dop_min(position, list.count - 1)];

@@ -1,16 +1,20 @@
 /* All that a plan depends on, as one run of words. It is the key of the plan cache, and what a
  * plan is built from, so two calls that share a plan cannot differ in anything that matters.
  *
- *   the op; a mask of the attributes given; each of those; the input count; each input;
- *   and last, which inference leaves out, the output count and each output
+ *   the op; a mask of the attributes given; each of those; any limit on workspace; the input count;
+ *   each input; and last, which inference leaves out, the output count and each output
  *
  * An attribute is its type, then two words, or a length and that many words of contents.
  * An operand is its dtype, rank and unit of strides, its device, its shape and its strides. */
 #ifndef DOP_OPS_SIGNATURE_H
 #define DOP_OPS_SIGNATURE_H
 
+#include "ops/attribute.h"
 #include "runtime/device.h"
 #include "shape/shape_info.h"
+
+/* In the mask, above the attributes. */
+#define DOP_LIMIT_IS_GIVEN ((uint64_t)1 << 32)
 
 #define DOP_OPERAND_HEADER_WORDS 2
 /* In an operand's first word. */
@@ -64,14 +68,14 @@ static inline dop_tensor dop_read_operand(const int64_t *words) {
 
 /* A string with no choices is carried whole. */
 static inline bool dop_has_contents(const dop_attribute_schema *attribute) {
-  return attribute->type == DOP_VALUE_INTS ||
+  return dop_is_list(attribute->type) ||
          (attribute->type == DOP_VALUE_STRING && !attribute->choices);
 }
 
 static inline size_t dop_attribute_words(const dop_attribute_schema *attribute,
                                          const dop_value *value) {
   if (!dop_has_contents(attribute)) return 3;
-  return 2 + (value->type == DOP_VALUE_INTS ? (size_t)value->count : strlen(value->string) / 8 + 1);
+  return 2 + (dop_is_list(value->type) ? (size_t)value->count : strlen(value->string) / 8 + 1);
 }
 
 static inline void dop_write_attribute(int64_t *words, size_t word_count,
@@ -85,9 +89,13 @@ static inline void dop_write_attribute(int64_t *words, size_t word_count,
     words[2] = (int64_t)dop_f64_bits(value->imaginary);
     return;
   }
+  words[0] = attribute->type;
   words[1] = (int64_t)word_count - 2;
   if (value->type == DOP_VALUE_STRING) {
     memcpy(words + 2, value->string, strlen(value->string));
+  } else if (value->type != attribute->type) {
+    for (int64_t i = 0; i < value->count; i++)
+      words[2 + i] = (int64_t)dop_f64_bits((double)value->ints[i]);
   } else if (value->count > 0) {
     memcpy(words + 2, value->ints, (size_t)value->count * sizeof(int64_t));
   }
@@ -109,6 +117,7 @@ static inline size_t dop_read_attribute(const int64_t *words, const dop_attribut
       value->string = attribute->choices ? attribute->choices[words[1]] : (const char *)(words + 2);
       break;
     case DOP_VALUE_INTS:
+    case DOP_VALUE_FLOATS:
       value->count = words[1];
       value->ints = words + 2;
       break;

@@ -56,7 +56,8 @@ dop_status dop_error_from_op(dop_error *error, const char *op, dop_status status
 dop_status dop_error_bad_index(dop_error *error, const dop_schema *schema, int32_t input,
                                int64_t position, int64_t value, int64_t lowest, int64_t limit) {
   if (!error) return DOP_ERROR_INDEX;
-  const char *name = schema->inputs[dop_max(0, dop_min(input, schema->input_count - 1))].name;
+  const int64_t declared = dop_min(dop_max(input, 0), schema->input_count - 1);
+  const char *name = declared >= 0 ? schema->inputs[declared].name : "an index";
   dop_error_set(error, DOP_ERROR_INDEX,
                 "%s has the value %" PRId64 " at position %" PRId64 ", outside [%" PRId64
                 ", %" PRId64 ")",

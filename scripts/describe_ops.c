@@ -3,7 +3,7 @@
  *   describe_ops reference    as docs/ops.md
  *   describe_ops promises     as abi/ops.txt: one line for each thing that a caller may rely on,
  *                             so that an addition adds lines, and only a break takes one away */
-#include <declops/declops.h>
+#include <declops/dispatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,19 +11,9 @@
 static const char *const type_names[] = {
     [DOP_VALUE_BOOL] = "bool",   [DOP_VALUE_INT] = "int",         [DOP_VALUE_UINT] = "uint",
     [DOP_VALUE_FLOAT] = "float", [DOP_VALUE_COMPLEX] = "complex", [DOP_VALUE_STRING] = "string",
-    [DOP_VALUE_INTS] = "ints",   [DOP_VALUE_SCALAR] = "scalar"};
+    [DOP_VALUE_INTS] = "ints",   [DOP_VALUE_SCALAR] = "scalar",   [DOP_VALUE_FLOATS] = "floats"};
 
-/* Every dtype that the library knows, then 0. */
-static dop_dtype all_dtypes[256];
-
-static void find_dtypes(void) {
-  int count = 0;
-  for (uint32_t code = 0; code < 32; code++) {
-    for (uint32_t bits = 8; bits <= 128; bits *= 2) {
-      if (dop_dtype_name(DOP_DTYPE(code, bits))) all_dtypes[count++] = DOP_DTYPE(code, bits);
-    }
-  }
-}
+static const dop_dtype all_dtypes[] = DOP_DTYPES_OF(DOP_ALL_TYPES);
 
 static void print_default(const dop_attribute_schema *attribute) {
   const dop_value *value = &attribute->default_value;
@@ -38,6 +28,11 @@ static void print_default(const dop_attribute_schema *attribute) {
       putchar('[');
       for (int64_t i = 0; i < value->count; i++)
         printf("%s%" PRId64, i ? ", " : "", value->ints[i]);
+      putchar(']');
+      break;
+    case DOP_VALUE_FLOATS:
+      putchar('[');
+      for (int64_t i = 0; i < value->count; i++) printf("%s%.15g", i ? ", " : "", value->floats[i]);
       putchar(']');
       break;
     default: printf(attribute->flags & DOP_ATTRIBUTE_REQUIRED ? "required" : "unset");
@@ -169,7 +164,6 @@ int main(int argc, char **argv) {
     fprintf(stderr, "%s\n", error.message);
     return 1;
   }
-  find_dtypes();
   if (reference) print_introduction(engine);
   const dop_schema *op = NULL;
   for (int32_t i = 0; (op = dop_engine_op_at(engine, i)); i++) (reference ? print_op : promise)(op);

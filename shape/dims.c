@@ -69,3 +69,30 @@ int64_t dop_dims_take_run(dop_dims *dims, int operand, int other, int64_t width)
   }
   return run;
 }
+
+static void pass_over(dop_dim *dim, int64_t steps) {
+  dim->extent /= steps;
+  for (int s = 0; s < DOP_DIM_STRIDES && dim->extent > 1; s++) dim->stride[s] *= steps;
+}
+
+bool dop_dims_zip(dop_dims *dims, const dop_dims *other, int operand) {
+  if (dims->count == 0) return true;
+  dop_dim cut[DOP_MAX_RANK];
+  int32_t count = 0;
+  dop_dim ours = {.extent = 1};
+  dop_dim theirs = {.extent = 1};
+  for (int32_t d = dims->rank, o = other->rank; d > 0 || ours.extent > 1; count++) {
+    if (ours.extent == 1) ours = dims->dim[--d];
+    if (theirs.extent == 1) theirs = other->dim[--o];
+    const int64_t steps = dop_gcd(ours.extent, theirs.extent);
+    if (steps == 1 || count == DOP_MAX_RANK) return false;
+    cut[count] = ours;
+    cut[count].extent = steps;
+    cut[count].stride[operand] = theirs.stride[operand];
+    pass_over(&ours, steps);
+    pass_over(&theirs, steps);
+  }
+  dop_dims_init(dims);
+  while (count > 0) dop_dims_add(dims, cut[--count]);
+  return true;
+}

@@ -35,6 +35,10 @@ void dop_dims_merge(dop_dims *dims);
  * returns the bytes of the run that they make. */
 int64_t dop_dims_take_run(dop_dims *dims, int operand, int other, int64_t width);
 
+/* Gives one more operand its strides from `other`, which is merged and has as many elements, in the
+ * same order but perhaps another shape. That cuts dimensions up. False if no cuts suit both. */
+bool dop_dims_zip(dop_dims *dims, const dop_dims *other, int operand);
+
 /* One operand's offset at the flat row-major position `flat`. */
 DOP_INLINE int64_t dop_dims_offset(const dop_dims *dims, int operand, int64_t flat) {
   int64_t offset = 0;

@@ -31,8 +31,10 @@ extern "C" {
 
 #if defined(__GNUC__)
 #define DOP_API __attribute__((visibility("default")))
+#define DOP_IMPL_EXTENSION __extension__ /* for an unnamed union in C99 */
 #else
 #define DOP_API
+#define DOP_IMPL_EXTENSION
 #endif
 
 #define DOP_VERSION_MAJOR 1
@@ -210,7 +212,8 @@ typedef enum dop_value_type {
   DOP_VALUE_COMPLEX = 5, /* real and imaginary */
   DOP_VALUE_STRING = 6,  /* string; and integer, its place among the attribute's choices */
   DOP_VALUE_INTS = 7,    /* ints and count */
-  DOP_VALUE_SCALAR = 8   /* in a schema only: an INT, UINT, FLOAT or COMPLEX that keeps its type */
+  DOP_VALUE_SCALAR = 8,  /* in a schema only: an INT, UINT, FLOAT or COMPLEX that keeps its type */
+  DOP_VALUE_FLOATS = 9   /* floats and count */
 } dop_value_type;
 
 typedef struct dop_value {
@@ -221,7 +224,10 @@ typedef struct dop_value {
   double real;
   double imaginary;
   const char *string;
-  const int64_t *ints;
+  DOP_IMPL_EXTENSION union {
+    const int64_t *ints;
+    const double *floats;
+  };
   int64_t count;
 } dop_value;
 
@@ -237,9 +243,12 @@ typedef struct dop_attribute_schema {
   const void *reserved;       /* NULL */
 } dop_attribute_schema;
 
-#define DOP_OPERAND_OPTIONAL 1u /* an input that may be left out, with all that follow it */
+#define DOP_OPERAND_OPTIONAL 1u /* it may be left out, with all that follow it */
 #define DOP_OPERAND_VARIADIC 2u /* the last one: one or more inputs, or any number of outputs */
 #define DOP_OPERAND_INDICES 4u  /* an input in which a kernel may report a bad index */
+/* An output that may be given in another shape with as many elements. `prepare` checks that shape.
+ */
+#define DOP_OPERAND_RESHAPABLE 8u
 
 typedef struct dop_operand_schema {
   const char *name;
@@ -339,8 +348,8 @@ DOP_API void dop_context_reset(dop_context *context);
 /* Setters copy what they are given, a tensor's data aside. The first error among them is kept, and
  * the next infer, run or prepare returns it. Those calls then go on failing until everything that
  * was refused has been set again, or the context reset. Only a reset mends a name or a position
- * that the op does not have. An integer also serves as a float, 0 or 1 as a bool, and a bool as a
- * scalar. */
+ * that the op does not have.
+ * Integers also serve as floats, 0 or 1 as a bool, and a bool as a scalar. */
 DOP_API void dop_context_set_bool(dop_context *context, const char *name, int value);
 DOP_API void dop_context_set_int(dop_context *context, const char *name, int64_t value);
 DOP_API void dop_context_set_uint(dop_context *context, const char *name, uint64_t value);
@@ -350,6 +359,10 @@ DOP_API void dop_context_set_complex(dop_context *context, const char *name, dou
 DOP_API void dop_context_set_string(dop_context *context, const char *name, const char *value);
 DOP_API void dop_context_set_ints(dop_context *context, const char *name, const int64_t *values,
                                   int64_t count);
+DOP_API void dop_context_set_floats(dop_context *context, const char *name, const double *values,
+                                    int64_t count);
+/* Any of those, by the value's type. One of DOP_VALUE_NONE unsets the attribute. */
+DOP_API void dop_context_set_value(dop_context *context, const char *name, const dop_value *value);
 DOP_API void dop_context_set_input(dop_context *context, int32_t position,
                                    const dop_tensor *tensor);
 DOP_API void dop_context_set_output(dop_context *context, int32_t position,
@@ -360,12 +373,28 @@ DOP_API void dop_context_set_byte_strided_input(dop_context *context, int32_t po
                                                 const dop_tensor *tensor);
 DOP_API void dop_context_set_byte_strided_output(dop_context *context, int32_t position,
                                                  const dop_tensor *tensor);
+/* The same for a buffer and its shapeInfo, which has as many words as its rank says. */
+DOP_API void dop_context_set_input_buffer(dop_context *context, int32_t position, const void *data,
+                                          dop_device device, const int64_t *shape_info);
+DOP_API void dop_context_set_output_buffer(dop_context *context, int32_t position, void *data,
+                                           dop_device device, const int64_t *shape_info);
+/* Has the op take a route whose workspace fits in `bytes`; SIZE_MAX lifts the limit. If it has
+ * none, preparing or running is DOP_ERROR_UNSUPPORTED. It never changes a result. */
+DOP_API void dop_context_set_workspace_limit(dop_context *context, size_t bytes);
+
+/* These forget an attribute, or the operands from `first` on, and that setting them failed. */
+DOP_API void dop_context_unset_attribute(dop_context *context, const char *name);
+DOP_API void dop_context_unset_inputs(dop_context *context, int32_t first);
+DOP_API void dop_context_unset_outputs(dop_context *context, int32_t first);
 
 /* Validates the inputs and attributes, and gives each output as a C-contiguous tensor with strides
- * and no data, on the inputs' device. It reads no data and needs no GPU. The array lasts until
- * this context is next inferred, reset or destroyed. */
+ * and no data, on the inputs' device, or with no input on the CPU. It reads no data and needs no
+ * GPU. The array lasts until this context is next inferred, reset or destroyed. */
 DOP_API dop_status dop_context_infer(dop_context *context, const dop_tensor **outputs,
                                      int32_t *output_count, dop_error *error);
+/* The shapeInfo of one of those outputs, which lasts as long; NULL if there is no such output. */
+DOP_API const int64_t *dop_context_inferred_shape_info(const dop_context *context,
+                                                       int32_t position);
 
 /* Runs the op through a cached plan, with the queue's scratch as workspace. On CUDA it does not
  * wait, a bad index comes from the queue's next sync, and it may be captured in a graph. */
@@ -376,7 +405,8 @@ DOP_API dop_status dop_context_run(dop_context *context, dop_queue *queue, dop_e
 /* An op with its attributes, dtypes, shapes, strides and device fixed. It holds no data. */
 typedef struct dop_plan dop_plan;
 
-/* Ignores the operands' data and byte_offset. If no output is set, all are C-contiguous. */
+/* Ignores the operands' data and byte_offset. If no output is set, the plan has all that are
+ * inferred, optional ones too, and they are C-contiguous. */
 DOP_API dop_status dop_context_prepare(dop_context *context, dop_plan **plan, dop_error *error);
 DOP_API void dop_plan_destroy(dop_plan *plan);
 
@@ -408,6 +438,66 @@ DOP_API dop_status dop_shape_info_read(const int64_t *words, size_t word_count, 
 DOP_API dop_status dop_shape_info_write(const dop_tensor *tensor, dop_order order, int64_t *words,
                                         size_t capacity, size_t *word_count, dop_error *error);
 
+/* ---- A call in one step -------------------------------------------------------------------- */
+
+/* An array as libnd4j holds it. The shapeInfo has as many words as its rank says, so check one that
+ * came from a file with dop_shape_info_read first. */
+typedef struct dop_array {
+  void *data; /* element [0, ..., 0], on the queue's device */
+  const int64_t *shape_info;
+} dop_array;
+
+typedef struct dop_attribute {
+  const char *name;
+  dop_value value;
+} dop_attribute;
+
+typedef struct dop_call {
+  size_t struct_size;
+  const char *op;
+  const dop_array *inputs;
+  const dop_array *outputs;
+  const dop_attribute *attributes;
+  int32_t input_count;
+  int32_t output_count;
+  int32_t attribute_count;
+  int32_t reserved; /* 0 */
+} dop_call;
+
+/* As dop_context_run, on a context that is made for this call. */
+DOP_API dop_status dop_engine_run(dop_engine *engine, dop_queue *queue, const dop_call *call,
+                                  dop_error *error);
+/* As dop_context_infer: it ignores the call's data and outputs. It gives the number of outputs, and
+ * writes the shapeInfo of the first `capacity`. */
+DOP_API dop_status dop_engine_infer(dop_engine *engine, const dop_call *call,
+                                    int64_t (*shape_infos)[DOP_SHAPE_INFO_MAX_WORDS],
+                                    int32_t capacity, int32_t *output_count, dop_error *error);
+
+/* ---- Tracing ------------------------------------------------------------------------------- */
+
+/* One run of a plan, by name or not. Only the library makes one; it may grow. */
+typedef struct dop_trace_event {
+  const char *op;
+  const dop_tensor *inputs; /* without data */
+  const dop_tensor *outputs;
+  int32_t input_count;
+  int32_t output_count;
+  dop_device device;
+  const char *route;      /* the strategy that a built-in op took, or ""; the names may change */
+  size_t workspace_bytes; /* that the run took */
+  dop_status status;      /* on a GPU, of queueing it */
+} dop_trace_event;
+
+/* Called on the caller's thread as each run returns. The event lasts for that call. */
+typedef void dop_trace_hook(void *user_data, const dop_trace_event *event);
+
+/* NULL turns tracing off. A run that has begun may still call the hook that this replaces. An
+ * engine that is made while the variable DECLOPS_TRACE is 1 starts with dop_trace_to_file, on
+ * stderr. */
+DOP_API void dop_engine_set_trace_hook(dop_engine *engine, dop_trace_hook *hook, void *user_data);
+/* A hook that prints a line to `file`, which is a FILE *. */
+DOP_API void dop_trace_to_file(void *file, const dop_trace_event *event);
+
 /* ---- TAD packs ----------------------------------------------------------------------------- */
 
 /* A TAD is a sub-tensor that spans some axes. A pack describes all the TADs of one layout, which
@@ -428,6 +518,11 @@ typedef struct dop_tad_pack {
 DOP_API dop_status dop_tad_pack_acquire(dop_engine *engine, const dop_tensor *tensor,
                                         dop_order order, const int64_t *axes, int32_t axis_count,
                                         const dop_tad_pack **pack, dop_error *error);
+/* The same for a shapeInfo, which has as many words as its rank says. */
+DOP_API dop_status dop_tad_pack_acquire_for_shape_info(dop_engine *engine,
+                                                       const int64_t *shape_info,
+                                                       const int64_t *axes, int32_t axis_count,
+                                                       const dop_tad_pack **pack, dop_error *error);
 DOP_API void dop_tad_pack_release(const dop_tad_pack *pack);
 /* The element offset of one TAD, for 0 <= tad < count. */
 DOP_API int64_t dop_tad_pack_offset(const dop_tad_pack *pack, int64_t tad);

@@ -65,7 +65,8 @@ typedef struct dop_op {
   const dop_schema *schema;
   /* Optional. Checks what the schema cannot express. */
   dop_status (*validate)(const dop_node *node, dop_error *error);
-  /* Calls dop_node_add_output for each output, in order. */
+  /* Calls dop_node_add_output for each output, in order. It may stop before an optional one, and so
+   * may the caller: from `prepare` on, the node's output_count says how many are wanted. */
   dop_status (*infer)(dop_node *node, dop_error *error);
   /* Optional. Does all that needs no data: state, TAD packs, the size of the workspace. */
   dop_status (*prepare)(dop_node *node, dop_error *error);
@@ -84,7 +85,8 @@ typedef struct dop_op {
 } dop_op;
 
 /* Copies the op and its whole schema. Names are C identifiers of at most 63 bytes. An op has at
- * least one input, and at most 32 each of declared inputs, outputs and attributes. */
+ * most 32 each of declared inputs, outputs and attributes. With no input, a call is on the device
+ * of its outputs. */
 DOP_API dop_status dop_engine_register_op(dop_engine *engine, const dop_op *op, dop_error *error);
 
 /* Not in declops: a library for dop_engine_load_ops defines it. */

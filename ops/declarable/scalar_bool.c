@@ -8,7 +8,8 @@ static const char *const predicate_names[] = {DOP_PREDICATES(NAME_OF) NULL};
 static const dop_operand_schema inputs[] = {
     {.name = "x", .doc = "The tensor to test.", .dtypes = dop_numeric_dtypes},
     {.name = "scalar",
-     .doc = "In place of the attribute, and of x's dtype: rank 0, or with along one for each TAD.",
+     .doc = "In place of the attribute, and of x's dtype: one, or with along one for each TAD. "
+            "Extents of 1 do not matter.",
      .dtypes = dop_numeric_dtypes,
      .flags = DOP_OPERAND_OPTIONAL},
 };
@@ -40,24 +41,37 @@ static dop_status spanned_axes(const dop_node *node, dop_axes *axes, dop_error *
   return dop_resolve_axes(along->ints, along->count, node->inputs[0].rank, axes, error);
 }
 
+/* The tensor's axes whose extent is not 1. */
+static dop_axes long_axes(const dop_tensor *tensor) {
+  dop_axes axes = 0;
+  for (int32_t d = 0; d < tensor->rank; d++) axes |= (dop_axes)(tensor->shape[d] != 1) << d;
+  return axes;
+}
+
 static dop_status validate_scalars(const dop_node *node, dop_error *error) {
+  const dop_tensor *x = &node->inputs[0];
   const dop_tensor *scalars = &node->inputs[1];
   dop_axes axes = 0;
   DOP_TRY(dop_check_same_dtype(node, 1, 0, error));
   DOP_TRY(spanned_axes(node, &axes, error));
-  if (!node->attributes[ALONG].is_given) return dop_check_rank(node, 1, 0, 0, error);
+  dop_shape given = {0};
   dop_shape remaining = {0};
-  dop_shape_append(&remaining, &node->inputs[0], ~axes);
-  const int64_t count =
-      dop_element_count(&(dop_tensor){.rank = remaining.rank, .shape = remaining.extent});
-  if (scalars->rank == 0 || dop_has_shape(scalars, 1, &count) ||
-      dop_has_shape(scalars, remaining.rank, remaining.extent)) {
+  dop_shape_append(&given, scalars, long_axes(scalars));
+  dop_shape_append(&remaining, x, ~axes & long_axes(x));
+  const dop_tensor tads = {.rank = remaining.rank, .shape = remaining.extent};
+  const int64_t count = dop_element_count(&tads);
+  if (given.rank == 0 || (given.rank == 1 && given.extent[0] == count) ||
+      dop_has_shape(&tads, given.rank, given.extent)) {
     return DOP_OK;
   }
+  if (!node->attributes[ALONG].is_given) {
+    return DOP_FAIL(error, DOP_ERROR_SHAPE,
+                    "scalar has shape %s, and without along must have one element",
+                    dop_shape_text(scalars).chars);
+  }
   return DOP_FAIL(error, DOP_ERROR_SHAPE,
-                  "scalar has shape %s, and must have [%" PRId64 "], %s or []",
-                  dop_shape_text(scalars).chars, count,
-                  dop_text_of_ints(remaining.extent, remaining.rank).chars);
+                  "scalar has shape %s; extents of 1 aside, it must have [%" PRId64 "], %s or []",
+                  dop_shape_text(scalars).chars, count, dop_shape_text(&tads).chars);
 }
 
 static dop_status validate(const dop_node *node, dop_error *error) {
@@ -94,11 +108,15 @@ static dop_status spread_scalars(dop_node *node, int64_t *strides, dop_error *er
   DOP_TRY(dop_pack_along(node, x, axes, &tads, error));
   int64_t numbering[DOP_MAX_RANK] = {0};
   dop_contiguous_strides(tads->remaining_rank, tads->remaining_shape, numbering);
+  /* They have one long axis for all the remaining ones of x, or one for each. */
+  dop_axes own = long_axes(scalars);
+  const bool flat = __builtin_popcountll(own) == 1;
   for (int32_t d = 0, remaining = 0; d < x->rank; d++) {
     if (axes >> d & 1) continue;
-    strides[d] = scalars->rank == 1 ? numbering[remaining] * dop_byte_stride(scalars, 0)
-                                    : dop_byte_stride(scalars, remaining);
-    remaining++;
+    const int64_t step = numbering[remaining++];
+    if (x->shape[d] == 1) continue;
+    strides[d] = dop_byte_stride(scalars, __builtin_ctzll(own)) * (flat ? step : 1);
+    if (!flat) own &= own - 1;
   }
   return DOP_OK;
 }

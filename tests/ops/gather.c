@@ -21,6 +21,7 @@ static const char *const examples[] = {
 };
 
 static const refusal refusals[] = {
+    {"f32[3,2] i64[4] -> f32[4,2]", DOP_ERROR_SHAPE, "use pull_rows"},
     {"f32[] i64[1] -> f32[1]", DOP_ERROR_SHAPE, "rank"},
     {"f32[] i64[] -> f32[]", DOP_ERROR_SHAPE, "rank"},
     {"f32[2,3] i64[2] -> f32[2]", DOP_ERROR_SHAPE, "index"},

@@ -21,6 +21,12 @@ static const char *const examples[] = {
 };
 
 static const refusal refusals[] = {
+    {"f32[3,2] i64[4] -> f32[2,4]", DOP_ERROR_SHAPE, "[4, 2]"},
+    {"f32[3,2] i64[4] out_along=(0) -> f32[4,2]", DOP_ERROR_SHAPE, "2 TADs of 4"},
+    {"f32[3,2] i64[4] out_along=(0) -> f32[2,5]", DOP_ERROR_SHAPE, "[2, 4]"},
+    {"f32[3,2] i64[4] out_along=(0,0) -> f32[2,4]", DOP_ERROR_VALUE, "repeated"},
+    {"f32[3,2] i64[4] out_along=(99) -> f32[2,4]", DOP_ERROR_VALUE, "99"},
+    {"f32[3,2] i64[4] out_along=() -> f32[8]", DOP_ERROR_VALUE, "out_along"},
     {"f32[3,2] i64[2] axis=0 along=(1) -> f32[2,2]", DOP_ERROR_VALUE, "along"},
     {"f32[3,2] i64[2] axis=0 along=() -> f32[2]", DOP_ERROR_VALUE, "along"},
     {"f32[3,2] i64[2] along=(2) -> f32[2,2]", DOP_ERROR_VALUE, "2"},

@@ -55,6 +55,11 @@ static void add_scalar_tensor(draw *d, int kind, call *c) {
     draw_along_spelling(d, c, spanned, x.shape.rank);
     if (kind != SCALAR_TENSOR && one_in(d, 2)) shape = EXTENTS(product(&shape, 0, shape.rank));
   }
+  while (shape.rank < DOP_MAX_RANK && one_in(d, 3)) {
+    const int axis = (int)draw_between(d, 0, shape.rank);
+    for (int moved = shape.rank++; moved > axis; moved--) shape.at[moved] = shape.at[moved - 1];
+    shape.at[axis] = 1;
+  }
   add_comparable_input(d, c, draw_layout(d, x.dtype, shape, READ_ONLY));
   /* Borrow some of x's elements, so that there are ties. */
   const array *scalars = &c->operands[1];
@@ -129,7 +134,7 @@ static unsigned char *spread_scalars(const call *c) {
   array view = {.dtype = scalars->dtype, .shape = c->operands[0].shape};
   bool spanned[DOP_MAX_RANK];
   spanned_axes(c, spanned);
-  int64_t stride = scalars->shape.rank > 0;
+  int64_t stride = element_count(scalars) > 1;
   for (int axis = view.shape.rank - 1; axis >= 0; axis--) {
     if (spanned[axis]) continue;
     view.strides[axis] = stride;
@@ -196,6 +201,10 @@ static const char *const examples[] = {
     "i16[1]={#7c00} op=is_finite -> bool[1]={1}",
     "i32[2,2]={1,2,3,4} i32[2]={1,4} op=gt along=(1) -> bool[2,2]={0,1,0,0}",
     "i32[2,2]={1,2,3,4} i32[2]={1,4} op=gt along=(0) -> bool[2,2]={0,0,1,0}",
+    "i32[2,2]={1,2,3,4} i32[1]={2} op=gt -> bool[2,2]={0,0,1,1}",
+    "i32[2,2]={1,2,3,4} i32[1,1]={2} op=gt along=(0) -> bool[2,2]={0,0,1,1}",
+    "i32[2,2]={1,2,3,4} i32[2,1]={1,4} op=gt along=(1) -> bool[2,2]={0,1,0,0}",
+    "i32[2,1,2]={1,2,3,4} i32[1,2,2]/[9,1,2]={0,2,2,4} op=gt along=(1) -> bool[2,1,2]={1,0,1,0}",
     NULL,
 };
 

@@ -36,6 +36,7 @@ static const char *const examples[] = {
 };
 
 static const refusal refusals[] = {
+    {"f32[3,2] i64[4] f32[4,2] -> @0", DOP_ERROR_SHAPE, "use push_rows"},
     {"f32[3] i64[2] f64[2] -> @0", DOP_ERROR_TYPE, "src"},
     {"f32[3] i64[2] f32[3] -> @0", DOP_ERROR_SHAPE, "src"},
     {"f32[3] i64[2] f32[] -> @0", DOP_ERROR_SHAPE, "src"},

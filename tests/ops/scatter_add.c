@@ -18,6 +18,8 @@ static const char *const examples[] = {
 };
 
 static const refusal refusals[] = {
+    {"f32[3,2] i64[4,2] f32[4,2,2] -> @0", DOP_ERROR_SHAPE, "use push_rows"},
+    {"f32[3,2] i64[4] f32[4,2] -> @0", DOP_ERROR_SHAPE, "use push_rows with reduce = \"add\""},
     {"f32[3] i64[2] f32[2] reduce=add -> @0", DOP_ERROR_NOT_FOUND, "reduce"},
     {"complex128[3] i64[2] complex128[2] -> @0", DOP_ERROR_TYPE, "complex128"},
     {"f32[3] i64[2] f32[1] -> @0", DOP_ERROR_SHAPE, "src"},

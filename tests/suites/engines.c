@@ -58,7 +58,7 @@ START_TEST(schemas_describe_the_ops) {
        "out@ "),
       "scatter_add: dest index src axis=0 include_self=1 index_mode=strict relaxed=0 -> out@ ",
       "scatter_fill: dest index value=! axis=0 index_mode=strict relaxed=0 -> out@ ",
-      "pull_rows: x index axis=0 along= index_mode=strict fill=0 -> out ",
+      "pull_rows: x index axis=0 along= index_mode=strict fill=0 out_along= -> out ",
       ("push_rows: dest index src axis=0 along= reduce=none include_self=1 index_mode=strict "
        "relaxed=0 -> out@ "),
       "stack: tensors... axis=0 -> out ",
@@ -74,14 +74,20 @@ START_TEST(schemas_describe_the_ops) {
       "pool_rows: x index offsets weights? reduce=add index_mode=strict -> out "};
   rig r = open_rig(CPU, NULL);
   for (int i = 0; i < LENGTH(spellings); i++) {
-    const dop_schema *schema = dop_engine_op_at(r.engine, i);
-    const dop_schema *found;
+    const dop_schema *schema;
     dop_error error;
     char spelling[200] = "";
+    memcpy(spelling, spellings[i], strcspn(spellings[i], ":"));
+    ASSERT_OK(dop_engine_find_op(r.engine, spelling, &schema, &error));
     FILE *to = fmemopen(spelling, sizeof spelling - 1, "w");
     spell_schema(to, schema);
     fclose(to);
     ck_assert_str_eq(spelling, spellings[i]);
+  }
+  for (int i = 0; i < record_count; i++) {
+    const dop_schema *schema = dop_engine_op_at(r.engine, i);
+    const dop_schema *found;
+    dop_error error;
     ASSERT_OK(dop_engine_find_op(r.engine, schema->name, &found, &error));
     ck_assert(found == schema && *schema->doc && (schema->device_types & ON_CPU));
     ck_assert(dop_device_count(DOP_DEVICE_CUDA) == 0 || (schema->device_types & ON_CUDA));
@@ -91,10 +97,16 @@ START_TEST(schemas_describe_the_ops) {
 }
 END_TEST
 
-START_TEST(a_misspelt_op_gets_the_nearest_name) {
+START_TEST(a_misspelt_or_foreign_op_gets_the_right_name) {
   static const char *const names[][2] = {{"gahter", "\"gather\""},
                                          {"scater_add", "\"scatter_add\""},
-                                         {"pullRows", "\"pull_rows\""},
+                                         {"pullRows", "use pull_rows with along and out_along"},
+                                         {"scatter_upd", "use push_rows"},
+                                         {"scatter_max", "use push_rows with reduce = \"max\""},
+                                         {"ScatterAdd", "use push_rows with reduce = \"add\""},
+                                         {"scatter_nd_sub", "use scatter_nd with reduce = \"sub\""},
+                                         {"select", "use where"},
+                                         {"split_v", "use split with sizes"},
                                          {"unstak", "\"unstack\""}};
   rig r = open_rig(CPU, NULL);
   dop_context *context;
@@ -254,7 +266,7 @@ END_TEST
 void add_engines_tests(void) {
   add_test(names_are_given_for_versions_statuses_and_dtypes);
   add_test(schemas_describe_the_ops);
-  add_test(a_misspelt_op_gets_the_nearest_name);
+  add_test(a_misspelt_or_foreign_op_gets_the_right_name);
   add_test(bad_arguments_are_errors_and_null_handles_are_ignored);
   add_test(options_are_checked_and_obeyed);
   add_test(structs_of_other_versions_are_read);

@@ -267,7 +267,7 @@ static bool spoil(probe *p, int way) {
     case 6: p->schema.name = "two words"; break;
     case 7: p->schema.name = "9lives"; break;
     case 8: memset(p->name, 'n', 64); break;
-    case 9: p->schema.input_count = 0; break;
+    case 9: p->schema.input_count = -1; break;
     case 10: p->schema.input_count = 33; break;
     case 11: p->schema.attribute_count = -1; break;
     case 12: p->schema.attributes = NULL; break;
@@ -278,7 +278,7 @@ static bool spoil(probe *p, int way) {
     case 17: p->schema.name = "gather"; break;
     case 18: p->inputs[1].name = "x"; break;
     case 19: p->inputs[0].flags = DOP_OPERAND_VARIADIC; break;
-    case 20: p->inputs[0].flags = DOP_OPERAND_OPTIONAL; break;
+    case 20: p->inputs[0].flags = DOP_OPERAND_RESHAPABLE; break;
     case 21: p->inputs[0].dtypes = unknown_dtypes; break;
     case 22: p->output.flags = DOP_OPERAND_INDICES; break;
     case 23: p->output.reserved = p; break;
@@ -286,6 +286,7 @@ static bool spoil(probe *p, int way) {
     case 25: p->attributes[1].flags = DOP_ATTRIBUTE_REQUIRED; break;
     case 26: p->attributes[1].reserved = p; break;
     case 27: p->op.flags = 2; break;
+    case 28: p->attributes[3].type = DOP_VALUE_FLOATS; break;
     default: return false;
   }
   return true;

@@ -165,6 +165,7 @@ def pull_rows(
     along: _Ints | None = None,
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     fill: _Scalar = 0,
+    out_along: _Ints | None = None,
     out: _Kind | None = None,
     check: bool = False,
 ) -> _Kind:
@@ -179,6 +180,8 @@ def pull_rows(
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
         fill (scalar; default 0): What a skipped index reads.
+        out_along (ints): The axes of the output that a row spans; the index has the others.
+            A given output needs only a TAD of the row's length for each index.
         out: Where to write the result, in place of a new array.
         check: On CUDA, wait and raise a bad index here rather than from synchronize().
 
@@ -260,8 +263,8 @@ def scalar_bool(
         x (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): The tensor to
             test.
         scalar (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64; optional):
-            In place of the attribute, and of x's dtype: rank 0, or with along one for each
-            TAD.
+            In place of the attribute, and of x's dtype: one, or with along one for each
+            TAD. Extents of 1 do not matter.
         scalar (scalar): What x is compared with.
         op ('eq', 'ne', 'lt', 'le', 'gt', 'ge', 'and', 'or', 'xor', 'close', 'not_close',
             'abs_lt', 'abs_le', 'abs_gt', 'abs_ge', 'is_nan', 'is_inf', 'is_finite',

@@ -4,11 +4,11 @@
 
 #include <inttypes.h>
 
-#include "ops/declarable/built_ins.h"
 #include "shape/shape_info.h"
 
-/* Defines the op from its file's `inputs` and `outputs` arrays and `prepare` function. The rest of
- * the arguments are its other fields. Its strides may be in bytes: see dop_byte_stride. */
+/* Defines the op that its file is named after, from the file's `inputs` and `outputs` arrays and
+ * `prepare` function. The rest of the arguments are its other fields. Its strides may be in bytes:
+ * see dop_byte_stride. */
 #define DOP_DEFINE_OP(op_name, op_doc, attribute_array, attribute_total, ...) \
   static const dop_schema schema = {.struct_size = sizeof(dop_schema),        \
                                     .name = #op_name,                         \

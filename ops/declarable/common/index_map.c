@@ -3,7 +3,7 @@
 const dop_dtype dop_index_dtypes[] = DOP_DTYPES_OF(DOP_INDEX_TYPES);
 const char *const dop_index_mode_names[] = DOP_INDEX_MODE_CHOICES;
 
-dop_status dop_map_elements(const dop_node *node, dop_index_map *map, dop_error *error) {
+static dop_status map_elements(const dop_node *node, dop_index_map *map, dop_error *error) {
   const dop_tensor *table = &node->inputs[0];
   const dop_tensor *index = &node->inputs[DOP_INDEX_INPUT];
   DOP_TRY(dop_check_rank(node, 0, 1, DOP_MAX_RANK, error));
@@ -23,6 +23,30 @@ dop_status dop_map_elements(const dop_node *node, dop_index_map *map, dop_error 
   *map = (dop_index_map){.table_slots = slots, .index_lanes = ~slots};
   dop_shape_append(&map->values, index, DOP_ALL_AXES);
   return DOP_OK;
+}
+
+/* libnd4j's gather and scatter_add, and TensorFlow's gather, take whole rows. */
+static dop_status suggest_rows(const dop_node *node, dop_error *error) {
+  const char *op = node->schema->name;
+  const char *rows = strcmp(op, "gather") == 0        ? "pull_rows"
+                     : strcmp(op, "scatter_add") == 0 ? "push_rows with reduce = \"add\""
+                                                      : "push_rows";
+  return DOP_FAIL(error, DOP_ERROR_SHAPE,
+                  "%s. %s has an index for each element; for whole rows, use %s", error->message,
+                  op, rows);
+}
+
+dop_status dop_map_elements(const dop_node *node, dop_index_map *map, dop_error *error) {
+  const dop_status status = map_elements(node, map, error);
+  if (status != DOP_OK) {
+    return status == DOP_ERROR_SHAPE && node->inputs[0].rank > 0 ? suggest_rows(node, error)
+                                                                 : status;
+  }
+  if (node->input_count <= DOP_VALUES_INPUT ||
+      node->inputs[DOP_VALUES_INPUT].rank <= map->values.rank)
+    return DOP_OK;
+  dop_check_shape(node, DOP_VALUES_INPUT, map->values.rank, map->values.extent, error);
+  return suggest_rows(node, error);
 }
 
 /* The values are the table's `before` axes, the index's own, then the table's `after` axes. */

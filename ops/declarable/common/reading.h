@@ -15,4 +15,8 @@
 dop_status dop_infer_read(dop_node *node, dop_index_mapper *mapper, dop_error *error);
 dop_status dop_prepare_read(dop_node *node, dop_index_mapper *mapper, dop_error *error);
 
+/* The same for rows that go into the output's TADs along the axes of a list attribute. */
+dop_status dop_infer_read_into_tads(dop_node *node, const dop_value *along, dop_error *error);
+dop_status dop_prepare_read_into_tads(dop_node *node, const dop_value *along, dop_error *error);
+
 #endif
