@@ -4,7 +4,7 @@ Each op takes NumPy, PyTorch, CuPy, JAX or other DLPack arrays without a copy, a
 of array that its first input is. `ops()` lists them, and `describe()` or `help()` explains one.
 """
 
-from . import _arguments, _core, _errors, _frameworks
+from . import _arguments, _core, _errors, _frameworks, _waiting
 from ._buffer import Buffer as Buffer
 from ._errors import BadIndexError as BadIndexError
 from ._ops import *  # noqa: F403
@@ -23,11 +23,18 @@ from ._schema import Attribute as Attribute
 from ._schema import Operand as Operand
 from ._schema import Schema as Schema
 from ._tensors import Array as Array
+from ._waiting import deferred as deferred
 
 # For help(). Type checkers cannot follow a computed __all__, and go by the imports.
 globals()["__all__"] = sorted(name for name in globals() if not name.startswith("_"))
 __version__ = _core.version()
 
 _core.set_hooks(
-    _frameworks.framework_of, _arguments.as_arrays, _arguments.as_attribute, _errors.as_exception
+    _frameworks.framework_of,
+    _arguments.as_arrays,
+    _arguments.as_attribute,
+    _errors.as_exception,
+    _frameworks.refuse_operand,
+    _waiting.current_collector,
+    _frameworks.find_profiler,
 )

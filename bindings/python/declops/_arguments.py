@@ -9,12 +9,13 @@ import numpy
 from numpy.typing import NDArray
 
 from . import _core
-from ._frameworks import NUMPY, Framework
+from ._frameworks import NUMPY, Framework, framework_of
 from ._registry import describe, functions
-from ._signatures import NUMBER_INPUTS, takes_list
-from ._tensors import DTYPE_NAMES, DTYPES, HOST, Device
+from ._signatures import NUMBER_INPUTS, TUPLE_INPUTS, takes_list
+from ._tensors import DTYPE_NAMES, DTYPES, HOST, Device, Shape, device_name
 
 _INDICES = (list, tuple, range, int, numpy.integer)
+_WIDENS_TO_I64 = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32")
 _NUMBERS = (int, float, complex, numpy.generic)
 
 
@@ -36,6 +37,7 @@ class _Input(NamedTuple):
     role: str
     takes_list: bool
     takes_number: bool
+    takes_tuple: bool
     only_i32: bool
 
 
@@ -46,6 +48,7 @@ def _declared_inputs(op: str) -> list[_Input]:
             f"{op}: {each.name}",
             takes_list(each),
             (op, each.name) in NUMBER_INPUTS,
+            (op, each.name) in TUPLE_INPUTS,
             each.dtypes == ("i32",),
         )
         for each in describe(op).inputs
@@ -73,7 +76,9 @@ def as_arrays(op: str, inputs: tuple[Any, ...], out: Any) -> tuple[Any, ...]:
     arrays = list(inputs)
     for i in others:
         value, role = inputs[i], declared[i].role
-        if declared[i].takes_list and isinstance(value, _INDICES):
+        if declared[i].takes_tuple and _is_tuple_of_arrays(value):
+            arrays[i] = _zipped(value, framework, device, role)
+        elif declared[i].takes_list and isinstance(value, _INDICES):
             # Inputs such as an index and its offsets must have one dtype.
             is_narrow = declared[i].only_i32 or index_dtype == DTYPES["int32"]
             values = _index_array(value, numpy.int32 if is_narrow else numpy.int64, role)
@@ -91,7 +96,7 @@ def as_arrays(op: str, inputs: tuple[Any, ...], out: Any) -> tuple[Any, ...]:
 
 
 def _dtype_of_numbers(
-    values: list[Any], out: tuple[Framework, Device, int] | None, framework: Framework
+    values: list[Any], out: tuple[Framework, Device, int, Shape] | None, framework: Framework
 ) -> int:
     # What is no number will be refused, so anything may stand for it here.
     numbers = [value if isinstance(value, _NUMBERS) else False for value in values]
@@ -114,6 +119,56 @@ def _index_array(indices: Any, dtype: type[numpy.integer[Any]], role: str) -> ND
     if not limits.min <= int(values.min()) <= int(values.max()) <= limits.max:
         raise ValueError(f"{role} holds a number that does not fit in {dtype.__name__}")
     return values.astype(dtype)
+
+
+def _is_tuple_of_arrays(value: Any) -> bool:
+    if not isinstance(value, tuple):
+        return False
+    return any(framework_of(cls) for cls in {type(item) for item in value})
+
+
+def _zipped(parts: tuple[Any, ...], framework: Framework, device: Device, role: str) -> Any:
+    """One array for each axis, as in NumPy's x[i, j], as an index whose last axis holds tuples."""
+    found = [_core.identify(part, role) for part in parts]
+    on_gpu = {i: each for i, each in enumerate(found) if each and each[1] != HOST}
+    for _, place, dtype, _ in on_gpu.values():
+        if place != device:
+            places = f"{device_name(place)}, but the first input is on {device_name(device)}"
+            raise ValueError(f"{role} is on {places}")
+        if DTYPE_NAMES[dtype] not in _WIDENS_TO_I64:
+            raise TypeError(f"{role} must hold only ints that fit in int64")
+    is_narrow = {each[2] for each in on_gpu.values()} == {DTYPES["int32"]}
+    arrays = [
+        part if i in on_gpu else _host_indices(part, found[i] is not None, is_narrow, role)
+        for i, part in enumerate(parts)
+    ]
+    shapes = [on_gpu[i][3] if i in on_gpu else each.shape for i, each in enumerate(arrays)]
+    try:
+        shape = numpy.broadcast_shapes(*shapes)
+    except ValueError:
+        raise ValueError(f"{role} holds shapes that do not broadcast: {shapes}") from None
+    if not on_gpu:
+        values = numpy.ascontiguousarray(numpy.stack(numpy.broadcast_arrays(*arrays), -1))
+        return values if device == HOST else framework.upload(values, device, role)
+    for i, array in enumerate(arrays):
+        if i not in on_gpu:
+            array = framework.upload(array, device, role)
+        elif not is_narrow and on_gpu[i][2] != DTYPES["int64"]:
+            array = on_gpu[i][0].widened(array)
+        if shapes[i] != shape:
+            # `where` is the op that broadcasts. Both branches are the same, so any mask will do.
+            mask = framework.empty(shape, DTYPES["bool"], device)
+            array = functions["where"](mask, array, array)
+        arrays[i] = array
+    dtype = DTYPES["int32" if is_narrow else "int64"]
+    out = framework.empty((*shape, len(arrays)), dtype, device)
+    return functions["stack"](arrays, axis=-1, out=out)
+
+
+def _host_indices(part: Any, is_array: bool, is_narrow: bool, role: str) -> NDArray[Any]:
+    if is_array and not isinstance(part, numpy.ndarray):
+        part = numpy.from_dlpack(part)
+    return _index_array(part, numpy.int32 if is_narrow else numpy.int64, role)
 
 
 def _number_array(number: Any, dtype: int, framework: Framework, device: Device, role: str) -> Any:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import _core
-from ._tensors import Device, Shape, device_name
+from ._tensors import CUDA, HOST, Device, Shape, device_name
 
 
 class Buffer:
@@ -52,6 +52,13 @@ class Buffer:
         copy: bool | None = None,
     ) -> Any:
         # Every call that writes a Buffer waits for its work, so `stream` has nothing to wait for.
-        if copy or (dl_device is not None and tuple(dl_device) != self._device):
-            raise BufferError("a declops.Buffer is exported only where it is, without a copy")
-        return _core.export(self._memory, max_version is not None and max_version[0] >= 1)
+        device = self._device if dl_device is None else (int(dl_device[0]), int(dl_device[1]))
+        if device != self._device and copy is False:
+            raise BufferError(f"a Buffer on {self.device} must be copied to reach another device")
+        if device != HOST and device[0] != CUDA:
+            raise BufferError(f"DLPack device {device} is neither the CPU nor CUDA")
+        is_copied = bool(copy) or device != self._device
+        memory = self._memory
+        if is_copied:
+            memory = _core.allocate(self._shape, self._dtype, device, memory)
+        return _core.export(memory, max_version is not None and max_version[0] >= 1, is_copied)

@@ -8,7 +8,7 @@ import importlib
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy
 from numpy.typing import NDArray
@@ -16,10 +16,13 @@ from numpy.typing import NDArray
 from . import _core
 from ._buffer import Buffer
 from ._tensors import CPU, CUDA, DTYPE_NAMES, DTYPES, HOST, Device, Shape, View
-from ._torch_shortcuts import Shortcuts, find_shortcuts, version_incrementer
+
+if TYPE_CHECKING:
+    from ._torch_private import ProfilerFlag
 
 _CUDA_MANAGED = 13
 _LEGACY_STREAM = 1  # DLPack's name for stream 0
+_IS_TRACED = "is being traced, and the trace would miss this call; use declops.torch"
 
 
 class Traits(NamedTuple):
@@ -29,6 +32,7 @@ class Traits(NamedTuple):
     empty: Callable[[Shape, int, Device], Any]
     stream: Callable[[int], int]
     shortcuts: str = ""  # which of the extension's to use
+    own: Callable[[Any], object] | None = None  # gives a copy-on-write array its own memory
     written: Callable[[Any], None] | None = None  # is given a tuple of arrays that a call wrote
     adopt: Callable[[Any, Any], Any] | None = None  # see Foreign
 
@@ -53,6 +57,10 @@ class Framework(ABC):
         """A copy of C-contiguous values on a CUDA device, ready on `stream`."""
         return Buffer(values.shape, DTYPES[values.dtype.name], device, values.tobytes())
 
+    def widened(self, index: Any) -> Any:
+        """Narrow integers as i64, if the framework has a way."""
+        return index.astype("int64") if hasattr(index, "astype") else index
+
     def number_dtype(self, *numbers: Any) -> int:
         """The dtype that the framework would give to an array of these numbers."""
         return NUMPY.code(numpy.result_type(*numbers), "a number")
@@ -64,14 +72,6 @@ def _refuse_dtype(role: str, dtype: object) -> TypeError:
 
 def _refuse_capture(role: str) -> RuntimeError:
     return RuntimeError(f"{role} cannot be a list while a CUDA graph is captured; pass an array")
-
-
-def _element_strides(array: Any, role: str) -> Shape:
-    size = array.itemsize
-    steps = zip(array.shape, array.strides, strict=True)
-    if array.size and any(extent > 1 and stride % size for extent, stride in steps):
-        raise ValueError(f"{role} has strides {array.strides}, not whole elements of {size} bytes")
-    return tuple(stride // size for stride in array.strides)
 
 
 class NumPy(Framework):
@@ -104,7 +104,7 @@ class NumPy(Framework):
         address, is_read_only = array.__array_interface__["data"]
         if writable and is_read_only:
             raise ValueError(f"{role} is read-only")
-        return View(address, HOST, dtype, array.shape, _element_strides(array, role))
+        return View(address, HOST, dtype, array.shape, array.strides, has_byte_strides=True)
 
     def empty(self, shape: Shape, dtype: int, device: Device) -> NDArray[Any]:
         return numpy.empty(shape, self.native(dtype))
@@ -118,8 +118,11 @@ class CuPy(Framework):
 
     def view(self, array: Any, role: str, writable: bool) -> View:
         dtype = NUMPY.code(array.dtype, role)
-        strides = None if array.flags.c_contiguous else _element_strides(array, role)
-        return View(array.data.ptr, (CUDA, array.data.device_id), dtype, array.shape, strides)
+        device = (CUDA, array.data.device_id)
+        if array.flags.c_contiguous:
+            return View(array.data.ptr, device, dtype, array.shape, None)
+        steps = array.strides
+        return View(array.data.ptr, device, dtype, array.shape, steps, has_byte_strides=True)
 
     def empty(self, shape: Shape, dtype: int, device: Device) -> Any:
         with self._cupy.cuda.Device(device[1]):
@@ -144,14 +147,32 @@ class Torch(Framework):
         self._codes = {native: code for code, native in self._natives.items()}
 
     def traits(self) -> Traits:
-        written = version_incrementer(self._torch)
-        return super().traits()._replace(shortcuts="torch", written=written)
+        from ._torch_private import increment_version
 
-    def shortcuts(self) -> Shortcuts:
-        return find_shortcuts(self._torch, self._natives)
+        own = self._torch.Tensor.data_ptr
+        return super().traits()._replace(shortcuts="torch", own=own, written=increment_version)
+
+    def shortcuts(self) -> tuple[object, ...]:
+        """torch.c reads these by position."""
+        from ._torch_private import shortcuts
+
+        exchange_api = getattr(self._torch.Tensor, "__dlpack_c_exchange_api__", None)
+        return shortcuts(), exchange_api, self._torch.is_grad_enabled, self._natives
+
+    def _is_traced(self) -> bool:
+        make_fx = sys.modules.get("torch.fx.experimental.proxy_tensor")
+        return bool(self._torch.jit.is_tracing() or (make_fx and make_fx.get_proxy_mode()))
+
+    def _address(self, tensor: Any) -> int:
+        """Where the tensor can be read. data_ptr() would copy one that is copy-on-write."""
+        if hasattr(tensor, "const_data_ptr"):
+            return int(tensor.const_data_ptr())
+        return int(tensor.data_ptr())
 
     def view(self, array: Any, role: str, writable: bool) -> View:
         torch = self._torch
+        if self._is_traced():
+            raise RuntimeError(f"{role} {_IS_TRACED}")
         if array.layout != torch.strided or array.is_nested:
             raise TypeError(f"{role} is a sparse or nested tensor; declops takes dense ones")
         if array.dtype not in self._codes:
@@ -164,16 +185,24 @@ class Torch(Framework):
                 "use declops.torch, or detach() it, or call under torch.no_grad()"
             )
         if torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
-            raise RuntimeError(f"{role} has a forward-mode gradient, which this call would drop")
+            raise RuntimeError(
+                f"{role} has a forward-mode gradient, which this call would drop; use declops.torch"
+            )
         if array.is_conj():
             raise ValueError(f"{role} is conjugated lazily; call resolve_conj() on it")
         if array.is_neg():
             raise ValueError(f"{role} is negated lazily; call resolve_neg() on it")
-        if array.numel() and array.data_ptr() == array.storage_offset() * array.element_size():
-            raise ValueError(f"{role} has no memory; its storage is freed, or it is being traced")
+        try:
+            address = array.data_ptr() if writable else self._address(array)
+        except RuntimeError as error:
+            raise RuntimeError(
+                f"{role} has no storage; under torch.func, use declops.torch"
+            ) from error
+        if array.numel() and address == array.storage_offset() * array.element_size():
+            raise ValueError(f"{role} has no memory: its storage is freed, or it {_IS_TRACED}")
         device = HOST if array.is_cpu else (CUDA, array.device.index)
         dtype = self._codes[array.dtype]
-        return View(array.data_ptr(), device, dtype, tuple(array.shape), array.stride())
+        return View(address, device, dtype, tuple(array.shape), array.stride())
 
     def empty(self, shape: Shape, dtype: int, device: Device) -> Any:
         place = "cpu" if device[0] == CPU else device[1]
@@ -187,6 +216,9 @@ class Torch(Framework):
             raise _refuse_capture(role)
         # CUDA has taken pageable memory's contents by the time that the copy returns.
         return self._torch.from_numpy(values).to(f"cuda:{device[1]}", non_blocking=True)
+
+    def widened(self, index: Any) -> Any:
+        return index.long()
 
     def number_dtype(self, *numbers: Any) -> int:
         if any(isinstance(number, numpy.generic) for number in numbers):
@@ -288,3 +320,17 @@ def framework_of(cls: type[Any]) -> Framework | None:
     if _derives_from(cls, "jax", "Array") or _derives_from(cls, "jax.core", "Tracer"):
         return _adapter(Jax)
     return _adapter(Foreign) if hasattr(cls, "__dlpack__") else None
+
+
+def refuse_operand(value: object, role: str) -> NoReturn:
+    """For a value of which `framework_of` knows nothing."""
+    cls = type(value)
+    is_torch = _derives_from(cls, "torch", "Tensor") or _derives_from(cls, "torch.fx", "Proxy")
+    advice = "; for a tensor that is being traced, or that dispatches, use declops.torch"
+    raise TypeError(f"{role} must be an array, not {cls!r}{advice if is_torch else ''}")
+
+
+def find_profiler() -> "ProfilerFlag | None":
+    from ._torch_private import profiler_flag
+
+    return profiler_flag()

@@ -1,4 +1,4 @@
-# Written by tools/generate_stubs.py from the registry. Do not edit.
+# Written from the registry by `./dev refresh`. Do not edit.
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, SupportsComplex, SupportsFloat, SupportsIndex, TypeAlias
@@ -17,7 +17,7 @@ def concat(
     *,
     axis: SupportsIndex = 0,
     out: _Kind | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> _Kind:
     """Joins tensors on an existing axis.
 
@@ -25,7 +25,8 @@ def concat(
         tensors (a sequence): Of one dtype, and of one shape outside the axis.
         axis (int; default 0): The axis to join on.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns:
         out: Their shape, with the sum of their extents on the axis.
@@ -35,14 +36,15 @@ def copy(
     x: _Kind,
     *,
     out: _Kind | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> _Kind:
     """Copies a tensor into another layout.
 
     Args:
         x: The tensor to copy.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns:
         out: Of x's shape, in any layout.
@@ -56,7 +58,7 @@ def gather(
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     fill: _Scalar = 0,
     out: _Kind | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> _Kind:
     """Picks elements along an axis: out[i, j, k] = x[i, index[i, j, k], k] for axis 1.
 
@@ -68,7 +70,8 @@ def gather(
             becomes of an index outside [0, n).
         fill (scalar; default 0): What a skipped index reads.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns:
         out: Of the index's shape.
@@ -76,13 +79,13 @@ def gather(
 
 def gather_nd(
     x: _Kind,
-    index: Array | _Indices,
+    index: Array | _Indices | tuple[Array | _Indices, ...],
     *,
     batch_dims: SupportsIndex = 0,
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     fill: _Scalar = 0,
     out: _Kind | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> _Kind:
     """Picks the slices that tuples of indices name.
 
@@ -94,7 +97,8 @@ def gather_nd(
             becomes of an index outside [0, n).
         fill (scalar; default 0): What a skipped index reads.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns:
         out: The index's shape without its last axis, then the axes of x that are not
@@ -107,7 +111,7 @@ def group_index(
     size: SupportsIndex,
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     out: Sequence[_Kind] | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> tuple[_Kind, ...]:
     """Groups the positions of an index by their value.
 
@@ -117,7 +121,8 @@ def group_index(
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
         out: A sequence of arrays to write the results to, in place of new ones.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns a tuple of:
         order (i32, i64): The stable argsort of the resolved indices. Skipped ones come
@@ -134,7 +139,7 @@ def pool_rows(
     reduce: Literal["add", "mean", "min", "max"] = "add",
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     out: _Kind | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> _Kind:
     """Reduces bags of rows, without making the rows that it pulls.
 
@@ -150,7 +155,8 @@ def pool_rows(
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
         out: Where to write the result, in place of a new array.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns:
         out (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): A row for
@@ -167,7 +173,7 @@ def pull_rows(
     fill: _Scalar = 0,
     out_along: _Ints | None = None,
     out: _Kind | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> _Kind:
     """Picks whole slices of an axis, or whole TADs.
 
@@ -183,7 +189,8 @@ def pull_rows(
         out_along (ints): The axes of the output that a row spans; the index has the others.
             A given output needs only a TAD of the row's length for each index.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns:
         out: x with the axis replaced by the index's shape; with along, that shape and then
@@ -202,7 +209,7 @@ def push_rows(
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     relaxed: bool = False,
     out: _Kind | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> _Kind:
     """Combines rows into whole slices of an axis, or whole TADs: the reverse of pull_rows.
 
@@ -221,7 +228,8 @@ def push_rows(
         relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
             on an error, for speed.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns:
         out (may be dest): dest with the updates; it may be dest itself.
@@ -255,7 +263,7 @@ def scalar_bool(
     along: _Ints | None = None,
     eps: SupportsFloat = 1e-05,
     out: _Kind | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> _Kind:
     """Tests each element against a scalar, or against its TAD's scalar.
 
@@ -272,7 +280,8 @@ def scalar_bool(
         along (ints): The axes that a TAD spans, when each has its own scalar.
         eps (float; default 1e-05): The largest distance that is close.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns:
         out (bool): Of x's shape.
@@ -289,7 +298,7 @@ def scatter(
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     relaxed: bool = False,
     out: _Kind | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> _Kind:
     """Combines src[i, j, k] into dest[i, index[i, j, k], k] for axis 1.
 
@@ -306,7 +315,8 @@ def scatter(
         relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
             on an error, for speed.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns:
         out (may be dest): dest with the updates; it may be dest itself.
@@ -322,7 +332,7 @@ def scatter_add(
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     relaxed: bool = False,
     out: _Kind | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> _Kind:
     """scatter with reduce = add.
 
@@ -339,7 +349,8 @@ def scatter_add(
         relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
             on an error, for speed.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns:
         out (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64; may be dest):
@@ -355,7 +366,7 @@ def scatter_fill(
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     relaxed: bool = False,
     out: _Kind | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> _Kind:
     """scatter of one value.
 
@@ -369,7 +380,8 @@ def scatter_fill(
         relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
             on an error, for speed.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns:
         out (may be dest): dest with the updates; it may be dest itself.
@@ -377,7 +389,7 @@ def scatter_fill(
 
 def scatter_nd(
     dest: _Kind,
-    index: Array | _Indices,
+    index: Array | _Indices | tuple[Array | _Indices, ...],
     src: Array,
     *,
     reduce: Literal["none", "add", "sub", "mul", "div", "min", "max", "mean"] = "none",
@@ -385,7 +397,7 @@ def scatter_nd(
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     relaxed: bool = False,
     out: _Kind | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> _Kind:
     """Combines updates into the slices that tuples of indices name.
 
@@ -401,7 +413,8 @@ def scatter_nd(
         relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
             on an error, for speed.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns:
         out (may be dest): dest with the updates; it may be dest itself.
@@ -413,7 +426,7 @@ def split(
     axis: SupportsIndex = 0,
     sizes: _Ints,
     out: Sequence[_Kind] | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> tuple[_Kind, ...]:
     """Copies out consecutive pieces of an axis.
 
@@ -422,7 +435,8 @@ def split(
         axis (int; default 0): The axis to cut.
         sizes (ints; required): The pieces' lengths, which may be 0 and sum to the extent.
         out: A sequence of arrays to write the results to, in place of new ones.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns a tuple of:
         outputs (a sequence): One for each size.
@@ -433,7 +447,7 @@ def stack(
     *,
     axis: SupportsIndex = 0,
     out: _Kind | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> _Kind:
     """Joins tensors on a new axis.
 
@@ -441,7 +455,8 @@ def stack(
         tensors (a sequence): Of one shape and dtype.
         axis (int; default 0): The new axis, among those of the output.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns:
         out: Their shape, with their number inserted at the axis.
@@ -452,7 +467,7 @@ def unstack(
     *,
     axis: SupportsIndex = 0,
     out: Sequence[_Kind] | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> tuple[_Kind, ...]:
     """Copies out each position on an axis.
 
@@ -460,7 +475,8 @@ def unstack(
         x: The tensor to take apart.
         axis (int; default 0): The axis to remove.
         out: A sequence of arrays to write the results to, in place of new ones.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns a tuple of:
         outputs (a sequence): One for each position on the axis, without that axis.
@@ -472,7 +488,7 @@ def where(
     b: Array | _Scalar,
     *,
     out: _Kind | None = None,
-    check: bool = False,
+    check: bool | None = None,
 ) -> _Kind:
     """Takes each element from a or from b.
 
@@ -481,7 +497,8 @@ def where(
         a: Taken where the condition is true.
         b: Taken elsewhere; of a's dtype.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, wait and raise a bad index here rather than from synchronize().
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
 
     Returns:
         out (may be a or b): Of the three shapes, broadcast; it may be a or b itself.

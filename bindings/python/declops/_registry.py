@@ -63,12 +63,12 @@ def load_ops(path: str | os.PathLike[str], /) -> list[str]:
 def _add_new_ops() -> list[str]:
     added = [read_schema(raw) for raw in _core.schemas()[len(_schemas) :]]
     for schema in added:
-        functions[schema.name] = _make_function(schema)
+        functions[schema.name] = make_function(schema)
         _schemas[schema.name] = schema
     return [schema.name for schema in added]
 
 
-def _make_function(schema: Schema) -> Callable[..., Any]:
+def make_function(schema: Schema, *, is_profiled: bool = True) -> Callable[..., Any]:
     declared = parameters(schema)
     places = [
         (
@@ -86,6 +86,7 @@ def _make_function(schema: Schema) -> Callable[..., Any]:
         (*places, ("out", -1, -1, False), ("check", -1, -1, False)),
         sum(parameter.positional for parameter in declared),
         tuple(f"{schema.name}: {name}" for name in names),
+        is_profiled,
     )
 
 

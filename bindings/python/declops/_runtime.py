@@ -7,6 +7,7 @@ from pathlib import Path
 from . import _core
 from ._errors import BadIndexError
 from ._tensors import CUDA, HOST, device_name
+from ._waiting import raise_first
 
 
 def devices() -> list[str]:
@@ -16,19 +17,19 @@ def devices() -> list[str]:
 
 
 def synchronize() -> None:
-    """Waits for the ops queued on GPUs, and raises the first bad index since it was last called.
+    """Waits for the GPUs in use, and raises the first bad index that has nowhere else to go.
 
-    If several streams met one, the others are notes on the exception. All are then forgotten.
+    That is one of a call with `check=False`, or of a CUDA graph that you captured. If several
+    streams met one, the others are notes on the exception. All are then forgotten.
     """
-    errors = _core.synchronize()
-    if errors:
-        for other in errors[1:]:
-            errors[0].add_note(f"Also, on another stream: {other}")
-        raise errors.pop(0)
+    raise_first(_core.synchronize())
 
 
 def empty_cache() -> None:
-    """Frees the scratch memory that ops keep for their next calls. On CUDA it waits for them."""
+    """Frees the scratch memory, contexts and plans that are kept for later calls.
+
+    On CUDA it waits for the ops that are queued.
+    """
     _core.trim()
 
 

@@ -10,6 +10,8 @@ from ._schema import Attribute, Operand, Schema, section, wrap
 _POSITIONAL_ATTRIBUTES = ("value", "scalar")
 # And these inputs may be numbers, since their op broadcasts them:
 NUMBER_INPUTS = (("where", "a"), ("where", "b"))
+# And these may be a tuple with an array for each axis, as in NumPy's x[i, j]:
+TUPLE_INPUTS = (("gather_nd", "index"), ("scatter_nd", "index"))
 
 
 def takes_list(operand: Operand) -> bool:
@@ -74,7 +76,7 @@ def text_signature(schema: Schema) -> str:
     for parameter in parameters(schema):
         text = parameter.name + (f"={parameter.default}" if parameter.default else "")
         (positional if parameter.positional else keywords).append(text)
-    return f"{schema.name}({', '.join([*positional, '*', *keywords])}, out=None, check=False)"
+    return f"{schema.name}({', '.join([*positional, '*', *keywords])}, out=None, check=None)"
 
 
 def docstring(schema: Schema) -> str:
@@ -83,7 +85,8 @@ def docstring(schema: Schema) -> str:
         "out: Where to write the result, in place of a new array."
         if has_one_output(schema)
         else "out: A sequence of arrays to write the results to, in place of new ones.",
-        "check: On CUDA, wait and raise a bad index here rather than from synchronize().",
+        "check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By "
+        "default the call raises it, or else the deferred() block that the call is in.",
     )
     returns = "Returns" if has_one_output(schema) else "Returns a tuple of"
     parts = [wrap(schema.doc), section("Args", arguments), section(returns, schema.outputs)]

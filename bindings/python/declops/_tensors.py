@@ -44,6 +44,7 @@ class View(NamedTuple):
     shape: Shape
     strides: Shape | None  # in elements; None is C-contiguous
     owner: object = None  # what must be kept, besides the array, while the memory is in use
+    has_byte_strides: bool = False
 
 
 def device_name(device: Device) -> str:

@@ -68,7 +68,7 @@ static int view_operand(op_call *call, PyObject *array, PyObject *role, bool wri
   const dop_tensor *tensor = &call->view->tensor;
   if (framework_of(array, &kind) < 0) return -1;
   if (!kind) {
-    PyErr_Format(PyExc_TypeError, "%U must be an array, not %R", role, Py_TYPE(array));
+    Py_XDECREF(PyObject_CallFunctionObjArgs(hooks.refuse_operand, array, role, NULL));
     return -1;
   }
   if (framework_view(kind, array, role, writable, call->view, &call->owners) < 0) return -1;
@@ -121,7 +121,11 @@ static int set_inputs(op_call *call) {
       continue;
     }
     if (view_operand(call, PyTuple_GetItem(call->inputs, i), role, false) < 0) return -1;
-    dop_context_set_input(call->context, i, &call->view->tensor);
+    if (call->view->has_byte_strides) {
+      dop_context_set_byte_strided_input(call->context, i, &call->view->tensor);
+    } else {
+      dop_context_set_input(call->context, i, &call->view->tensor);
+    }
   }
   return 0;
 }
@@ -131,7 +135,11 @@ static int set_outputs(op_call *call) {
   const int count = count_operands(call->outputs, role);
   for (int i = 0; i < count; i++) {
     if (view_operand(call, PyTuple_GetItem(call->outputs, i), role, true) < 0) return -1;
-    dop_context_set_output(call->context, i, &call->view->tensor);
+    if (call->view->has_byte_strides) {
+      dop_context_set_byte_strided_output(call->context, i, &call->view->tensor);
+    } else {
+      dop_context_set_output(call->context, i, &call->view->tensor);
+    }
   }
   return count < 0 ? -1 : 0;
 }
@@ -161,6 +169,25 @@ static PyObject *given_outputs(const op_call *call, PyObject *out) {
                       Py_TYPE(out));
 }
 
+/* An input that shares its memory with an output must be seen after that has moved. */
+static int own_outputs(PyObject *outputs) {
+  for (Py_ssize_t i = 0, count = PyTuple_Size(outputs); i < count; i++) {
+    if (framework_own(PyTuple_GetItem(outputs, i)) < 0) return -1;
+  }
+  return 0;
+}
+
+static int set_operands(op_call *call, PyObject *inputs, PyObject *out) {
+  if (out) {
+    call->outputs = given_outputs(call, out);
+    if (!call->outputs || own_outputs(call->outputs) < 0) return -1;
+  }
+  call->inputs = as_arrays(call, inputs, out);
+  if (!call->inputs || set_inputs(call) < 0) return -1;
+  if (!out) call->outputs = new_outputs(call);
+  return call->outputs ? set_outputs(call) : -1;
+}
+
 /* Tells each framework of the writes to its arrays, a stretch of them at a time. */
 static int report_writes(PyObject *outputs) {
   const Py_ssize_t count = PyTuple_Size(outputs);
@@ -179,17 +206,17 @@ static int report_writes(PyObject *outputs) {
   return 0;
 }
 
-static int run(const op_call *call, bool check, bool writes_to_given) {
-  const cuda_completion unchecked = call->must_wait ? CUDA_WAITED : CUDA_QUEUED;
+static int run(const op_call *call, check_mode check, bool writes_to_given) {
   dop_error error;
-  const dop_status status =
-      call->device.type == DOP_DEVICE_CPU
-          ? run_on_cpu(call->context, call->elements >= LONG_WORK_ELEMENTS, &error)
-          : run_on_cuda(call->context, call->device, call->stream, check ? CUDA_CHECKED : unchecked,
-                        &error);
-  const bool may_have_written = status == DOP_OK || status == DOP_ERROR_INDEX;
+  if (call->device.type == DOP_DEVICE_CPU) {
+    error.status = run_on_cpu(call->context, call->elements >= LONG_WORK_ELEMENTS, &error);
+  } else {
+    const cuda_call on_cuda = {call->context, call->device, call->stream, check, call->must_wait};
+    if (run_on_cuda(&on_cuda, &error) < 0) return -1;
+  }
+  const bool may_have_written = error.status == DOP_OK || error.status == DOP_ERROR_INDEX;
   if (writes_to_given && may_have_written && report_writes(call->outputs) < 0) return -1;
-  return status == DOP_OK ? 0 : raise_error(&error);
+  return error.status == DOP_OK ? 0 : raise_error(&error);
 }
 
 static PyObject *new_results(const op_call *call) {
@@ -204,16 +231,12 @@ static PyObject *new_results(const op_call *call) {
 }
 
 PyObject *call_op(const op_function *function, dop_context *context, PyObject *inputs,
-                  PyObject *out, bool check) {
+                  PyObject *out, check_mode check) {
   array_view view; /* too large to clear at each call */
-  view.dual_tensors_ruled_out = false;
+  view.torch_modes_ruled_out = false;
   op_call call = {.function = function, .context = context, .view = &view, .number.input = -1};
   PyObject *result = NULL;
-  call.inputs = as_arrays(&call, inputs, out);
-  if (call.inputs && set_inputs(&call) == 0) {
-    call.outputs = out ? given_outputs(&call, out) : new_outputs(&call);
-  }
-  if (call.outputs && set_outputs(&call) == 0 && run(&call, check, out != NULL) == 0) {
+  if (set_operands(&call, inputs, out) == 0 && run(&call, check, out != NULL) == 0) {
     result = out ? Py_NewRef(out) : new_results(&call);
   }
   Py_XDECREF(call.owners);

@@ -22,6 +22,9 @@ typedef struct python_hooks {
   PyObject *as_arrays;
   PyObject *as_attribute;
   PyObject *as_exception;
+  PyObject *refuse_operand;
+  PyObject *current_collector;
+  PyObject *find_profiler;
 } python_hooks;
 extern python_hooks hooks;
 
@@ -35,7 +38,8 @@ typedef struct array_view {
   dop_tensor tensor;
   int64_t shape[DOP_MAX_RANK];
   int64_t strides[DOP_MAX_RANK];
-  bool dual_tensors_ruled_out;
+  bool has_byte_strides;
+  bool torch_modes_ruled_out; /* forward mode and tracing, once for a call */
 } array_view;
 
 PyObject *tuple_from_ints(const int64_t *values, int64_t count);
@@ -49,6 +53,7 @@ int ints_from_tuple(PyObject *tuple, int64_t *values);
 typedef struct framework_shortcuts {
   int (*load)(PyObject *adapter);
   int (*view)(PyObject *array, bool writable, array_view *view);
+  int (*own)(PyObject *array);
   int (*empty)(const dop_tensor *layout, PyObject **array);
   int (*stream)(dop_device device, void **stream);
 } framework_shortcuts;
@@ -60,6 +65,7 @@ typedef struct framework {
   PyObject *view;
   PyObject *empty;
   PyObject *stream;
+  PyObject *own;     /* may be None */
   PyObject *written; /* may be None */
   PyObject *adopt;   /* None unless it is foreign */
   framework_shortcuts shortcuts;
@@ -71,6 +77,8 @@ int framework_of(PyObject *object, const framework **found);
 /* Whatever else keeps the memory alive is added to `owners`, a list that is made on demand. */
 int framework_view(const framework *kind, PyObject *array, PyObject *role, bool writable,
                    array_view *view, PyObject **owners);
+/* Gives a copy-on-write array its own memory. Anything else is left as it is. */
+int framework_own(PyObject *object);
 /* The layout is C-contiguous, and has its strides. */
 PyObject *framework_empty(const framework *kind, const dop_tensor *layout);
 int framework_stream(const framework *kind, dop_device device, void **stream);
@@ -80,23 +88,41 @@ int leave_to_adapter(void);
 /* The value of a dtype in a dict, borrowed; NULL if there is none. */
 PyObject *lookup_dtype(PyObject *dict, dop_dtype dtype);
 
-/* ---- queues.c ------------------------------------------------------------------------------ */
+/* ---- cpu_queues.c, cuda_queues.c ----------------------------------------------------------- */
 
-typedef enum cuda_completion {
-  CUDA_QUEUED,  /* return at once; a bad index is for synchronize() */
-  CUDA_WAITED,  /* wait for the stream; a bad index is still for synchronize() */
-  CUDA_CHECKED, /* wait for the stream, and return the call's own bad index */
-} cuda_completion;
-
-int queues_init(void);
 dop_status run_on_cpu(dop_context *context, bool release_gil, dop_error *error);
-dop_status run_on_cuda(dop_context *context, dop_device device, void *stream,
-                       cuda_completion completion, dop_error *error);
-int wait_for_stream(dop_device device, void *stream);
-/* Copies host memory to a CUDA device, and waits for it. */
-int upload(dop_device device, void *to, const void *from, size_t bytes);
+void trim_cpu_queues(void);
+
+int cuda_queues_init(void);
+int wait_for_stream(dop_device device, void *handle);
+/* Copies between any two of host memory and a CUDA device, in a stream's order. */
+int copy_and_wait(dop_device device, void *handle, void *to, const void *from, size_t bytes);
 PyObject *core_synchronize(PyObject *module, PyObject *unused);
-PyObject *core_trim(PyObject *module, PyObject *unused);
+void trim_cuda_queues(void);
+
+/* ---- waiting.c ----------------------------------------------------------------------------- */
+
+/* Where a GPU's bad index is raised: for check=None, True and False. */
+typedef enum check_mode {
+  CHECK_BY_DEFAULT, /* as the block that the call is in ends; or else now, unless it is captured */
+  CHECK_NOW,
+  CHECK_LATER, /* from synchronize() */
+} check_mode;
+
+typedef struct cuda_call {
+  dop_context *context;
+  dop_device device;
+  void *stream;
+  check_mode check;
+  bool must_wait; /* for the operands' sake, wherever the error goes */
+} cuda_call;
+
+/* The run's own status is left in `error`, and is no exception yet. */
+int run_on_cuda(const cuda_call *call, dop_error *error);
+PyObject *core_new_collector(PyObject *module, PyObject *is_open);
+PyObject *core_collector_devices(PyObject *module, PyObject *capsule);
+PyObject *core_collect(PyObject *module, PyObject *capsule);
+PyObject *core_close_collector(PyObject *module, PyObject *capsule);
 
 /* ---- function.c, attributes.c, call.c ------------------------------------------------------ */
 
@@ -112,23 +138,34 @@ typedef struct parameter {
 } parameter;
 
 typedef struct op_function {
+  struct op_function *next;
   PyMethodDef method;
   const dop_schema *schema;
   PyObject *description;     /* keeps the strings alive */
   PyObject *roles;           /* "gather: x" and so on for each input, then for `out` */
   dop_context *idle_context; /* NULL while a call has it */
+  bool has_indices;          /* whether any input can hold a bad index */
+  int is_profiled;
   int positional_count;
   int parameter_count;
   parameter parameters[MAX_PARAMETERS];
 } op_function;
 
 PyObject *core_make_function(PyObject *module, PyObject *description);
+void destroy_idle_contexts(void);
 int set_attribute(dop_context *context, const dop_schema *schema, int attribute, PyObject *value);
 /* `number` is a bool, an int, a float or a complex. */
 int set_scalar(dop_context *context, const char *op, const char *name, PyObject *number);
 /* The context has its attributes. `inputs` is a flat tuple, and `out` may be NULL. */
 PyObject *call_op(const op_function *function, dop_context *context, PyObject *inputs,
-                  PyObject *out, bool check);
+                  PyObject *out, check_mode check);
+
+/* ---- profiler.c ---------------------------------------------------------------------------- */
+
+/* Gives NULL unless torch.profiler is running. */
+int open_profiler_range(const char *op, PyObject **range);
+/* Takes the range, and keeps an exception that is set. */
+void close_profiler_range(PyObject *range);
 
 /* ---- numbers.c ----------------------------------------------------------------------------- */
 

@@ -48,6 +48,7 @@ PyObject *core_read_capsule(PyObject *Py_UNUSED(module), PyObject *capsule) {
 /* Counts its own references, since a consumer may let go of it on any thread, without the GIL. */
 typedef struct owned_memory {
   atomic_long references;
+  size_t bytes;
   array_view view;
 } owned_memory;
 
@@ -62,8 +63,25 @@ static void destroy_memory_capsule(PyObject *capsule) {
   release(PyCapsule_GetPointer(capsule, MEMORY));
 }
 
-/* `contents` is None, or the bytes of every element. */
-static int fill_memory(array_view *view, PyObject *shape, PyObject *contents) {
+/* `contents` is the bytes of every element, or memory of the same size. */
+static int copy_contents(const dop_tensor *to, PyObject *contents, size_t bytes) {
+  const owned_memory *other =
+      PyCapsule_IsValid(contents, MEMORY) ? PyCapsule_GetPointer(contents, MEMORY) : NULL;
+  if (other ? other->bytes != bytes
+            : !PyBytes_Check(contents) || (size_t)PyBytes_Size(contents) != bytes) {
+    PyErr_SetString(PyExc_ValueError, "the contents do not fit the shape");
+    return -1;
+  }
+  const void *from = other ? other->view.tensor.data : PyBytes_AsString(contents);
+  const dop_device device =
+      other && to->device.type == DOP_DEVICE_CPU ? other->view.tensor.device : to->device;
+  if (device.type != DOP_DEVICE_CPU) return copy_and_wait(device, NULL, to->data, from, bytes);
+  memcpy(to->data, from, bytes);
+  return 0;
+}
+
+static int fill_memory(owned_memory *memory, PyObject *shape, PyObject *contents) {
+  array_view *view = &memory->view;
   dop_tensor *tensor = &view->tensor;
   tensor->shape = view->shape;
   tensor->strides = view->strides;
@@ -76,19 +94,14 @@ static int fill_memory(array_view *view, PyObject *shape, PyObject *contents) {
     stride *= view->shape[axis] ? (uint64_t)view->shape[axis] : 1;
     if (__builtin_mul_overflow(bytes, view->shape[axis], &bytes)) bytes = SIZE_MAX;
   }
-  if (contents != Py_None &&
-      (!PyBytes_Check(contents) || (size_t)PyBytes_Size(contents) != bytes)) {
-    PyErr_SetString(PyExc_ValueError, "the contents do not fit the shape");
-    return -1;
-  }
+  memory->bytes = bytes;
   dop_error error;
   /* Consumers want an address even for an empty array. */
   if (dop_device_allocate(engine, tensor->device, bytes ? bytes : 1, &tensor->data, &error) !=
       DOP_OK) {
     return raise_error(&error);
   }
-  if (contents == Py_None) return 0;
-  return upload(tensor->device, tensor->data, PyBytes_AsString(contents), bytes);
+  return contents == Py_None ? 0 : copy_contents(tensor, contents, bytes);
 }
 
 PyObject *core_allocate(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -103,7 +116,7 @@ PyObject *core_allocate(PyObject *Py_UNUSED(module), PyObject *arguments) {
   if (!memory) return PyErr_NoMemory();
   atomic_init(&memory->references, 1);
   memory->view.tensor = tensor;
-  PyObject *capsule = fill_memory(&memory->view, shape, contents) < 0
+  PyObject *capsule = fill_memory(memory, shape, contents) < 0
                           ? NULL
                           : PyCapsule_New(memory, MEMORY, destroy_memory_capsule);
   if (!capsule) release(memory);
@@ -137,7 +150,8 @@ static void destroy_exported_capsule(PyObject *capsule) {
 PyObject *core_export(PyObject *Py_UNUSED(module), PyObject *arguments) {
   PyObject *owner = NULL;
   int is_versioned = 0;
-  if (!PyArg_ParseTuple(arguments, "Op", &owner, &is_versioned)) return NULL;
+  int is_copied = 0;
+  if (!PyArg_ParseTuple(arguments, "Opp", &owner, &is_versioned, &is_copied)) return NULL;
   owned_memory *memory = PyCapsule_GetPointer(owner, MEMORY);
   if (!memory) return NULL;
   exported_tensor *exported = malloc(sizeof *exported);
@@ -145,10 +159,12 @@ PyObject *core_export(PyObject *Py_UNUSED(module), PyObject *arguments) {
   DLTensor tensor;
   memcpy(&tensor, &memory->view.tensor, sizeof tensor);
   if (is_versioned) {
-    exported->versioned = (DLManagedTensorVersioned){.version = {DLPACK_MAJOR_VERSION, 1},
-                                                     .manager_ctx = memory,
-                                                     .deleter = delete_versioned,
-                                                     .dl_tensor = tensor};
+    exported->versioned =
+        (DLManagedTensorVersioned){.version = {DLPACK_MAJOR_VERSION, 1},
+                                   .manager_ctx = memory,
+                                   .deleter = delete_versioned,
+                                   .flags = is_copied ? DLPACK_FLAG_BITMASK_IS_COPIED : 0,
+                                   .dl_tensor = tensor};
   } else {
     exported->unversioned = (DLManagedTensor){tensor, memory, delete_unversioned};
   }

@@ -36,8 +36,8 @@ PyObject *lookup_dtype(PyObject *dict, dop_dtype dtype) {
 static int read_adapter(PyObject *adapter, framework *kind) {
   PyObject *traits = PyObject_CallMethod(adapter, "traits", NULL);
   const char *shortcuts = NULL;
-  if (!traits || !PyArg_ParseTuple(traits, "OOOsOO", &kind->view, &kind->empty, &kind->stream,
-                                   &shortcuts, &kind->written, &kind->adopt)) {
+  if (!traits || !PyArg_ParseTuple(traits, "OOOsOOO", &kind->view, &kind->empty, &kind->stream,
+                                   &shortcuts, &kind->own, &kind->written, &kind->adopt)) {
     return -1;
   }
   kind->is_foreign = kind->adopt != Py_None;
@@ -118,12 +118,14 @@ static int read_view(PyObject *described, array_view *view, PyObject **owners) {
   PyObject *shape = NULL;
   PyObject *strides = NULL;
   PyObject *owner = NULL;
+  int has_byte_strides = 0;
   dop_tensor *tensor = &view->tensor;
   *tensor = (dop_tensor){.shape = view->shape};
-  if (!PyArg_ParseTuple(described, "K(ii)IOOO", &address, &tensor->device.type, &tensor->device.id,
-                        &tensor->dtype, &shape, &strides, &owner)) {
+  if (!PyArg_ParseTuple(described, "K(ii)IOOOp", &address, &tensor->device.type, &tensor->device.id,
+                        &tensor->dtype, &shape, &strides, &owner, &has_byte_strides)) {
     return -1;
   }
+  view->has_byte_strides = has_byte_strides;
   tensor->data = (void *)(uintptr_t)address;  // NOLINT(performance-no-int-to-ptr)
   tensor->rank = ints_from_tuple(shape, view->shape);
   if (tensor->rank < 0) return -1;
@@ -136,6 +138,7 @@ static int read_view(PyObject *described, array_view *view, PyObject **owners) {
 
 int framework_view(const framework *kind, PyObject *array, PyObject *role, bool writable,
                    array_view *view, PyObject **owners) {
+  view->has_byte_strides = false;
   const int done = kind->shortcuts.view ? kind->shortcuts.view(array, writable, view) : 0;
   if (done) return done < 0 ? -1 : 0;
   PyObject *described =
@@ -144,6 +147,16 @@ int framework_view(const framework *kind, PyObject *array, PyObject *role, bool 
   const int result = read_view(described, view, owners);
   Py_DECREF(described);
   return result;
+}
+
+int framework_own(PyObject *object) {
+  const framework *kind = NULL;
+  if (framework_of(object, &kind) < 0) return -1;
+  if (!kind || kind->own == Py_None || (kind->shortcuts.own && kind->shortcuts.own(object)))
+    return 0;
+  PyObject *result = PyObject_CallFunctionObjArgs(kind->own, object, NULL);
+  Py_XDECREF(result);
+  return result ? 0 : leave_to_adapter(); /* whose view will say what is wrong */
 }
 
 PyObject *framework_empty(const framework *kind, const dop_tensor *layout) {
@@ -176,6 +189,7 @@ PyObject *core_identify(PyObject *Py_UNUSED(module), PyObject *arguments) {
   const int result = framework_view(kind, object, role, false, &view, &owners);
   Py_XDECREF(owners);
   if (result < 0) return NULL;
-  return Py_BuildValue("O(ii)I", adapters[kind - frameworks], view.tensor.device.type,
-                       view.tensor.device.id, view.tensor.dtype);
+  return Py_BuildValue("O(ii)IN", adapters[kind - frameworks], view.tensor.device.type,
+                       view.tensor.device.id, view.tensor.dtype,
+                       tuple_from_ints(view.tensor.shape, view.tensor.rank));
 }

@@ -105,31 +105,36 @@ static PyObject *flat_inputs(const op_function *function, PyObject *const *bound
   return joined;
 }
 
+/* Leaves the mode as it is if `given` is NULL. */
+static int read_check(PyObject *given, check_mode *mode) {
+  if (!given) return 0;
+  const int is_true = PyObject_IsTrue(given);
+  *mode = is_true ? CHECK_NOW : CHECK_LATER;
+  return is_true < 0 ? -1 : 0;
+}
+
 static PyObject *call_in_context(const op_function *function, dop_context *context,
                                  PyObject *const *arguments, Py_ssize_t positional_count,
                                  PyObject *keywords) {
   PyObject *bound[MAX_PARAMETERS] = {NULL};
   if (bind(function, context, arguments, positional_count, keywords, bound) < 0) return NULL;
   PyObject *out = bound[function->parameter_count - 2];
-  PyObject *check = bound[function->parameter_count - 1];
-  const int checks = check ? PyObject_IsTrue(check) : 0;
-  if (checks < 0 || set_attributes(function, context, bound) < 0) return NULL;
+  check_mode check = function->has_indices ? CHECK_BY_DEFAULT : CHECK_LATER;
+  if (read_check(bound[function->parameter_count - 1], &check) < 0) return NULL;
+  if (set_attributes(function, context, bound) < 0) return NULL;
   PyObject *inputs = flat_inputs(function, bound);
   if (!inputs) return NULL;
-  PyObject *result = call_op(function, context, inputs, out, checks);
+  PyObject *result = call_op(function, context, inputs, out, check);
   Py_DECREF(inputs);
   return result;
 }
 
-static PyObject *call_function(PyObject *holder, PyObject *const *arguments,
-                               Py_ssize_t positional_count, PyObject *keywords) {
-  op_function *function = PyModule_GetState(holder);
+static PyObject *call_with_a_context(op_function *function, PyObject *const *arguments,
+                                     Py_ssize_t positional_count, PyObject *keywords) {
   dop_context *context = function->idle_context;
   dop_error error;
   function->idle_context = NULL;
-  if (context) {
-    dop_context_reset(context);
-  } else if (dop_context_create(engine, function->schema->name, &context, &error) != DOP_OK) {
+  if (!context && dop_context_create(engine, function->schema->name, &context, &error) != DOP_OK) {
     raise_error(&error);
     return NULL;
   }
@@ -137,13 +142,36 @@ static PyObject *call_function(PyObject *holder, PyObject *const *arguments,
   if (function->idle_context) {
     dop_context_destroy(context);
   } else {
+    dop_context_reset(context); /* which also frees the room for many operands */
     function->idle_context = context;
   }
   return result;
 }
 
+static PyObject *call_function(PyObject *holder, PyObject *const *arguments,
+                               Py_ssize_t positional_count, PyObject *keywords) {
+  op_function *function = PyModule_GetState(holder);
+  PyObject *range = NULL;
+  if (function->is_profiled && open_profiler_range(function->schema->name, &range) < 0) return NULL;
+  PyObject *result = call_with_a_context(function, arguments, positional_count, keywords);
+  if (range) close_profiler_range(range);
+  return result;
+}
+
+static op_function *functions;
+
+void destroy_idle_contexts(void) {
+  for (op_function *each = functions; each; each = each->next) {
+    dop_context_destroy(each->idle_context);
+    each->idle_context = NULL;
+  }
+}
+
 static void free_holder(void *holder) {
   op_function *function = PyModule_GetState(holder);
+  op_function **link = &functions;
+  while (*link != function) link = &(*link)->next;
+  *link = function->next;
   dop_context_destroy(function->idle_context);
   Py_XDECREF(function->description);
 }
@@ -159,13 +187,16 @@ static int read_description(op_function *function, PyObject *description) {
   PyObject *parameters = NULL;
   dop_error error;
   function->description = Py_NewRef(description);
-  if (!PyArg_ParseTuple(description, "ssO!iO!", &method->ml_name, &method->ml_doc, &PyTuple_Type,
-                        &parameters, &function->positional_count, &PyTuple_Type,
-                        &function->roles)) {
+  if (!PyArg_ParseTuple(description, "ssO!iO!p", &method->ml_name, &method->ml_doc, &PyTuple_Type,
+                        &parameters, &function->positional_count, &PyTuple_Type, &function->roles,
+                        &function->is_profiled)) {
     return -1;
   }
   if (dop_engine_find_op(engine, method->ml_name, &function->schema, &error) != DOP_OK) {
     return raise_error(&error);
+  }
+  for (int i = 0; i < function->schema->input_count; i++) {
+    if (function->schema->inputs[i].flags & DOP_OPERAND_INDICES) function->has_indices = true;
   }
   method->ml_meth = (PyCFunction)(void (*)(void))call_function;
   method->ml_flags = METH_FASTCALL | METH_KEYWORDS;
@@ -188,6 +219,8 @@ PyObject *core_make_function(PyObject *Py_UNUSED(module), PyObject *description)
   PyObject *holder = PyModule_Create(&holder_definition);
   if (!holder) return NULL;
   op_function *function = PyModule_GetState(holder);
+  function->next = functions;
+  functions = function;
   PyObject *package =
       read_description(function, description) < 0 ? NULL : PyModule_GetNameObject(holder);
   PyObject *made = package ? PyCFunction_NewEx(&function->method, holder, package) : NULL;

@@ -27,8 +27,9 @@ int raise_error(const dop_error *error) {
 
 static PyObject *core_set_hooks(PyObject *Py_UNUSED(module), PyObject *arguments) {
   python_hooks given;
-  if (!PyArg_ParseTuple(arguments, "OOOO", &given.framework_of, &given.as_arrays,
-                        &given.as_attribute, &given.as_exception)) {
+  if (!PyArg_ParseTuple(arguments, "OOOOOOO", &given.framework_of, &given.as_arrays,
+                        &given.as_attribute, &given.as_exception, &given.refuse_operand,
+                        &given.current_collector, &given.find_profiler)) {
     return NULL;
   }
   Py_INCREF(arguments); /* for good */
@@ -84,8 +85,19 @@ static PyObject *core_cuda_device_count(PyObject *Py_UNUSED(module), PyObject *P
   return PyLong_FromLong(dop_device_count(DOP_DEVICE_CUDA));
 }
 
+static PyObject *core_trim(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+  destroy_idle_contexts();
+  trim_cpu_queues();
+  trim_cuda_queues();
+  dop_engine_clear_caches(engine);
+  Py_RETURN_NONE;
+}
+
 static PyMethodDef methods[] = {
     {"allocate", core_allocate, METH_VARARGS, NULL},
+    {"close_collector", core_close_collector, METH_O, NULL},
+    {"collect", core_collect, METH_O, NULL},
+    {"collector_devices", core_collector_devices, METH_O, NULL},
     {"cuda_device_count", core_cuda_device_count, METH_NOARGS, NULL},
     {"dtype_name", core_dtype_name, METH_VARARGS, NULL},
     {"export", core_export, METH_VARARGS, NULL},
@@ -93,6 +105,7 @@ static PyMethodDef methods[] = {
     {"identify", core_identify, METH_VARARGS, NULL},
     {"load_ops", core_load_ops, METH_VARARGS, NULL},
     {"make_function", core_make_function, METH_VARARGS, NULL},
+    {"new_collector", core_new_collector, METH_O, NULL},
     {"read_capsule", core_read_capsule, METH_O, NULL},
     {"schemas", core_schemas, METH_NOARGS, NULL},
     {"set_hooks", core_set_hooks, METH_VARARGS, NULL},
@@ -110,7 +123,7 @@ static PyModuleDef definition = {
 PyMODINIT_FUNC PyInit__core(void) {
   dop_error error;
   if (!engine) {
-    if (queues_init() < 0) return NULL;
+    if (cuda_queues_init() < 0) return NULL;
     if (dop_engine_create(NULL, &engine, &error) != DOP_OK) {
       return PyErr_Format(PyExc_ImportError, "%s", error.message);
     }

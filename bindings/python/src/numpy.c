@@ -18,9 +18,12 @@ static int load(PyObject *adapter) {
 
 static bool read_buffer(const Py_buffer *buffer, array_view *view) {
   if (buffer->ndim > DOP_MAX_RANK) return false;
-  const int shift = __builtin_ctzll((unsigned long long)buffer->itemsize);
+  Py_ssize_t all_strides = 0;
+  for (int axis = 0; axis < buffer->ndim; axis++) all_strides |= buffer->strides[axis];
+  view->has_byte_strides = all_strides & (buffer->itemsize - 1);
+  const int shift =
+      view->has_byte_strides ? 0 : __builtin_ctzll((unsigned long long)buffer->itemsize);
   for (int axis = 0; axis < buffer->ndim; axis++) {
-    if (buffer->strides[axis] & (buffer->itemsize - 1)) return false;
     view->shape[axis] = buffer->shape[axis];
     view->strides[axis] = buffer->strides[axis] >> shift;
   }

@@ -1,4 +1,4 @@
-/* Shortcuts for PyTorch, through the parts of it that _torch_shortcuts.py finds and describes. */
+/* Shortcuts for PyTorch, through the parts of it that _torch_private.py finds and describes. */
 #include "core.h"
 
 #include <dlpack/dlpack.h>
@@ -19,13 +19,16 @@ static struct {
   int32_t (*strides)(const void *tensor, const int64_t **strides);
   int32_t (*storage_offset)(const void *tensor, int64_t *elements);
   int32_t (*data)(const void *tensor, void **data);
+  int32_t (*own_data)(const void *tensor, void **data); /* copies what is copy-on-write */
   bool (*is_neg)(const void *tensor);
   bool (*is_conj)(const void *tensor);
   bool (*requires_grad)(const void *implementation);
+  bool (*is_key_included)(uint16_t dispatch_key);
 } reader;
 static bool has_readers;
 static dop_dtype dtypes[MAX_TORCH_DTYPES]; /* by PyTorch's number; 0 where there is none */
-static const DLPackExchangeAPI *exchange;  /* may be NULL */
+static uint16_t tracing_keys[3];
+static const DLPackExchangeAPI *exchange; /* may be NULL */
 
 static struct {
   PyObject *is_grad_enabled;
@@ -47,21 +50,30 @@ static int load(PyObject *adapter) {
   PyObject *parts = PyObject_CallMethod(adapter, "shortcuts", NULL); /* kept for good */
   PyObject *readers = NULL;
   PyObject *dtype_table = NULL;
+  PyObject *keys = NULL;
   PyObject *capsule = NULL;
   if (!parts ||
-      !PyArg_ParseTuple(parts, "SSOOO!UO!OOO", &readers, &dtype_table, &capsule,
-                        &torch.is_grad_enabled, &PyDict_Type, &torch.forward_ad, &torch.dual_level,
-                        &PyDict_Type, &torch.natives, &torch.empty_on_cpu, &torch.empty_on_cuda,
-                        &torch.current_cuda_device)) {
+      !PyArg_ParseTuple(parts, "(SSSO!UOOO)OOO!", &readers, &dtype_table, &keys, &PyDict_Type,
+                        &torch.forward_ad, &torch.dual_level, &torch.empty_on_cpu,
+                        &torch.empty_on_cuda, &torch.current_cuda_device, &capsule,
+                        &torch.is_grad_enabled, &PyDict_Type, &torch.natives)) {
     return -1;
   }
   has_readers = copy_if_whole(&reader, sizeof reader, readers) &&
-                copy_if_whole(dtypes, sizeof dtypes, dtype_table);
+                copy_if_whole(dtypes, sizeof dtypes, dtype_table) &&
+                copy_if_whole(tracing_keys, sizeof tracing_keys, keys);
   if (PyCapsule_IsValid(capsule, "dlpack_exchange_api")) {
     const DLPackExchangeAPI *api = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
     if (api->header.version.major == DLPACK_MAJOR_VERSION) exchange = api;
   }
   return 0;
+}
+
+static bool is_empty(const dop_tensor *tensor) {
+  for (int32_t axis = 0; axis < tensor->rank; axis++) {
+    if (tensor->shape[axis] == 0) return true;
+  }
+  return false;
 }
 
 static bool read_tensor(const void *tensor, dop_tensor *found) {
@@ -87,20 +99,24 @@ static bool read_tensor(const void *tensor, dop_tensor *found) {
     return false;
   }
   /* A view of a storage with no memory has its offset for an address. */
-  return offset == 0 || (uintptr_t)found->data != (uintptr_t)offset * dop_dtype_size(found->dtype);
+  if (offset == 0) return found->data || is_empty(found);
+  return (uintptr_t)found->data != (uintptr_t)offset * dop_dtype_size(found->dtype);
 }
 
-static bool rule_out_dual_tensors(array_view *view) {
-  if (!view->dual_tensors_ruled_out) {
-    PyObject *level = PyDict_GetItem(torch.forward_ad, torch.dual_level);
-    view->dual_tensors_ruled_out = level && PyLong_AsLong(level) < 0 && !PyErr_Occurred();
+/* Whether there can be no dual tensor, and no tracer to miss the call. */
+static bool rule_out_modes(array_view *view) {
+  if (view->torch_modes_ruled_out) return true;
+  for (size_t i = 0; i < sizeof tracing_keys / sizeof *tracing_keys; i++) {
+    if (reader.is_key_included(tracing_keys[i])) return false;
   }
-  return view->dual_tensors_ruled_out;
+  PyObject *level = PyDict_GetItem(torch.forward_ad, torch.dual_level);
+  view->torch_modes_ruled_out = level && PyLong_AsLong(level) < 0 && !PyErr_Occurred();
+  return view->torch_modes_ruled_out;
 }
 
 /* Whether the memory is all there is to the tensor. */
 static bool is_plain(const void *const *tensor, array_view *view) {
-  if (reader.is_neg(tensor) || reader.is_conj(tensor) || !rule_out_dual_tensors(view)) return false;
+  if (reader.is_neg(tensor) || reader.is_conj(tensor) || !rule_out_modes(view)) return false;
   if (!reader.requires_grad(*tensor)) return true;
   PyObject *is_enabled = PyObject_CallNoArgs(torch.is_grad_enabled);
   const bool is_off = is_enabled == Py_False;
@@ -112,6 +128,14 @@ static int view_tensor(PyObject *array, bool Py_UNUSED(writable), array_view *vi
   const void *const *tensor = (const void *const *)(array + 1);
   if (has_readers && is_plain(tensor, view) && read_tensor(tensor, &view->tensor)) return 1;
   return PyErr_Occurred() ? leave_to_adapter() : 0;
+}
+
+static int own(PyObject *array) {
+  const void *tensor = array + 1;
+  int32_t layout = 0;
+  void *data = NULL;
+  return has_readers && !reader.layout(tensor, &layout) && layout == TORCH_STRIDED &&
+         !reader.own_data(tensor, &data);
 }
 
 static bool is_current_cuda_device(int32_t id) {
@@ -167,4 +191,4 @@ static int current_stream(dop_device device, void **stream) {
 }
 
 const framework_shortcuts torch_shortcuts = {
-    .load = load, .view = view_tensor, .empty = empty, .stream = current_stream};
+    .load = load, .view = view_tensor, .own = own, .empty = empty, .stream = current_stream};

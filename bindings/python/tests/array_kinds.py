@@ -10,6 +10,7 @@ import pytest
 
 import declops
 
+BUILT_IN = sorted(declops._ops.__all__)  # declops.ops() also has those that a test loads
 INTEGERS = [np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)]
 FLOATS = [np.dtype(each) for each in (np.float32, np.float64, np.float16, ml_dtypes.bfloat16)]
 REALS = [*FLOATS, *INTEGERS, np.dtype(bool)]

@@ -55,6 +55,50 @@ def test_other_lists_are_refused(index, error):
         declops.pull_rows(np.zeros(3), index, index_mode="clamp")
 
 
+@pytest.mark.parametrize(
+    "parts",
+    [
+        (np.array([0, 1]), np.array([2, 0])),
+        (np.int32([0, 1]), np.int32([2, 0])),
+        (np.int32([[1], [0]]), np.array([2, 0, 1])),
+        (np.int32([0, 1]), 2),
+        ([1, 0], np.array([1, 2])),
+        (np.array([1, 0]),),
+        (np.array(1), np.array(2)),
+        (np.int64([]), 0),
+    ],
+    ids=repr,
+)
+def test_a_tuple_of_arrays_has_numpys_meaning(kind, parts):
+    if (
+        kind.result_type is declops.Buffer
+        and len({getattr(p, "dtype", 0) for p in parts} - {0}) > 1
+    ):
+        pytest.skip("DLPack alone offers no cast")
+    table = np.array(TABLE, np.float32)
+    updated = table.copy()
+    updated[parts] = -table[parts]
+    for put in (kind.put, np.asarray):
+        index = tuple(put(part) if isinstance(part, np.ndarray) else part for part in parts)
+        assert_same(kind.get(declops.gather_nd(kind.put(table), index)), table[parts])
+        src = kind.put(np.asarray(-table[parts]))
+        assert_same(kind.get(declops.scatter_nd(kind.put(table), index, src)), updated)
+
+
+def test_a_tuple_of_arrays_must_broadcast_and_hold_ints(kind):
+    table, index = kind.array(TABLE), kind.index([0, 1])
+    with pytest.raises(ValueError, match=r"index .* do not broadcast"):
+        declops.gather_nd(table, (index, kind.index([0, 1, 2])))
+    for dtype in (bool, np.float32):
+        with pytest.raises(TypeError, match="index must hold only ints"):
+            declops.gather_nd(table, (index, kind.array([1, 0], dtype)))
+
+
+def test_nested_lists_and_tuples_of_ints_hold_coordinates(kind):
+    for index in ([(0, 1), (1, 2)], ((0, 1), (1, 2))):
+        assert kind.list(declops.gather_nd(kind.array(TABLE), index)) == [1, 5]
+
+
 def test_where_takes_a_number_on_either_side(kind):
     mask = kind.array([True, False], bool)
     for dtype in kind.dtypes:

@@ -1,31 +1,17 @@
-"""Streams, graph capture and deferred errors. All of it needs a GPU."""
-
-from concurrent.futures import ThreadPoolExecutor
+"""Streams, graph capture and memory. All of it needs a GPU."""
 
 import numpy as np
 import pytest
 
 import declops
-from array_kinds import KINDS, Producer, only_kinds, run_python
+from array_kinds import KINDS, Producer, only_kinds
 
 torch = pytest.importorskip("torch")
-pytestmark = pytest.mark.skipif(
-    "cuda:0" not in declops.devices() or not torch.cuda.is_available(), reason="no GPU"
-)
+from torch_support import NEEDS_GPU, hold, side_stream, warmed  # noqa: E402
+
+pytestmark = NEEDS_GPU
 
 COUNT = 1000
-
-
-def hold(stream):
-    """Keeps the stream busy for tens of milliseconds, so that misordered work overtakes it."""
-    with torch.cuda.stream(stream):
-        torch.cuda._sleep(100_000_000)
-
-
-def side_stream(kind):
-    if hasattr(kind, "cupy"):
-        return torch.cuda.ExternalStream(kind.cupy.cuda.get_current_stream().ptr)
-    return torch.cuda.current_stream()
 
 
 def write_late(kind, array, value):
@@ -36,27 +22,19 @@ def write_late(kind, array, value):
     target += value
 
 
-def warmed(call):
-    """The first call on a stream may wait for the device, which would hide a fault of order."""
-    call()
-    declops.synchronize()
-    torch.cuda.synchronize()
-    return call
-
-
 @only_kinds("stream")
 def test_work_follows_the_current_stream(kind):
     x = kind.array([0] * COUNT)
-    call = warmed(lambda: declops.pull_rows(x, [0, COUNT - 1]))
+    call = warmed(lambda: declops.pull_rows(x, [0, COUNT - 1], check=False))
     write_late(kind, x, 7)
     assert kind.list(call()) == [7, 7]
 
 
 @only_kinds("torch-cuda-stream", "cupy-cuda-stream")
-def test_a_call_does_not_wait_but_synchronize_does(kind):
+def test_an_unchecked_call_does_not_wait_but_synchronize_does(kind):
     x, index, stream = kind.array([1, 2]), kind.index([1]), side_stream(kind)
     call = warmed(lambda: declops.where(declops.scalar_bool(x, 1, op="gt"), x, 0))
-    second = warmed(lambda: declops.gather(x, index))
+    second = warmed(lambda: declops.gather(x, index, check=False))
     hold(stream)
     call(), second()
     assert not stream.query()
@@ -68,8 +46,8 @@ def test_a_call_does_not_wait_but_synchronize_does(kind):
 def test_lists_and_numbers_last_until_their_work_has_run(kind):
     x, mask = kind.array(range(20)), kind.array([False], bool)
     hold(side_stream(kind))
-    results = [declops.where(mask, declops.pull_rows(x, [0]), i) for i in range(20)]
-    rows = [declops.pull_rows(x, [i]) for i in range(20)]
+    results = [declops.where(mask, declops.pull_rows(x, [0], check=False), i) for i in range(20)]
+    rows = [declops.pull_rows(x, [i], check=False) for i in range(20)]
     assert [kind.list(each) for each in results + rows] == [[i] for i in range(20)] * 2
 
 
@@ -100,59 +78,6 @@ def test_pinned_memory_is_the_cpu():
     assert declops.pull_rows(x, [2]).tolist() == declops.pull_rows(Producer(x), [2]).tolist() == [2]
 
 
-@only_kinds("cuda")
-def test_no_call_raises_another_calls_bad_index(kind):
-    x = kind.array([1, 2, 3])
-    declops.gather(x, [0, 7])
-    declops.gather(x, [8])
-    assert kind.list(declops.gather(x, [2], check=True)) == [3]
-    with pytest.raises(IndexError) as checked:
-        declops.gather(x, [9], check=True)
-    with pytest.raises(IndexError) as collected:
-        declops.synchronize()
-    assert (checked.value.value, collected.value.value, collected.value.position) == (9, 7, 1)
-    declops.synchronize()
-
-
-def test_synchronize_reports_every_stream():
-    for value in (71, 72):
-        with torch.cuda.stream(torch.cuda.Stream()):
-            declops.gather(torch.zeros(3, device="cuda"), [value])
-    with pytest.raises(IndexError) as caught:
-        declops.synchronize()
-    (note,) = caught.value.__notes__
-    assert str(71 + 72 - caught.value.value) in note
-    declops.synchronize()
-
-
-def test_a_bad_index_outlives_its_stream():
-    cupy = pytest.importorskip("cupy")
-    with cupy.cuda.Stream(non_blocking=True) as stream:
-        declops.gather(cupy.zeros(3), [5])
-    del stream
-    with pytest.raises(IndexError):
-        declops.synchronize()
-
-
-def test_threads_get_their_own_bad_indices():
-    x = torch.zeros(3, device="cuda")
-
-    def bad_value(value):
-        with pytest.raises(IndexError) as caught:
-            declops.gather(x, [0, value], check=True)
-        return caught.value.value
-
-    with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(bad_value, range(3, 200))) == list(range(3, 200))
-
-
-def test_an_uncollected_bad_index_is_a_warning_at_exit():
-    script = "import declops, torch; declops.gather(torch.zeros(3, device='cuda'), [41])"
-    warning = run_python(script).stderr
-    assert "never collected" in warning
-    assert "41" in warning
-
-
 def test_a_graph_replays_on_new_data_and_reports_a_bad_index():
     x, index = torch.zeros(64, 8, device="cuda"), torch.zeros(500, dtype=torch.int64, device="cuda")
     parts = [torch.zeros(4, device="cuda") for _ in range(600)]
@@ -179,16 +104,45 @@ def test_a_graph_replays_on_new_data_and_reports_a_bad_index():
     assert (caught.value.position, caught.value.value) == (3, 64)
 
 
-def test_a_list_is_refused_under_capture():
+def test_a_list_and_a_wait_are_refused_under_capture():
     x = torch.zeros(3, device="cuda")
     with torch.cuda.graph(torch.cuda.CUDAGraph()):
         declops.copy(x)
         with pytest.raises(RuntimeError, match="index cannot be a list"):
             declops.gather(x, [0])
+        with pytest.raises(RuntimeError, match="check=True cannot wait"):
+            declops.copy(x, check=True)
 
 
 def test_empty_cache_keeps_a_bad_index():
-    declops.gather(torch.zeros(3, device="cuda"), [5])
+    declops.gather(torch.zeros(3, device="cuda"), [5], check=False)
     declops.empty_cache()
     with pytest.raises(IndexError):
         declops.synchronize()
+
+
+def test_idle_scratch_is_bounded_over_all_streams():
+    index = torch.randint(1 << 24, (1 << 25,), device="cuda")
+    outs = declops.group_index(index, size=1 << 24)
+
+    def kept_after(streams):
+        declops.empty_cache()
+        torch.cuda.synchronize()
+        before = torch.cuda.mem_get_info()[0]
+        for stream in streams:
+            with torch.cuda.stream(stream):
+                declops.group_index(index, size=1 << 24, out=outs)
+        torch.cuda.synchronize()
+        return before - torch.cuda.mem_get_info()[0]
+
+    streams = [torch.cuda.Stream() for _ in range(16)]
+    assert kept_after(streams[:1]) * len(streams) > 2 << 30
+    assert kept_after(streams) < 1.25 * (1 << 30)
+
+
+def test_a_buffer_is_copied_on_its_device_or_to_the_host():
+    buffer = declops.copy(Producer(torch.arange(3, device="cuda")))
+    torch.from_dlpack(buffer.__dlpack__(copy=True)).zero_()
+    assert np.from_dlpack(buffer, device="cpu").tolist() == [0, 1, 2]
+    with pytest.raises(BufferError, match="copied"):
+        buffer.__dlpack__(dl_device=(1, 0), copy=False)

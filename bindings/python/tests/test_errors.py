@@ -20,16 +20,16 @@ def bad_index_from(call):
 
 def test_a_bad_index_names_itself(kind):
     x = kind.array([1, 2, 3])
-    error = bad_index_from(lambda: declops.gather(x, kind.index([0, 3, -1]), check=True))
+    error = bad_index_from(lambda: declops.gather(x, kind.index([0, 3, -1])))
     assert isinstance(error, IndexError)
     assert (error.input, error.position, error.value, error.lowest, error.limit) == (1, 1, 3, 0, 3)
     assert str(error).startswith("gather")
-    assert kind.list(declops.gather(x, kind.index([2]), check=True)) == [3]
+    assert kind.list(declops.gather(x, kind.index([2]))) == [3]
 
 
-def test_a_bad_index_is_raised_by_the_call_on_a_cpu_and_by_synchronize_on_a_gpu(kind):
+def test_check_false_leaves_a_bad_index_to_synchronize_only_on_a_gpu(kind):
     def call():
-        declops.pull_rows(kind.array([1, 2]), [0, -(2**40)], index_mode="signed")
+        declops.pull_rows(kind.array([1, 2]), [0, -(2**40)], index_mode="signed", check=False)
 
     if kind.device == "cuda":
         call()
@@ -38,15 +38,25 @@ def test_a_bad_index_is_raised_by_the_call_on_a_cpu_and_by_synchronize_on_a_gpu(
     declops.synchronize()
 
 
+def test_a_block_raises_a_bad_index_on_any_device(kind):
+    def block():
+        with declops.deferred():
+            declops.gather(kind.array([1, 2]), [0, 7])
+
+    assert bad_index_from(block).value == 7
+    with declops.deferred():
+        assert kind.list(declops.gather(kind.array([1, 2]), [1])) == [2]
+
+
 @mutable_kinds
 def test_a_bad_index_leaves_the_destination_unchanged(kind):
     dest, src = kind.array([1, 2, 3]), kind.array([7, 8])
-    bad_index_from(lambda: declops.scatter(dest, [0, 3], src, out=dest, check=True))
+    bad_index_from(lambda: declops.scatter(dest, [0, 3], src, out=dest))
     assert kind.list(dest) == [1, 2, 3]
 
 
 def test_a_bad_offset_names_its_input(kind):
-    error = bad_index_from(lambda: declops.pool_rows(kind.array([1]), [0], [0, 2], check=True))
+    error = bad_index_from(lambda: declops.pool_rows(kind.array([1]), [0], [0, 2]))
     assert (error.input, error.position, error.value) == (2, 1, 2)
 
 
@@ -54,10 +64,6 @@ def test_a_bad_index_can_cross_processes():
     error = bad_index_from(lambda: declops.gather(X, [[0, 5]]))
     copy = pickle.loads(pickle.dumps(error))
     assert (type(copy), str(copy), vars(copy)) == (type(error), str(error), vars(error))
-
-
-def misaligned():
-    return np.ndarray(3, np.float32, np.zeros(16, np.uint8), offset=1)
 
 
 TYPE_ERRORS = {
@@ -104,8 +110,6 @@ VALUE_ERRORS = {
     "the most is 1048575": lambda: declops.stack([X] * 2**20),
     "output": lambda: declops.unstack(X, out=[X[0].copy()]),
     "outputs?": lambda: declops.unstack(X, out=[]),
-    "align": lambda: declops.copy(misaligned()),
-    "not whole elements": lambda: declops.copy(np.zeros(3, "f4,u1")["f0"]),
     "out is read-only": lambda: declops.copy(X, out=np.broadcast_to(X.copy(), X.shape)),
     "gathr.*gather": lambda: declops.run("gathr", X, INDEX),
     "no_such_op": lambda: declops.describe("no_such_op"),

@@ -13,6 +13,39 @@ import declops
 from array_kinds import Producer, assert_same, only_kinds, run_python
 
 
+def make_fx(**options):
+    def trace(torch, function, x):
+        from torch.fx.experimental.proxy_tensor import make_fx
+
+        return make_fx(function, **options)(x)
+
+    return trace
+
+
+def jit_trace(torch, function, x):
+    if not hasattr(torch.jit, "trace"):
+        pytest.skip("this PyTorch has no jit.trace")
+    return torch.jit.trace(function, x)
+
+
+def export(torch, function, x):
+    module = type("Module", (torch.nn.Module,), {"forward": lambda _, x: function(x)})
+    return torch.export.export(module(), (x,), strict=False)
+
+
+TRACERS = {
+    "make_fx": make_fx(),
+    "make_fx before dispatch": make_fx(pre_dispatch=True),
+    "make_fx of fake tensors": make_fx(tracing_mode="fake"),
+    "jit.trace": jit_trace,
+    "symbolic_trace": lambda torch, function, _: torch.fx.symbolic_trace(function),
+    "export": export,
+    "functionalize": lambda torch, function, x: torch.func.functionalize(function)(x),
+    "vmap": lambda torch, function, x: torch.func.vmap(function)(x[None]),
+    "jvp": lambda torch, function, x: torch.func.jvp(function, (x,), (x,)),
+}
+
+
 def test_importing_needs_no_framework_but_numpy():
     script = """
 import sys, declops, numpy
@@ -31,7 +64,7 @@ def test_an_input_is_not_copied(kind):
 
 @only_kinds("numpy", "torch")
 def test_a_common_call_runs_no_python_code(kind):
-    # If this fails with a new PyTorch, _torch_shortcuts.py no longer finds one of its parts.
+    # If this fails with a new PyTorch, try it as one of TESTED_VERSIONS in _torch_private.py.
     x, index, mask, frames = kind.array([1, 2]), kind.index([1, 0]), kind.array([1, 0], bool), []
     for recorder in (None, lambda frame, event, _: event == "call" and frames.append(frame)):
         sys.setprofile(recorder)
@@ -90,6 +123,28 @@ class TestNumPy:
         x, two = np.float32([1, 3]), Exporting(2)
         assert declops.scalar_bool(x, two, op="gt").tolist() == [False, True]
         assert_same(declops.where(x > 2, x, two), np.float32([2, 3]))
+
+    def test_a_file_is_mapped_at_any_offset(self, tmp_path):
+        (tmp_path / "ids").write_bytes(b"head" + np.int64([2, 0, 2]).tobytes())
+        ids = np.memmap(tmp_path / "ids", "i8", offset=4)
+        assert declops.pull_rows(np.float32([5, 6, 7]), ids).tolist() == [7, 5, 7]
+        assert declops.scatter_add(ids, ids, ids.copy()).tolist() == [2, 0, 6]
+
+    @pytest.mark.parametrize("known", [False, True])
+    def test_the_fields_of_packed_records_are_read_and_written(self, known):
+        if not known:  # the extension then leaves the first array to the adapter
+            declops._frameworks.NUMPY.codes.clear()
+        records = np.zeros(4, [("flag", "u1"), ("value", "f8"), ("id", "i4")])
+        records["flag"], records["value"], records["id"] = 9, [1, 2, 3, 4], [3, 3, 0, 1]
+        values, ids = records["value"], records["id"]
+        assert declops.pull_rows(values[::-1], ids).tolist() == [1, 1, 4, 3]
+        declops.push_rows(values, ids, values.copy(), reduce="add", out=values)
+        assert records.tolist() == [(9, 4, 3), (9, 6, 3), (9, 3, 0), (9, 7, 1)]
+
+    def test_a_packed_table_is_not_copied(self):
+        row = np.array([(0, (1.5, 2.5))], [("flag", "u1"), ("row", "f8", 2)])["row"]
+        # A copy of it would take 4 TB.
+        assert declops.pull_rows(np.broadcast_to(row, (2**38, 2)), [7]).tolist() == [[1.5, 2.5]]
 
     def test_a_stride_that_is_never_taken_may_be_anything(self):
         assert declops.copy(np.array([(1.5, 0)], "f4,u1")["f0"]).tolist() == [1.5]
@@ -154,6 +209,36 @@ class TestTorch:
         declops.unstack(x, out=outs)
         assert [each._version for each in (x, *outs)] == [before[0], before[1] + 1, before[2] + 1]
 
+    def test_copy_on_write_is_copied_only_by_a_write(self, kind):
+        original = kind.array([1, 2, 3]).clone()
+        lazy = original._lazy_clone()
+        assert declops.pull_rows(lazy, [2]).tolist() == [3]
+        assert kind.torch._C._is_cow_tensor(lazy)
+        declops.push_rows(lazy[1:], [0], original[:1], reduce="add", out=lazy[1:])
+        assert (original.tolist(), lazy.tolist()) == ([1, 2, 3], [1, 3, 3])
+
+    @pytest.mark.filterwarnings("ignore:.*torch.jit")
+    @pytest.mark.parametrize("tracer", TRACERS)
+    def test_a_trace_cannot_miss_a_call(self, kind, tracer):
+        x, index, trace = kind.array([1, 2]), kind.index([1]), TRACERS[tracer]
+        for function in (
+            lambda x: declops.pull_rows(x, index),
+            lambda x: (declops.copy(x * 2, out=x), x)[1],
+        ):
+            with pytest.raises((RuntimeError, TypeError, ValueError), match=r"declops\.torch"):
+                trace(kind.torch, function, x)
+        assert declops.pull_rows(x, index).tolist() == [2]
+
+    def test_the_profiler_shows_each_call_once(self, kind):
+        x, ours = kind.array([1, 2]), pytest.importorskip("declops.torch")
+        activities = [kind.torch.profiler.ProfilerActivity.CPU]
+        with kind.torch.profiler.profile(activities=activities) as profile:
+            declops.copy(x), declops.stack([np.zeros(1)]), ours.gather(x, [0])
+            with pytest.raises(IndexError):
+                declops.pull_rows(x, [2])
+        names = [event.name for event in profile.events() if event.name.startswith("declops::")]
+        assert names == [f"declops::{op}" for op in ("copy", "stack", "gather", "pull_rows")]
+
     def test_inference_mode(self, kind):
         with kind.torch.inference_mode():
             x = declops.copy(kind.array([1, 2]))
@@ -188,7 +273,7 @@ class TestTorch:
 
     def test_views_of_a_storage_with_no_memory_are_refused(self, kind):
         x = kind.array([1, 2]).clone()
-        with pytest.raises((ValueError, RuntimeError), match=r"no memory|data pointer"):
+        with pytest.raises((ValueError, RuntimeError), match=r"no memory|no storage"):
             kind.torch.func.functionalize(declops.copy)(x[1:])
         tail = x[1:]
         x.untyped_storage().resize_(0)
@@ -196,15 +281,24 @@ class TestTorch:
             declops.copy(tail)
 
 
-def test_a_torch_without_any_of_the_shortcuts():
+def test_an_untested_torch_is_used_through_its_public_names():
     pytest.importorskip("torch")
     run_python("""
-import declops, torch
-del torch.Tensor.__dlpack_c_exchange_api__, torch._C._dynamo.guards._empty_strided_cpu
-declops._torch_shortcuts._READERS += ("no_such_symbol",)
+import pytest, torch
+torch.__version__ = "3.0.0"
+import declops, declops.torch
+from torch.fx.experimental.proxy_tensor import make_fx
+assert not any(declops._torch_private.shortcuts())
+assert torch.Tag.cudagraph_unsafe in torch.ops.declops.gather.default.tags
 for device in declops.devices():
-    x = torch.arange(6, device=device).reshape(2, 3).T
+    x = torch.arange(6.0, device=device).reshape(2, 3).T
     assert torch.equal(declops.pull_rows(x, [2, 0]), x[[2, 0]])
+    assert declops.scatter_fill(x, [[0]], 7, out=x)._version == 1
+    with pytest.raises(RuntimeError, match="declops.torch"):
+        make_fx(lambda x: declops.copy(x))(x)
+    with declops.deferred():
+        declops.torch.pull_rows(x.requires_grad_(), [1]).sum().backward()
+    assert x.grad[:, 0].tolist() == [0, 1, 0]
 """)
 
 
@@ -280,8 +374,10 @@ class TestOtherProducers:
         buffer = declops.copy(declops.copy(Producer(x)))
         assert isinstance(buffer, declops.Buffer)
         assert (buffer.shape, buffer.dtype, buffer.device) == ((1, 2), "bf16", "cpu")
-        with pytest.raises(BufferError):
-            buffer.__dlpack__(copy=True)
+        torch.from_dlpack(buffer.__dlpack__(copy=True)).zero_()
+        assert torch.equal(torch.from_dlpack(buffer.__dlpack__(max_version=(1, 0), copy=True)), x)
+        with pytest.raises(BufferError, match="neither"):
+            buffer.__dlpack__(dl_device=(4, 0))
         exports = [torch.from_dlpack(buffer), torch.from_dlpack(buffer.__dlpack__())]
         del buffer
         assert all(torch.equal(each, x) for each in exports)

@@ -7,7 +7,6 @@ import math
 import os
 import pickle
 import pydoc
-import runpy
 import shutil
 import subprocess
 from pathlib import Path
@@ -16,18 +15,17 @@ import numpy as np
 import pytest
 
 import declops
+from array_kinds import BUILT_IN
 
 HERE = Path(__file__).parent
-BUILT_IN = """concat copy gather gather_nd group_index pool_rows pull_rows push_rows scalar_bool
-    scatter scatter_add scatter_fill scatter_nd split stack unstack where"""
 
 
 def test_ops_are_listed_in_order():
     assert declops.ops() == sorted(declops.ops())
-    assert set(BUILT_IN.split()) <= set(declops.ops())
+    assert {"gather", "pool_rows"} <= set(BUILT_IN) <= set(declops.ops())
 
 
-@pytest.mark.parametrize("name", BUILT_IN.split())
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_each_op_has_a_documented_function(name):
     function, schema = getattr(declops, name), declops.describe(name)
     assert (function.__name__, function.__qualname__, function.__module__) == (
@@ -51,7 +49,7 @@ def test_help_covers_the_package():
 
 def test_signatures():
     assert str(inspect.signature(declops.gather)) == (
-        "(x, index, *, axis=0, index_mode='strict', fill=0, out=None, check=False)"
+        "(x, index, *, axis=0, index_mode='strict', fill=0, out=None, check=None)"
     )
     assert str(inspect.signature(declops.scatter_fill)).startswith("(dest, index, value, *, axis=0")
     assert str(inspect.signature(declops.scalar_bool)).startswith("(x, scalar=None, *, op, ")
@@ -71,9 +69,11 @@ def test_describe():
         schema.name = "other"
 
 
-def test_the_stubs_are_current():
-    generator = runpy.run_path(str(HERE.parent / "tools" / "generate_stubs.py"))
-    assert generator["STUBS"].read_text() == generator["stubs"](), "run tools/generate_stubs.py"
+def test_the_generated_files_are_current(monkeypatch):
+    pytest.importorskip("ruff")
+    monkeypatch.syspath_prepend(HERE.parent / "tools")
+    for path, source in importlib.import_module("generate").files().items():
+        assert path.read_text() == source, "run ./dev refresh"
 
 
 def test_devices():
@@ -110,7 +110,7 @@ class TestLoadedOps:
         assert declops.echo.__doc__.startswith("Reports its arguments.")
         assert str(inspect.signature(declops.echo)) == (
             "(first, others, value=(1+2j), *, lambda_, steps=[4], label='café', check_=False, "
-            "limit=Ellipsis, out=None, check=False)"
+            "limit=Ellipsis, out=None, check=None)"
         )
 
     def test_defaults(self):

@@ -26,9 +26,11 @@ def calls_of_every_form(kind):
         lambda: declops.where(mask, number, index),
         lambda: declops.run("concat", x, x),
         lambda: declops.stack(parts),
+        lambda: declops.gather_nd(x, (index,)),
+        declops.deferred()(lambda: declops.gather(x, bad)),
         lambda: declops.split(x, sizes=sizes),
         lambda: declops.split(short, sizes=np.array([1]), out=[kind.array([0])]),
-        lambda: declops.gather(x, bad, check=True),
+        lambda: declops.gather(x, bad),
         lambda: declops.gather(x, index, out=short),
         lambda: declops.gather(x, index, axis=number),
         lambda: declops.gather(x, index, axis=x),
@@ -145,6 +147,59 @@ def test_ops_run_after_empty_cache(kind):
     for _ in range(2):
         assert kind.list(declops.scatter_add(x, [1, 1], x)) == [1, 5]
         declops.empty_cache()
+
+
+# Scripts that measure what malloc has handed out, which is not blurred by what it keeps for later.
+MEASURING = """
+import ctypes, resource, threading, numpy, declops
+class Totals(ctypes.Structure):
+    _fields_ = [("fields", ctypes.c_size_t * 10)]
+mallinfo = ctypes.CDLL(None).mallinfo2
+mallinfo.restype = Totals
+def megabytes():
+    fields = mallinfo().fields
+    return (fields[4] + fields[7]) / 1e6  # mapped on their own, and in the heaps
+def leave_room_for(megabytes):
+    mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (mapped + megabytes * 10**6, resource.RLIM_INFINITY))
+declops.set_num_threads(1)
+"""
+
+
+def test_the_scratch_of_threads_that_have_ended_is_bounded():
+    run_python(
+        MEASURING
+        + """
+index = numpy.random.default_rng(0).integers(0, 5_000_000, 5_000_000)
+before, start = megabytes(), threading.Barrier(8)
+declops.group_index(index, size=len(index))
+assert 8 * (megabytes() - before) > 300, "the threads would not reach the limit"
+def work():
+    start.wait()
+    declops.group_index(index, size=len(index))
+threads = [threading.Thread(target=work) for _ in range(8)]
+for step in (threading.Thread.start, threading.Thread.join):
+    list(map(step, threads))
+assert megabytes() - before < 257
+declops.empty_cache()
+assert megabytes() - before < 1
+"""
+    )
+
+
+def test_contexts_and_plans_do_not_keep_the_room_for_many_operands():
+    run_python(
+        MEASURING
+        + """
+x = numpy.arange(400_000).reshape(-1, 2)
+before = megabytes()
+assert (declops.stack(declops.unstack(x)) == x).all()
+for rows in range(1, 2000):
+    declops.copy(x[:rows])
+declops.empty_cache()
+assert megabytes() - before < 0.5
+"""
+    )
 
 
 def test_a_child_forked_before_the_import_runs_serially():

@@ -6,45 +6,10 @@ where there is no index. Each calls an operator `declops::NAME`, which autograd,
 `torch.compile(model, backend="declops")` needs no import of this module.
 """
 
-from . import _gradients as _gradients
-from ._compile import backend
-from ._functions import (
-    concat,
-    copy,
-    gather,
-    gather_nd,
-    group_index,
-    pool_rows,
-    pull_rows,
-    push_rows,
-    scalar_bool,
-    scatter,
-    scatter_add,
-    scatter_fill,
-    scatter_nd,
-    split,
-    stack,
-    unstack,
-    where,
-)
+from . import _functions
+from . import _operators as _operators
+from ._compile import backend as backend
+from ._functions import *  # noqa: F403
 
-__all__ = [
-    "backend",
-    "concat",
-    "copy",
-    "gather",
-    "gather_nd",
-    "group_index",
-    "pool_rows",
-    "pull_rows",
-    "push_rows",
-    "scalar_bool",
-    "scatter",
-    "scatter_add",
-    "scatter_fill",
-    "scatter_nd",
-    "split",
-    "stack",
-    "unstack",
-    "where",
-]
+# For help(). Type checkers cannot follow a computed __all__, and go by the imports.
+globals()["__all__"] = ["backend", *_functions.__all__]

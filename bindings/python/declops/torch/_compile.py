@@ -12,7 +12,10 @@ from torch import Tensor, fx
 import declops
 
 from .._tensors import DTYPES
+from .._torch_private import compile_with_autograd, formal_arguments, inductor_options
 from . import _replacements as replace
+from ._graphs import WaitOnce
+from ._half_types import widen_reductions
 
 _log = logging.getLogger("declops.torch")
 
@@ -50,12 +53,11 @@ _RULES: dict[str, tuple[Callable[..., Tensor], str | None]] = {
 
 def _arguments(node: fx.Node) -> dict[str, Any]:
     """Every argument by name, in the schema's order, with the defaults filled in."""
-    target: Any = node.target
     return {
         formal.name: node.args[position]
         if position < len(node.args)
         else node.kwargs.get(formal.name, formal.default_value)
-        for position, formal in enumerate(target._schema.arguments)
+        for position, formal in enumerate(formal_arguments(node.target))
     }
 
 
@@ -98,7 +100,7 @@ def _obstacle(given: Mapping[str, Any], result: Tensor, implied: str | None) -> 
     return None
 
 
-def _swap(node: fx.Node, check: bool) -> None:
+def _swap(node: fx.Node, check: bool | None) -> None:
     name = str(node.target)
     if node.op != "call_function" or name not in _RULES:
         return
@@ -119,35 +121,36 @@ def _swap(node: fx.Node, check: bool) -> None:
     _log.info("%s runs in declops", name)
 
 
-def _rewrite(module: fx.GraphModule, inputs: list[Tensor], *, check: bool) -> Any:
-    from torch._dynamo.backends.debugging import boxed_nop  # late, for the reason in `backend`
+def _rewrite(module: fx.GraphModule, *, check: bool | None) -> None:
+    _change_nodes(module, partial(_swap, check=check))
 
+
+def _change_nodes(module: fx.GraphModule, change: Callable[[fx.Node], None]) -> None:
     # The bodies of torch.cond and its kin are graphs of their own.
     for part in module.modules():
         if isinstance(part, fx.GraphModule):
             for node in list(part.graph.nodes):
-                _swap(node, check)
+                change(node)
             part.recompile()
-    # It takes the inputs out of their list, so that backward frees each after its last use.
-    return boxed_nop(module, inputs)
 
 
 def backend(
     module: fx.GraphModule,
     example_inputs: Sequence[Any],
     *,
+    mode: str | None = None,
     options: Mapping[str, Any] | None = None,
+    name: str | None = None,
 ) -> Callable[..., Any]:
     """A `torch.compile` backend that runs the indexing ops, forward and backward, in declops.
 
-    Every other op runs as in eager mode. With `options={"check": True}`, each op on a GPU waits
-    and raises its own bad index, which `declops.synchronize()` raises otherwise.
+    Every other op runs as in eager mode, so Inductor's modes and options are accepted and change
+    nothing. The option "check" is given to each op as `check`.
     """
-    # The compiler takes seconds to import, which users of the ops alone should not pay.
-    from torch._dynamo.backends.common import aot_autograd
-
     options = options or {}
-    if unknown := options.keys() - {"check"}:
-        raise TypeError(f"the declops backend takes only the option 'check', not {sorted(unknown)}")
-    rewrite = partial(_rewrite, check=bool(options.get("check")))
-    return aot_autograd(fw_compiler=rewrite, bw_compiler=rewrite)(module, example_inputs)
+    known = {"check", *inductor_options(mode)} if mode or options else set()
+    if unknown := sorted(key for key in options if key.replace("-", "_") not in known):
+        raise TypeError(f"the declops backend takes 'check' and Inductor's options, not {unknown}")
+    _change_nodes(module, widen_reductions)
+    rewrite = partial(_rewrite, check=options.get("check"))
+    return compile_with_autograd(module, example_inputs, rewrite, WaitOnce)

@@ -1,35 +1,101 @@
-"""Typed functions over the `declops::` operators."""
+# Written from the registry by `./dev refresh`. Do not edit.
+"""The schemas of the `declops::` operators, and typed functions over them."""
 
 from collections.abc import Sequence
-from typing import Any, cast
 
-import numpy
-import torch
 from torch import Tensor
 
-from ._operators import ops
+from . import _arguments as given
+from ._arguments import Index, Ints
+from ._library import ops
 
-Index = Tensor | Sequence[Any] | int
-Axes = Sequence[int] | int
+__all__ = [
+    "concat",
+    "copy",
+    "gather",
+    "gather_nd",
+    "group_index",
+    "pool_rows",
+    "pull_rows",
+    "push_rows",
+    "scalar_bool",
+    "scatter",
+    "scatter_add",
+    "scatter_fill",
+    "scatter_nd",
+    "split",
+    "stack",
+    "unstack",
+    "where",
+]
 
-_NARROW_INTEGERS = (torch.int8, torch.int16, torch.int32, torch.uint8, torch.uint16, torch.uint32)
+SCHEMAS = {
+    "concat": "(Tensor[] tensors, *, int axis=0) -> Tensor",
+    "copy": "(Tensor x) -> Tensor",
+    "gather": (
+        '(Tensor x, Tensor index, *, int axis=0, str index_mode="strict", Scalar fill=0, '
+        "bool? check=None) -> Tensor"
+    ),
+    "gather_nd": (
+        '(Tensor x, Tensor index, *, int batch_dims=0, str index_mode="strict", Scalar '
+        "fill=0, bool? check=None) -> Tensor"
+    ),
+    "group_index": (
+        '(Tensor index, *, SymInt size, str index_mode="strict", bool? check=None) -> '
+        "(Tensor, Tensor)"
+    ),
+    "pool_rows": (
+        '(Tensor x, Tensor index, Tensor offsets, Tensor? weights=None, *, str reduce="add", '
+        'str index_mode="strict", bool? check=None) -> Tensor'
+    ),
+    "pull_rows": (
+        "(Tensor x, Tensor index, *, int? axis=None, int[]? along=None, str "
+        'index_mode="strict", Scalar fill=0, bool? check=None) -> Tensor'
+    ),
+    "push_rows": (
+        "(Tensor dest, Tensor index, Tensor src, *, int? axis=None, int[]? along=None, str "
+        'reduce="none", bool include_self=True, str index_mode="strict", bool relaxed=False, '
+        "bool? check=None) -> Tensor"
+    ),
+    "scalar_bool": (
+        "(Tensor x, Tensor? scalars=None, *, Scalar? scalar=None, str op, int[]? along=None, "
+        "float eps=1e-05) -> Tensor"
+    ),
+    "scatter": (
+        '(Tensor dest, Tensor index, Tensor src, *, int axis=0, str reduce="none", bool '
+        'include_self=True, str index_mode="strict", bool relaxed=False, bool? check=None) ->'
+        " Tensor"
+    ),
+    "scatter_add": (
+        "(Tensor dest, Tensor index, Tensor src, *, int axis=0, bool include_self=True, str "
+        'index_mode="strict", bool relaxed=False, bool? check=None) -> Tensor'
+    ),
+    "scatter_fill": (
+        '(Tensor dest, Tensor index, Scalar value, *, int axis=0, str index_mode="strict", '
+        "bool relaxed=False, bool? check=None) -> Tensor"
+    ),
+    "scatter_nd": (
+        '(Tensor dest, Tensor index, Tensor src, *, str reduce="none", bool '
+        'include_self=True, str index_mode="strict", bool relaxed=False, bool? check=None) ->'
+        " Tensor"
+    ),
+    "split": "(Tensor x, *, int axis=0, SymInt[] sizes) -> Tensor[]",
+    "stack": "(Tensor[] tensors, *, int axis=0) -> Tensor",
+    "unstack": "(Tensor x, *, int axis=0) -> Tensor[]",
+    "where": "(Tensor condition, Tensor a, Tensor b) -> Tensor",
+}
 
 
-def _index(index: Index, device: torch.device) -> Tensor:
-    if isinstance(index, Tensor):
-        return index
-    listed = torch.tensor(index, device=device)
-    # Floats and bools keep their dtype, for the op to refuse.
-    return listed.long() if listed.dtype in _NARROW_INTEGERS or listed.numel() == 0 else listed
+def concat(tensors: Sequence[Tensor], *, axis: int = 0) -> Tensor:
+    """Joins tensors on an existing axis."""
+    out: Tensor = ops.concat(list(tensors), axis=given.number(axis))
+    return out
 
 
-def _axes(along: Axes | None) -> Sequence[int] | None:
-    return [along] if isinstance(along, int) else along
-
-
-def _number(value: Any) -> Any:
-    """An operator's Scalar takes no NumPy scalar."""
-    return value.item() if isinstance(value, numpy.generic) else value
+def copy(x: Tensor) -> Tensor:
+    """Copies a tensor into another layout."""
+    out: Tensor = ops.copy(x)
+    return out
 
 
 def gather(
@@ -39,35 +105,16 @@ def gather(
     axis: int = 0,
     index_mode: str = "strict",
     fill: complex = 0,
-    check: bool = False,
+    check: bool | None = None,
 ) -> Tensor:
-    """Picks one element of x along the axis for each element of the index."""
-    index = _index(index, x.device)
+    """Picks elements along an axis: out[i, j, k] = x[i, index[i, j, k], k] for axis 1."""
+    (index,) = given.indices(x, index)
     out: Tensor = ops.gather(
-        x, index, axis=axis, index_mode=index_mode, fill=_number(fill), check=check
-    )
-    return out
-
-
-def pull_rows(
-    x: Tensor,
-    index: Index,
-    *,
-    axis: int | None = None,
-    along: Axes | None = None,
-    index_mode: str = "strict",
-    fill: complex = 0,
-    check: bool = False,
-) -> Tensor:
-    """Picks whole slices of x: on `axis` (default 0), or the TADs that span the axes `along`."""
-    index = _index(index, x.device)
-    out: Tensor = ops.pull_rows(
         x,
         index,
-        axis=axis,
-        along=_axes(along),
+        axis=given.number(axis),
         index_mode=index_mode,
-        fill=_number(fill),
+        fill=given.number(fill),
         check=check,
     )
     return out
@@ -80,12 +127,120 @@ def gather_nd(
     batch_dims: int = 0,
     index_mode: str = "strict",
     fill: complex = 0,
-    check: bool = False,
+    check: bool | None = None,
 ) -> Tensor:
-    """Picks the slices of x that the tuples in the index's last axis name."""
-    index = _index(index, x.device)
+    """Picks the slices that tuples of indices name."""
+    index = given.zipped(x, index)
+    (index,) = given.indices(x, index)
     out: Tensor = ops.gather_nd(
-        x, index, batch_dims=batch_dims, index_mode=index_mode, fill=_number(fill), check=check
+        x,
+        index,
+        batch_dims=given.number(batch_dims),
+        index_mode=index_mode,
+        fill=given.number(fill),
+        check=check,
+    )
+    return out
+
+
+def group_index(
+    index: Tensor, *, size: int, index_mode: str = "strict", check: bool | None = None
+) -> tuple[Tensor, Tensor]:
+    """Groups the positions of an index by their value."""
+    return tuple(
+        ops.group_index(index, size=given.number(size), index_mode=index_mode, check=check)
+    )
+
+
+def pool_rows(
+    x: Tensor,
+    index: Index,
+    offsets: Index,
+    weights: Tensor | None = None,
+    *,
+    reduce: str = "add",
+    index_mode: str = "strict",
+    check: bool | None = None,
+) -> Tensor:
+    """Reduces bags of rows, without making the rows that it pulls."""
+    index, offsets = given.indices(x, index, offsets)
+    out: Tensor = ops.pool_rows(
+        x, index, offsets, weights, reduce=reduce, index_mode=index_mode, check=check
+    )
+    return out
+
+
+def pull_rows(
+    x: Tensor,
+    index: Index,
+    *,
+    axis: int | None = None,
+    along: Ints | None = None,
+    index_mode: str = "strict",
+    fill: complex = 0,
+    check: bool | None = None,
+) -> Tensor:
+    """Picks whole slices of an axis, or whole TADs."""
+    (index,) = given.indices(x, index)
+    out: Tensor = ops.pull_rows(
+        x,
+        index,
+        axis=given.number(axis),
+        along=given.numbers(along),
+        index_mode=index_mode,
+        fill=given.number(fill),
+        check=check,
+    )
+    return out
+
+
+def push_rows(
+    dest: Tensor,
+    index: Index,
+    src: Tensor,
+    *,
+    axis: int | None = None,
+    along: Ints | None = None,
+    reduce: str = "none",
+    include_self: bool = True,
+    index_mode: str = "strict",
+    relaxed: bool = False,
+    check: bool | None = None,
+) -> Tensor:
+    """Combines rows into whole slices of an axis, or whole TADs: the reverse of
+    pull_rows."""
+    (index,) = given.indices(dest, index)
+    out: Tensor = ops.push_rows(
+        dest,
+        index,
+        src,
+        axis=given.number(axis),
+        along=given.numbers(along),
+        reduce=reduce,
+        include_self=given.number(include_self),
+        index_mode=index_mode,
+        relaxed=given.number(relaxed),
+        check=check,
+    )
+    return out
+
+
+def scalar_bool(
+    x: Tensor,
+    scalar: Tensor | complex | None = None,
+    *,
+    op: str,
+    along: Ints | None = None,
+    eps: float = 1e-05,
+) -> Tensor:
+    """Tests each element against a scalar, or against its TAD's scalar."""
+    out: Tensor = ops.scalar_bool(
+        x,
+        scalar if isinstance(scalar, Tensor) else None,
+        scalar=None if isinstance(scalar, Tensor) else given.number(scalar),
+        op=op,
+        along=given.numbers(along),
+        eps=given.number(eps),
     )
     return out
 
@@ -100,18 +255,19 @@ def scatter(
     include_self: bool = True,
     index_mode: str = "strict",
     relaxed: bool = False,
-    check: bool = False,
+    check: bool | None = None,
 ) -> Tensor:
-    """A copy of dest with each element of src combined into it, in the index's order."""
+    """Combines src[i, j, k] into dest[i, index[i, j, k], k] for axis 1."""
+    (index,) = given.indices(dest, index)
     out: Tensor = ops.scatter(
         dest,
-        _index(index, dest.device),
+        index,
         src,
-        axis=axis,
+        axis=given.number(axis),
         reduce=reduce,
-        include_self=include_self,
+        include_self=given.number(include_self),
         index_mode=index_mode,
-        relaxed=relaxed,
+        relaxed=given.number(relaxed),
         check=check,
     )
     return out
@@ -126,17 +282,18 @@ def scatter_add(
     include_self: bool = True,
     index_mode: str = "strict",
     relaxed: bool = False,
-    check: bool = False,
+    check: bool | None = None,
 ) -> Tensor:
-    """`scatter` with reduce="add"."""
+    """scatter with reduce = add."""
+    (index,) = given.indices(dest, index)
     out: Tensor = ops.scatter_add(
         dest,
-        _index(index, dest.device),
+        index,
         src,
-        axis=axis,
-        include_self=include_self,
+        axis=given.number(axis),
+        include_self=given.number(include_self),
         index_mode=index_mode,
-        relaxed=relaxed,
+        relaxed=given.number(relaxed),
         check=check,
     )
     return out
@@ -150,40 +307,17 @@ def scatter_fill(
     axis: int = 0,
     index_mode: str = "strict",
     relaxed: bool = False,
-    check: bool = False,
+    check: bool | None = None,
 ) -> Tensor:
-    """`scatter` of one value."""
-    index = _index(index, dest.device)
+    """scatter of one value."""
+    (index,) = given.indices(dest, index)
     out: Tensor = ops.scatter_fill(
-        dest, index, _number(value), axis=axis, index_mode=index_mode, relaxed=relaxed, check=check
-    )
-    return out
-
-
-def push_rows(
-    dest: Tensor,
-    index: Index,
-    src: Tensor,
-    *,
-    axis: int | None = None,
-    along: Axes | None = None,
-    reduce: str = "none",
-    include_self: bool = True,
-    index_mode: str = "strict",
-    relaxed: bool = False,
-    check: bool = False,
-) -> Tensor:
-    """The reverse of `pull_rows`: a copy of dest with the slices of src combined into it."""
-    out: Tensor = ops.push_rows(
         dest,
-        _index(index, dest.device),
-        src,
-        axis=axis,
-        along=_axes(along),
-        reduce=reduce,
-        include_self=include_self,
+        index,
+        given.number(value),
+        axis=given.number(axis),
         index_mode=index_mode,
-        relaxed=relaxed,
+        relaxed=given.number(relaxed),
         check=check,
     )
     return out
@@ -198,102 +332,42 @@ def scatter_nd(
     include_self: bool = True,
     index_mode: str = "strict",
     relaxed: bool = False,
-    check: bool = False,
+    check: bool | None = None,
 ) -> Tensor:
-    """The reverse of `gather_nd`: a copy of dest with the slices of src combined into it."""
+    """Combines updates into the slices that tuples of indices name."""
+    index = given.zipped(dest, index)
+    (index,) = given.indices(dest, index)
     out: Tensor = ops.scatter_nd(
         dest,
-        _index(index, dest.device),
+        index,
         src,
         reduce=reduce,
-        include_self=include_self,
+        include_self=given.number(include_self),
         index_mode=index_mode,
-        relaxed=relaxed,
+        relaxed=given.number(relaxed),
         check=check,
     )
     return out
 
 
+def split(x: Tensor, *, axis: int = 0, sizes: Ints) -> tuple[Tensor, ...]:
+    """Copies out consecutive pieces of an axis."""
+    return tuple(ops.split(x, axis=given.number(axis), sizes=given.numbers(sizes)))
+
+
 def stack(tensors: Sequence[Tensor], *, axis: int = 0) -> Tensor:
-    """Joins tensors of one shape on a new axis."""
-    return cast(Tensor, ops.stack(list(tensors), axis=axis))
+    """Joins tensors on a new axis."""
+    out: Tensor = ops.stack(list(tensors), axis=given.number(axis))
+    return out
 
 
 def unstack(x: Tensor, *, axis: int = 0) -> tuple[Tensor, ...]:
-    """A copy of each position on the axis."""
-    return tuple(ops.unstack(x, axis=axis))
-
-
-def concat(tensors: Sequence[Tensor], *, axis: int = 0) -> Tensor:
-    """Joins tensors on an axis that they have."""
-    return cast(Tensor, ops.concat(list(tensors), axis=axis))
-
-
-def split(x: Tensor, *, sizes: Sequence[int], axis: int = 0) -> tuple[Tensor, ...]:
-    """Copies of consecutive pieces of x, of the given lengths."""
-    return tuple(ops.split(x, sizes=sizes, axis=axis))
-
-
-def copy(x: Tensor) -> Tensor:
-    """A contiguous copy."""
-    return cast(Tensor, ops.copy(x))
-
-
-def _operand(value: Tensor | complex, other: Tensor) -> Tensor:
-    if isinstance(value, Tensor):
-        return value
-    # Stored by declops, which refuses a value that the dtype cannot hold.
-    first = other.new_zeros(1, dtype=torch.int64)
-    return scatter_fill(other.new_zeros(1), first, value).reshape(())
+    """Copies out each position on an axis."""
+    return tuple(ops.unstack(x, axis=given.number(axis)))
 
 
 def where(condition: Tensor, a: Tensor | complex, b: Tensor | complex) -> Tensor:
-    """a where the condition holds and b elsewhere, broadcast. A number takes the other's dtype."""
-    like = a if isinstance(a, Tensor) else b
-    if not isinstance(like, Tensor):
-        like = torch.tensor([a, b], device=condition.device)
-    return cast(Tensor, ops.where(condition, _operand(a, like), _operand(b, like)))
-
-
-def scalar_bool(
-    x: Tensor,
-    scalar: Tensor | complex | None = None,
-    *,
-    op: str,
-    along: Axes | None = None,
-    eps: float = 1e-5,
-) -> Tensor:
-    """Tests each element against one scalar, or with `along` against one for each TAD."""
-    scalars, number = (scalar, None) if isinstance(scalar, Tensor) else (None, _number(scalar))
-    return cast(
-        Tensor, ops.scalar_bool(x, scalars, op=op, scalar=number, along=_axes(along), eps=eps)
-    )
-
-
-def group_index(
-    index: Tensor, *, size: int, index_mode: str = "strict", check: bool = False
-) -> tuple[Tensor, Tensor]:
-    """The stable argsort of the index, and the size + 1 offsets of its groups."""
-    order, offsets = ops.group_index(index, size=size, index_mode=index_mode, check=check)
-    return order, offsets
-
-
-def pool_rows(
-    x: Tensor,
-    index: Index,
-    offsets: Index,
-    weights: Tensor | None = None,
-    *,
-    reduce: str = "add",
-    index_mode: str = "strict",
-    check: bool = False,
-) -> Tensor:
-    """Row b reduces the rows index[offsets[b]:offsets[b + 1]] of x, in order."""
-    if not (isinstance(index, Tensor) and isinstance(offsets, Tensor)):
-        # The two need one dtype, and a list narrowed to i32 could wrap.
-        pair = _index(index, x.device), _index(offsets, x.device)
-        index, offsets = (each.long() if each.dtype == torch.int32 else each for each in pair)
-    out: Tensor = ops.pool_rows(
-        x, index, offsets, weights, reduce=reduce, index_mode=index_mode, check=check
-    )
+    """Takes each element from a or from b."""
+    a, b = given.branches(condition, a, b)
+    out: Tensor = ops.where(condition, a, b)
     return out

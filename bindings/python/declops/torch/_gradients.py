@@ -1,4 +1,4 @@
-"""Registers each operator's backward."""
+"""Each operator's backward."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -8,16 +8,28 @@ import torch
 from torch import Tensor
 
 from . import _links
-from ._links import Link
-from ._operators import LIBRARY, ops
+from ._library import LIBRARY, ops
+from ._links import MakeLink
 from ._reductions import NONLINEAR, Write, widened
 
 Attributes = Mapping[str, Any]
-MakeLink = Callable[[Sequence[int], Tensor, Attributes], Link]
 Gradients = tuple[Tensor | None, ...]
 
 
-def _register(
+_RULES: dict[str, tuple[Callable[..., Any], Callable[..., None]]] = {}
+
+
+def register_backward(name: str) -> None:
+    backward, setup = _RULES[name]
+    torch.library.register_autograd(f"declops::{name}", backward, setup_context=setup, lib=LIBRARY)
+
+
+def save_in_place_of(primal: Any, dual: Tensor) -> None:
+    """A backward pass can be differentiated in forward mode only if it has the tangents."""
+    primal.declops_dual = dual
+
+
+def _rule(
     name: str,
     backward: Callable[..., Any],
     saved: Callable[[Sequence[Any], Attributes, Any], Sequence[Tensor | None]] = lambda *_: (),
@@ -30,24 +42,25 @@ def _register(
         tensors = inputs[0] if isinstance(inputs[0], list | tuple) else inputs
         ctx.shapes = [tensor.shape if isinstance(tensor, Tensor) else None for tensor in tensors]
         ctx.attributes = keyword_only_inputs or {}
-        ctx.save_for_backward(*saved(inputs, ctx.attributes, output))
+        kept = saved(inputs, ctx.attributes, output)
+        ctx.save_for_backward(*(getattr(tensor, "declops_dual", tensor) for tensor in kept))
 
-    torch.library.register_autograd(f"declops::{name}", backward, setup_context=setup, lib=LIBRARY)
+    _RULES[name] = backward, setup
 
 
 def _index_only(inputs: Sequence[Tensor], *_: Any) -> Sequence[Tensor]:
     return [inputs[1]]
 
 
-def _register_read(name: str, make_link: MakeLink) -> None:
+def _read_rule(name: str, make_link: MakeLink) -> None:
     def backward(ctx: Any, grad: Tensor) -> Gradients:
         link = make_link(ctx.shapes[0], ctx.saved_tensors[0], ctx.attributes)
         return link.sum(grad, ctx.shapes[0]), None
 
-    _register(name, backward, _index_only)
+    _rule(name, backward, _index_only)
 
 
-def _register_write(name: str, make_link: MakeLink) -> None:
+def _write_rule(name: str, make_link: MakeLink) -> None:
     def saved(inputs: Sequence[Tensor], attributes: Attributes, out: Tensor) -> Sequence[Tensor]:
         dest, index, src = inputs
         return (index, dest, src, out) if attributes.get("reduce") in NONLINEAR else (index,)
@@ -63,7 +76,7 @@ def _register_write(name: str, make_link: MakeLink) -> None:
             write.src_gradient(grad) if ctx.needs_input_grad[2] else None,
         )
 
-    _register(name, backward, saved)
+    _rule(name, backward, saved)
 
 
 def _scatter_fill(ctx: Any, grad: Tensor) -> Gradients:
@@ -105,54 +118,40 @@ def _pool_saved(
     )
 
 
-def _memberships(index: Tensor, offsets: Tensor, rows: int, mode: str) -> tuple[Tensor, Tensor]:
-    """The row and the bag of each position in the index, both -1 where it takes no part."""
-    positions = torch.arange(index.shape[0], dtype=index.dtype, device=index.device)
-    bag = torch.searchsorted(offsets.contiguous(), positions, right=True).to(index.dtype) - 1
-    if mode == "signed":
-        index = torch.where(index < 0, index + rows, index)
-    elif mode == "clamp":
-        index = index.clamp(0, rows - 1)
-    used = (bag >= 0) & (bag < offsets.shape[0] - 1) & (index >= 0) & (index < rows)
-    return torch.where(used, index, -1), torch.where(used, bag, -1)
-
-
 def _pool_rows(ctx: Any, grad: Tensor) -> Gradients:
     index, offsets, weights, x, out = ctx.saved_tensors
     shape, reduce = ctx.shapes[0], ctx.attributes["reduce"]
-    row, bag = _memberships(index, offsets, shape[0], ctx.attributes["index_mode"])
-    to_rows = _links.rows(shape, row, {"index_mode": "skip"})
-    to_bags = _links.rows(grad.shape, bag, {"index_mode": "skip"})
+    to_rows, to_bags = _links.bags(shape, index, offsets, ctx.attributes["index_mode"])
     if reduce in NONLINEAR:
         write = Write(to_bags, reduce, False, (out, to_rows.read(x), out))
-        return to_rows.sum(write.src_gradient(grad), shape), None, None, None
+        shares = write.src_gradient(widened(grad))
+        return to_rows.sum(shares, shape).to(grad.dtype), None, None, None
 
     for_x = for_weights = None
     if ctx.needs_input_grad[0]:
         share = Write(to_bags, reduce, False).mean_share(grad) if reduce == "mean" else grad
         # The same pooling with rows and bags swapped, so no tensor has a row per index.
-        order, starts = ops.group_index(row, size=shape[0], index_mode="skip")
-        reordered = None if weights is None else ops.pull_rows(weights, order)
-        for_x = ops.pool_rows(share, ops.pull_rows(bag, order), starts, reordered)
+        order, starts = ops.group_index(to_rows.index, size=shape[0], index_mode="skip")
+        bag = ops.pull_rows(to_bags.index, order, index_mode="skip")
+        reordered = None if weights is None else ops.pull_rows(weights, order, index_mode="skip")
+        check = ctx.attributes["check"]
+        for_x = ops.pool_rows(share, bag, starts, reordered, check=check).to(grad.dtype)
     if x is not None:
-        products = widened(to_bags.read(grad)) * to_rows.read(x)
+        products = to_bags.read(widened(grad)) * widened(to_rows.read(x))
         per_weight = math.prod(shape[weights.ndim :])
         for_weights = products.reshape(*weights.shape, per_weight).sum(-1).to(weights.dtype)
     return for_x, None, None, for_weights
 
 
-_register_read("gather", _links.elements)
-_register_read("pull_rows", _links.rows)
-_register_read("gather_nd", _links.tuples)
-_register_write("scatter", _links.elements)
-_register_write("scatter_add", _links.elements)
-_register_write("push_rows", _links.rows)
-_register_write("scatter_nd", _links.tuples)
-_register("scatter_fill", _scatter_fill, _index_only)
-_register("stack", _stack)
-_register("concat", _concat)
-_register("unstack", lambda ctx, grads: ops.stack(grads, **ctx.attributes))
-_register("split", lambda ctx, grads: ops.concat(grads, axis=ctx.attributes["axis"]))
-_register("copy", lambda _, grad: grad)
-_register("where", _where, lambda inputs, *_: inputs[:1])
-_register("pool_rows", _pool_rows, _pool_saved)
+for _name, _make_link in _links.READS.items():
+    _read_rule(_name, _make_link)
+for _name, _make_link in _links.WRITES.items():
+    _write_rule(_name, _make_link)
+_rule("scatter_fill", _scatter_fill, _index_only)
+_rule("stack", _stack)
+_rule("concat", _concat)
+_rule("unstack", lambda ctx, grads: ops.stack(grads, **ctx.attributes))
+_rule("split", lambda ctx, grads: ops.concat(grads, axis=ctx.attributes["axis"]))
+_rule("copy", lambda _, grad: grad)
+_rule("where", _where, lambda inputs, *_: inputs[:1])
+_rule("pool_rows", _pool_rows, _pool_saved)

@@ -4,14 +4,15 @@ gather and scatter, pull_rows and push_rows, gather_nd and scatter_nd each read 
 one kind of link, so their gradients are written once, in terms of it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ._operators import ops, resolve_axis
+from ._library import ops
+from ._shapes import resolve_axis
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,13 @@ class Link:
         return self.read(self.write(self._filled(-1), serials, "none"), fill=-1) == serials
 
 
+def _checking(given: Mapping[str, Any]) -> dict[str, Any]:
+    """A derivative treats its index, and a bad one, as the call itself did."""
+    return {"index_mode": given["index_mode"], "check": given.get("check")}
+
+
 def elements(shape: Sequence[int], index: Tensor, given: Mapping[str, Any]) -> Link:
-    attributes = {"axis": given["axis"], "index_mode": given["index_mode"]}
+    attributes = {"axis": given["axis"], **_checking(given)}
     return Link(ops.gather, ops.scatter, index, attributes, shape)
 
 
@@ -69,7 +75,7 @@ def rows(shape: Sequence[int], index: Tensor, given: Mapping[str, Any]) -> Link:
     else:
         indexed = set(range(rank)) - {resolve_axis(dim, rank) for dim in along}
     slots = [extent if dim in indexed else 1 for dim, extent in enumerate(shape)]
-    attributes = {"axis": axis, "along": along, "index_mode": given["index_mode"]}
+    attributes = {"axis": axis, "along": along, **_checking(given)}
     return Link(ops.pull_rows, ops.push_rows, index, attributes, slots)
 
 
@@ -81,4 +87,33 @@ def tuples(shape: Sequence[int], index: Tensor, given: Mapping[str, Any]) -> Lin
         index = torch.cat([batch.expand(*index.shape[:-1], 1), index], -1)
     length = int(index.shape[-1])
     slots = [*shape[:length], *[1] * (len(shape) - length)]
-    return Link(ops.gather_nd, ops.scatter_nd, index, {"index_mode": given["index_mode"]}, slots)
+    return Link(ops.gather_nd, ops.scatter_nd, index, _checking(given), slots)
+
+
+MakeLink = Callable[[Sequence[int], Tensor, Mapping[str, Any]], Link]
+READS: dict[str, MakeLink] = {"gather": elements, "pull_rows": rows, "gather_nd": tuples}
+WRITES: dict[str, MakeLink] = {
+    "scatter": elements,
+    "scatter_add": elements,
+    "push_rows": rows,
+    "scatter_nd": tuples,
+}
+
+
+def bags(shape: Sequence[int], index: Tensor, offsets: Tensor, mode: str) -> tuple[Link, Link]:
+    """For pool_rows, the links from the positions in the index to the rows and to the bags.
+
+    Their indices are both -1 where a position takes no part.
+    """
+    positions = torch.arange(index.shape[0], dtype=index.dtype, device=index.device)
+    bag = torch.searchsorted(offsets.contiguous(), positions, right=True).to(index.dtype) - 1
+    row_count, bag_count = shape[0], offsets.shape[0] - 1
+    if mode == "signed":
+        index = torch.where(index < 0, index + row_count, index)
+    elif mode == "clamp":
+        index = index.clamp(0, row_count - 1)
+    used = (bag >= 0) & (bag < bag_count) & (index >= 0) & (index < row_count)
+    return (
+        rows(shape, torch.where(used, index, -1), {"index_mode": "skip"}),
+        rows((bag_count, *shape[1:]), torch.where(used, bag, -1), {"index_mode": "skip"}),
+    )

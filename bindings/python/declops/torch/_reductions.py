@@ -1,6 +1,7 @@
-"""The gradients of a write by index, for each reduction.
+"""The derivatives of a write by index, for each reduction.
 
-All are built from differentiable ops, so they can be differentiated again.
+All are built from differentiable ops, so they can be differentiated again. Whatever is not a mere
+move is done in f32 for the half types, and rounded once.
 """
 
 from dataclasses import dataclass
@@ -38,11 +39,11 @@ class Write:
         if self.reduce in ("add", "sub"):
             return grad
         if self.reduce == "mean":
-            return self.mean_share(grad)
+            return self.mean_share(grad).to(grad.dtype)
         dest, src, out = self.values
         if self.reduce in ("mul", "div"):
-            return link.write(grad, src, self.reduce)
-        return torch.where(_same(dest, out), self._tie_share(grad), 0)
+            return link.write(widened(grad), widened(src), self.reduce).to(grad.dtype)
+        return torch.where(_same(dest, out), self._tie_share(grad), 0).to(grad.dtype)
 
     def src_gradient(self, grad: Tensor) -> Tensor:
         link = self.link
@@ -53,26 +54,51 @@ class Write:
         if self.reduce == "sub":
             return -link.read(grad)
         if self.reduce == "mean":
-            return link.read(self.mean_share(grad))
+            share = self.mean_share(grad)
+            # Rounding first reads half as much, but the read's own gradient is a sum.
+            return link.read(share if share.requires_grad else share.to(grad.dtype)).to(grad.dtype)
+        if self.reduce in ("min", "max"):
+            return torch.where(self._ties(), link.read(self._tie_share(grad)), 0).to(grad.dtype)
+        return (link.read(widened(grad)) * self._slopes()).to(grad.dtype)
+
+    def tangent(self, of_dest: Tensor, of_src: Tensor) -> Tensor:
+        link = self.link
+        if self.reduce not in NONLINEAR:
+            return link.write(of_dest, of_src, self.reduce, self.include_self)
         dest, src, out = self.values
         if self.reduce in ("min", "max"):
-            return torch.where(_same(src, link.read(out)), link.read(self._tie_share(grad)), 0)
-        # A skipped item may hold anything, and must not turn its zero gradient into NaN.
-        terms = torch.where(link.kept(), widened(src), 1)
-        if self.reduce == "div":
-            return (-link.read(widened(grad) * out) / terms).to(src.dtype)
-        return (link.read(grad) * self._other_factors(widened(dest), terms)).to(src.dtype)
+            own = torch.where(_same(dest, out), widened(of_dest), 0)
+            items = torch.where(self._ties(), widened(of_src), 0)
+            return self._tie_share(link.write(own, items, "add", self.include_self)).to(out.dtype)
+        own = widened(of_dest)
+        own = link.write(own, widened(src), self.reduce) if self.include_self else own
+        items = widened(of_src) * self._slopes()
+        return link.write(own, items, "add", self.include_self).to(out.dtype)
 
     def mean_share(self, grad: Tensor) -> Tensor:
         terms = self.link.counts() + int(self.include_self)
-        return (widened(grad) / terms.clamp(min=1)).to(grad.dtype)
+        return widened(grad) / terms.clamp(min=1)
+
+    def _ties(self) -> Tensor:
+        """For each item, whether it is the extreme of its slot."""
+        _, src, out = self.values
+        return _same(src, self.link.read(out))
 
     def _tie_share(self, grad: Tensor) -> Tensor:
         """Terms that tie for the extreme share its gradient evenly, as in PyTorch."""
-        dest, src, out = self.values
-        hits = _same(src, self.link.read(out)).int()
-        ties = self.link.write(_same(dest, out).int(), hits, "add", self.include_self)
-        return (widened(grad) / ties.clamp(min=1)).to(grad.dtype)
+        dest, _, out = self.values
+        ties = self.link.write(_same(dest, out).int(), self._ties().int(), "add", self.include_self)
+        return widened(grad) / ties.clamp(min=1)
+
+    def _slopes(self) -> Tensor:
+        """For each item of a product or a quotient, the derivative of its slot by it."""
+        link, (dest, src, _) = self.link, self.values
+        # A skipped item may hold anything, and must not turn its zero gradient into NaN.
+        terms = torch.where(link.kept(), widened(src), 1)
+        if self.reduce == "mul":
+            return self._other_factors(widened(dest), terms)
+        # The saved result will not do: it may have been rounded, and it has no tangent.
+        return -link.read(link.write(widened(dest), terms, "div")) / terms
 
     def _other_factors(self, dest: Tensor, src: Tensor) -> Tensor:
         """For each item, the product of the other terms in its slot, with no division by zero."""

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from . import _functions as ours
+from ._reductions import widened
 
 Indices = Sequence[Tensor | None]
 
@@ -25,23 +26,24 @@ REDUCTIONS = {
 
 
 def _constant(like: Tensor, value: Any, shape: Sequence[int]) -> Tensor:
-    # Converted by PyTorch, which truncates where declops would refuse.
-    return like.new_full((), value).expand(shape)
+    # Converted by PyTorch, which truncates where declops would refuse. For fewer than two elements
+    # it would skip its test for overflow.
+    return like.new_full((2,), value)[0].expand(shape)
 
 
-def gather(x: Tensor, dim: int, index: Tensor, sparse_grad: bool, check: bool) -> Tensor:
+def gather(x: Tensor, dim: int, index: Tensor, sparse_grad: bool, check: bool | None) -> Tensor:
     return ours.gather(x, index, axis=dim, check=check)
 
 
-def index_select(x: Tensor, dim: int, index: Tensor, check: bool) -> Tensor:
+def index_select(x: Tensor, dim: int, index: Tensor, check: bool | None) -> Tensor:
     return ours.pull_rows(x, index.reshape(-1), axis=dim, check=check)
 
 
-def take(x: Tensor, index: Tensor, check: bool) -> Tensor:
+def take(x: Tensor, index: Tensor, check: bool | None) -> Tensor:
     return ours.pull_rows(x, index, along=(), index_mode="signed", check=check)
 
 
-def put(dest: Tensor, index: Tensor, src: Tensor, accumulate: bool, check: bool) -> Tensor:
+def put(dest: Tensor, index: Tensor, src: Tensor, accumulate: bool, check: bool | None) -> Tensor:
     reduce = "add" if accumulate else "none"
     src = src.reshape(index.shape)
     return ours.push_rows(
@@ -49,22 +51,28 @@ def put(dest: Tensor, index: Tensor, src: Tensor, accumulate: bool, check: bool)
     )
 
 
-def embedding(table: Tensor, index: Tensor, *_for_backward: Any, check: bool) -> Tensor:
+def embedding(table: Tensor, index: Tensor, *_for_backward: Any, check: bool | None) -> Tensor:
     return ours.pull_rows(table, index, check=check)
 
 
 def embedding_backward(
-    grad: Tensor, index: Tensor, rows: int, padding: int, scale_by_frequency: bool, check: bool
+    grad: Tensor,
+    index: Tensor,
+    rows: int,
+    padding: int,
+    scale_by_frequency: bool,
+    check: bool | None,
 ) -> Tensor:
-    zeros = _constant(grad, 0, (rows, grad.shape[-1]))
+    terms = widened(grad) if scale_by_frequency else grad
+    zeros = _constant(terms, 0, (rows, grad.shape[-1]))
     if padding >= 0:
         index = index.masked_fill(index == padding, -1)
-    total = ours.push_rows(zeros, index, grad, reduce="add", index_mode="padded", check=check)
+    total = ours.push_rows(zeros, index, terms, reduce="add", index_mode="padded", check=check)
     if not scale_by_frequency:
         return total
     ones = _constant(index, 1, index.shape)
-    counts = ours.push_rows(index.new_zeros(rows), index, ones, reduce="add", index_mode="padded")
-    return total.mul_(counts.clamp(min=1).double().reciprocal()[:, None])
+    counts = ours.push_rows(index.new_zeros(rows), index, ones, reduce="add", index_mode="skip")
+    return total.mul_(counts.clamp(min=1).double().reciprocal()[:, None]).to(grad.dtype)
 
 
 def scatter(
@@ -75,7 +83,7 @@ def scatter(
     reduce: str | None = None,
     include_self: bool = True,
     *,
-    check: bool,
+    check: bool | None,
 ) -> Tensor:
     if index.ndim == 0:
         index = index[None]
@@ -89,7 +97,7 @@ def scatter(
     )
 
 
-def scatter_add(dest: Tensor, dim: int, index: Tensor, src: Tensor, check: bool) -> Tensor:
+def scatter_add(dest: Tensor, dim: int, index: Tensor, src: Tensor, check: bool | None) -> Tensor:
     return scatter(dest, dim, index, src, "add", check=check)
 
 
@@ -101,7 +109,7 @@ def index_reduce(
     reduce: str | None = None,
     include_self: bool = True,
     *,
-    check: bool,
+    check: bool | None,
 ) -> Tensor:
     reduce = REDUCTIONS[reduce] if reduce else "none"
     index = index.reshape(-1)
@@ -111,14 +119,17 @@ def index_reduce(
 
 
 def index_add(
-    dest: Tensor, dim: int, index: Tensor, src: Tensor, alpha: Any, check: bool
+    dest: Tensor, dim: int, index: Tensor, src: Tensor, alpha: Any, check: bool | None
 ) -> Tensor:
-    if not (dest.is_floating_point() or alpha == 1):
-        alpha = _constant(src, alpha, ())
-    return index_reduce(dest, dim, index, src if alpha == 1 else src * alpha, "add", check=check)
+    if alpha == 1:
+        return index_reduce(dest, dim, index, src, "add", check=check)
+    if not dest.is_floating_point():
+        return index_reduce(dest, dim, index, src * _constant(src, alpha, ()), "add", check=check)
+    total = index_reduce(widened(dest), dim, index, widened(src) * alpha, "add", check=check)
+    return total.to(dest.dtype)
 
 
-def index_fill(dest: Tensor, dim: int, index: Tensor, value: Any, check: bool) -> Tensor:
+def index_fill(dest: Tensor, dim: int, index: Tensor, value: Any, check: bool | None) -> Tensor:
     shape = list(dest.shape)
     shape[dim] = index.numel()
     src = value.to(dest.dtype).expand(shape) if isinstance(value, Tensor) else None
@@ -151,7 +162,7 @@ class _Advanced:
         return values.reshape(values.shape[max(values.ndim - len(shape), 0) :]).expand(shape)
 
 
-def index(x: Tensor, indices: Indices, check: bool) -> Tensor:
+def index(x: Tensor, indices: Indices, check: bool | None) -> Tensor:
     at = _Advanced(indices)
     if len(at.axes) == 1:
         return ours.pull_rows(x, at.tuples[..., 0], axis=at.start, index_mode="signed", check=check)
@@ -160,7 +171,12 @@ def index(x: Tensor, indices: Indices, check: bool) -> Tensor:
 
 
 def index_put(
-    dest: Tensor, indices: Indices, values: Tensor, accumulate: bool, *_unsafe: Any, check: bool
+    dest: Tensor,
+    indices: Indices,
+    values: Tensor,
+    accumulate: bool,
+    *_unsafe: Any,
+    check: bool | None,
 ) -> Tensor:
     at = _Advanced(indices)
     src = at.spread(values, dest)

@@ -2,6 +2,7 @@
 
 import logging
 
+import numpy as np
 import pytest
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
@@ -233,7 +234,7 @@ def test_an_input_is_updated_in_place(device):
 
 @on_each_device
 def test_a_bad_index_is_an_error_and_the_next_call_works(device):
-    pick = torch.compile(torch.index_select, backend="declops", options={"check": True})
+    pick = torch.compile(torch.index_select, backend="declops")
     x = torch.arange(3.0, device=device)
     with pytest.raises(IndexError) as caught:
         pick(x, 0, torch.tensor([0, -1], device=device))
@@ -242,5 +243,83 @@ def test_a_bad_index_is_an_error_and_the_next_call_works(device):
 
 
 def test_an_unknown_option_is_refused():
-    with pytest.raises(Exception, match="only the option 'check'"):
+    with pytest.raises(Exception, match=r"Inductor's options, not \['chek'\]"):
         torch.compile(lambda x: x + 1, backend="declops", options={"chek": True})(torch.ones(1))
+
+
+@on_each_device
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"mode": mode} for mode in torch._inductor.list_mode_options()),
+        {"options": {"triton.cudagraphs": True, "check": True}},
+    ],
+    ids=str,
+)
+def test_every_mode_runs(device, settings):
+    function = TAKEN["index_add"]
+    compiled = torch.compile(function, backend="declops", **settings)
+    assert not compare(function, inputs(device), compiled)[1]
+
+
+def half_cases(x, s, i):
+    """For a dest of one element, and many terms that all go to it."""
+    return {
+        "mean": lambda: x.scatter_reduce(0, i, s, "mean"),
+        "mean in place": lambda: x.clone().index_reduce_(0, i, s, "mean", include_self=False),
+        "ties": lambda: torch.scatter_reduce(x, 0, i, src=s, reduce="amax"),
+        "ties of an operator": lambda: torch.ops.aten.index_reduce.default(x, 0, i, s, "amin"),
+        "frequency": lambda: functional.embedding(i, x[:, None], scale_grad_by_freq=True),
+    }
+
+
+@on_each_device
+@pytest.mark.parametrize("name", half_cases(None, None, None))
+@pytest.mark.filterwarnings("ignore:.*in beta")
+def test_half_gradients_count_and_sum_in_f32(device, name):
+    def function(x, s, i):
+        return half_cases(x, s, i)[name]()
+
+    def gradients(function, dtype):
+        x, s = (torch.ones(n, dtype=dtype, device=device, requires_grad=True) for n in (1, 70_000))
+        out = function(x, s, torch.zeros(len(s), dtype=torch.int64, device=device))
+        found = torch.autograd.grad(out, (x, s), torch.full_like(out, 1024), materialize_grads=True)
+        return [each.half() for each in (out, *found)]
+
+    found = gradients(torch.compile(function, backend="declops", fullgraph=True), torch.float16)
+    torch.testing.assert_close(found, gradients(function, torch.float64), rtol=0, atol=0)
+
+
+@on_each_device
+def test_half_products_are_kept_in_f32(device):
+    def function(x, s, i):
+        return x.index_add(0, i, s, alpha=2), x.scatter_reduce(0, i, s, "prod", include_self=False)
+
+    x, s = (torch.tensor([v], dtype=torch.float16, device=device) for v in (-40000, 40000))
+    i = torch.tensor([0], device=device)
+    added, product = torch.compile(function, backend="declops")(x, s.requires_grad_(), i)
+    assert added.tolist() == [40000]
+    assert torch.autograd.grad(product, s, torch.full_like(s, 4))[0].tolist() == [4]
+
+
+@on_each_device
+def test_a_scalar_that_overflows_is_refused_as_in_eager_mode(device):
+    x, i = torch.zeros(2, dtype=torch.float16, device=device), torch.tensor([0], device=device)
+    for function in (lambda: x.scatter(0, i, 1e6), lambda: x.index_fill(0, i, 1e6)):
+        with pytest.raises(RuntimeError, match="overflow"):
+            torch.compile(function, backend="declops")()
+
+
+def test_weights_mapped_from_a_file_at_any_offset(tmp_path):
+    """As safetensors maps them: right after a header of any length."""
+    weights = torch.randn(50, 8, generator=torch.Generator().manual_seed(0))
+    (tmp_path / "model").write_bytes(b"{ }" + weights.numpy().tobytes())
+    mapped = np.memmap(tmp_path / "model", np.float32, "c", offset=3, shape=(50, 8))
+    table, ids = torch.from_numpy(mapped).requires_grad_(), torch.tensor([[7, 49, 7]])
+    assert table.data_ptr() % 4 == 3
+
+    def logits(table, ids):
+        return functional.embedding(ids, table) @ table.T
+
+    ours, theirs = compare(logits, (table, ids))
+    assert (ours, theirs) == ({"pull_rows", "push_rows"}, set())

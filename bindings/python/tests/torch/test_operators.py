@@ -2,15 +2,20 @@
 
 import inspect
 import math
+import warnings
 
 import numpy as np
 import pytest
 import torch
 from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import declops
 import declops.torch as ours
+from array_kinds import BUILT_IN
 from torch_support import on_each_device
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit")
 
 REDUCTIONS = ["none", "add", "sub", "mul", "div", "min", "max", "mean"]
 # Indices into an extent of 4, with repeats, that leave position 2 alone.
@@ -118,8 +123,10 @@ def assert_gradients(sample, *, second=True, **more):
         return getattr(ours, op)(*([flat] if variadic else flat), **attributes, **more)
 
     flat = tuple(operands[0]) if variadic else operands
-    assert gradcheck(call, flat, check_batched_grad=False)
-    assert not second or gradgradcheck(call, flat, check_batched_grad=False, fast_mode=True)
+    assert gradcheck(call, flat, check_batched_grad=False, check_forward_ad=True)
+    assert not second or gradgradcheck(
+        call, flat, check_batched_grad=False, fast_mode=True, check_fwd_over_rev=True
+    )
 
 
 CPU = Make("cpu")
@@ -127,8 +134,7 @@ CPU = Make("cpu")
 
 def test_every_op_has_a_sample_and_the_arguments_of_its_namesake():
     names = {op for op, _, _ in samples(CPU).values()}
-    assert names == set(ours.__all__) - {"backend"}
-    assert len(names) == 17
+    assert names == set(ours.__all__) - {"backend"} == set(BUILT_IN)
     for name in names:
         theirs = set(inspect.signature(getattr(declops, name)).parameters) - {"out", "check"}
         assert set(inspect.signature(getattr(ours, name)).parameters) - {"check"} == theirs
@@ -218,7 +224,7 @@ def test_a_skipped_value_cannot_spoil_a_gradient(device, reduce):
 @on_each_device
 def test_pooling_ignores_indices_outside_its_bags(device):
     x = Make(device).values(3)
-    ours.pool_rows(x, [99, 2, 2, -7], [1, 3], check=True).backward()
+    ours.pool_rows(x, [99, 2, 2, -7], [1, 3]).backward()
     declops.synchronize()
     assert x.grad.tolist() == [0, 0, 2]
 
@@ -280,7 +286,7 @@ def test_a_list_beside_an_i32_tensor_does_not_wrap(device):
     assert ours.pool_rows(x, narrow, [1, 2]) == x[1]
     for index, offsets in [([2**32 + 1], narrow), (narrow, [0, 2**32 + 1])]:
         with pytest.raises(IndexError) as caught:
-            ours.pool_rows(x, index, offsets, check=True)
+            ours.pool_rows(x, index, offsets)
         assert caught.value.value == 2**32 + 1
 
 
@@ -288,7 +294,7 @@ def test_a_list_beside_an_i32_tensor_does_not_wrap(device):
 def test_bad_input(device):
     x = Make(device).values(3)
     with pytest.raises(IndexError) as caught:
-        ours.gather(x, [0, 3], check=True)
+        ours.gather(x, [0, 3])
     assert (caught.value.position, caught.value.value) == (1, 3)
     with pytest.raises(TypeError):
         ours.gather(x, [0.5])
@@ -298,9 +304,153 @@ def test_bad_input(device):
         torch.ops.declops.scalar_bool(x, x[0], op="gt", scalar=1)
 
 
-def test_a_tangent_is_refused_rather_than_dropped():
-    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
-        ours.gather(forward_ad.make_dual(torch.ones(3), torch.ones(3)), [0])
+@on_each_device
+@pytest.mark.parametrize("name", differentiable(CPU))
+def test_torch_func_gives_the_jacobian_in_forward_mode(device, name):
+    op, (first, *rest), attributes = differentiable(Make(device))[name]
+    place = 1 if op == "where" else 0
+    variadic = isinstance(first, list)
+    operands = first if variadic else [first, *rest]
+
+    def call(x):
+        given = [*operands[:place], x, *operands[place + 1 :]]
+        out = getattr(ours, op)(*([given] if variadic else given), **attributes)
+        return out if isinstance(out, torch.Tensor) else torch.cat([o.flatten() for o in out])
+
+    x = operands[place].detach()
+    expected = torch.autograd.functional.jacobian(call, x)
+    torch.testing.assert_close(torch.func.jacfwd(call)(x), expected)
+
+
+def test_forward_mode_nests():
+    def product(x):
+        return ours.push_rows(x[:1], [0, 0], ours.pull_rows(x, [2, 0]), reduce="mul")[0]
+
+    hessian = torch.func.jacfwd(torch.func.jacfwd(product))(torch.tensor([2.0, 3, 5]))
+    assert hessian.tolist() == [[10, 0, 4], [0, 0, 0], [4, 0, 0]]
+
+
+@pytest.mark.parametrize("backend", ["eager", "aot_eager", "declops"])
+def test_forward_mode_in_a_compiled_function(backend):
+    def by_func(x, t):
+        return torch.func.jvp(lambda x: ours.pull_rows(x, [2, 0]), (x,), (t,))[1]
+
+    def by_duals(x, t):
+        with forward_ad.dual_level():
+            return forward_ad.unpack_dual(ours.pull_rows(forward_ad.make_dual(x, t), [2, 0]))[1]
+
+    for function in (by_func, by_duals):
+        torch.compiler.reset()
+        compiled = torch.compile(function, backend=backend, fullgraph=True)
+        assert compiled(torch.ones(3), torch.tensor([4.0, 5, 6])).tolist() == [6, 4]
+
+
+def test_a_trace_follows_new_data():
+    def function(x, index):
+        return ours.pull_rows(x, index) + ours.pull_rows(x, [1])
+
+    example = torch.zeros(3), torch.tensor([0])
+    traces = [make_fx(function)(*example)]
+    if hasattr(torch.jit, "trace"):
+        with warnings.catch_warnings(action="ignore"):
+            traces.append(torch.jit.trace(function, example))
+    for trace in traces:
+        assert trace(torch.tensor([1.0, 2, 4]), torch.tensor([2])).tolist() == [6]
+
+
+@on_each_device
+def test_a_tuple_of_arrays_has_numpys_meaning(device):
+    x = torch.arange(12.0, device=device).view(3, 4)
+    rows, columns = torch.tensor([0, 1], device=device), torch.tensor([2, 0]).int()
+    for index in [(rows, columns), (np.array([0, 1]), np.array([2, 0])), (rows, [2, 0])]:
+        assert ours.gather_nd(x, index).tolist() == [2, 4]
+        assert ours.scatter_nd(x, index, x[0, :2] - 9)[rows, columns].tolist() == [-9, -8]
+    assert torch.equal(ours.gather_nd(x, (rows[:, None], columns)), x[rows[:, None], columns])
+    with pytest.raises(TypeError, match="only ints"):
+        ours.gather_nd(x, (rows, rows > 0))
+
+
+@on_each_device
+@pytest.mark.parametrize("compiled", [False, True])
+def test_autocast_gives_mixed_floats_the_widest_dtype(device, compiled):
+    def function(x):
+        low = x @ x
+        return (
+            ours.concat([low, x]),
+            ours.stack([x, low]),
+            ours.where(x > 0, low, x),
+            ours.push_rows(x, [1, 1], low, reduce="add"),
+            ours.concat([low, low]),
+        )
+
+    x = torch.eye(2, device=device, requires_grad=True)
+    call = torch.compile(function, backend="aot_eager", fullgraph=True) if compiled else function
+    with torch.autocast(device, torch.bfloat16):
+        results = call(x)
+        assert (x @ x).dtype == torch.bfloat16
+    assert [each.dtype for each in results] == [torch.float32] * 4 + [torch.bfloat16]
+    assert results[3].tolist() == [[1, 0], [1, 2]]
+    results[0].sum().backward()
+    assert x.grad.tolist() == [[3, 3], [3, 3]]
+
+
+@pytest.mark.parametrize(
+    ("backend", "fullgraph"), [("declops", False), ("declops", True), ("inductor", True)]
+)
+def test_numpy_scalars_in_a_compiled_call(backend, fullgraph):
+    def function(x, value, axis):
+        if fullgraph:  # where an axis must be a constant, as it must for PyTorch's own ops
+            axis = np.int64(1)
+        return (
+            ours.scatter_fill(x, [[1]], value, axis=axis),
+            ours.pull_rows(x, np.int64(9), index_mode="skip", fill=np.float32(0.5), axis=axis),
+            ours.where(ours.scalar_bool(x, value, op="gt"), x, value),
+            ours.pull_rows(x, axis, along=axis),
+        )
+
+    torch.compiler.reset()
+    compiled = torch.compile(function, backend=backend, fullgraph=fullgraph)
+    x = torch.tensor([[1.0, 2], [3, 4]])
+    for scalars in [
+        (np.float32(2.5), np.int64(1)),
+        (np.float32(1.5), np.int64(0)),
+        (np.int64(3), np.int64(0)),
+    ]:
+        torch.testing.assert_close(compiled(x, *scalars), function(x, *scalars))
+
+
+def half_cases(dtype):
+    """name: (a function of a tensor, the tensor, the seed of its gradient)."""
+    many = torch.zeros(3000, dtype=torch.int64)
+    bags = torch.arange(0, 3001, 3)
+    ones = torch.ones(1000, dtype=dtype)
+    return {
+        "pool mean": (lambda x: ours.pool_rows(x, many, bags, reduce="mean"), [1], ones * 2**-24),
+        "pool max": (lambda x: ours.pool_rows(x, many, bags, reduce="max"), [1], ones * 2**-24),
+        "quotient": (
+            lambda x: ours.push_rows(x.new_full((1,), 2**-20), [0], x, reduce="div"),
+            [2**6],
+            ones[:1] * 2**15,
+        ),
+        "product": (
+            lambda x: ours.push_rows(x[:1], [0, 0, 0], x[1:], reduce="mul"),
+            [999, 999, 2**-9, 2**-9],
+            ones[:1],
+        ),
+    }
+
+
+@pytest.mark.parametrize("name", half_cases(torch.float16))
+def test_half_derivatives_are_rounded_once(name):
+    def derivatives(dtype):
+        function, values, seed = half_cases(dtype)[name]
+        x = torch.tensor(values, dtype=dtype, requires_grad=True)
+        tangent = torch.func.jvp(function, (x.detach(),), (torch.ones_like(x),))[1]
+        return torch.autograd.grad(function(x), x, seed)[0].half(), tangent.half()
+
+    expected = derivatives(torch.float64)
+    assert expected[0].all()
+    torch.testing.assert_close(derivatives(torch.float16), expected, rtol=2**-10, atol=0)
 
 
 def test_lazy_conjugates_and_negations_are_resolved():

@@ -1,11 +1,11 @@
-"""Writes declops/_ops.pyi from the registry of the installed package. Run it after adding an op."""
+"""declops/_ops.pyi: the types and docstrings of the functions that the extension makes."""
 
 import textwrap
-from pathlib import Path
 
 import declops
 from declops._signatures import (
     NUMBER_INPUTS,
+    TUPLE_INPUTS,
     Parameter,
     docstring,
     has_one_output,
@@ -13,10 +13,7 @@ from declops._signatures import (
     takes_list,
 )
 
-STUBS = Path(__file__).parents[1] / "declops" / "_ops.pyi"
-
 HEADER = """\
-# Written by tools/generate_stubs.py from the registry. Do not edit.
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, SupportsComplex, SupportsFloat, SupportsIndex, TypeAlias
@@ -49,12 +46,12 @@ def annotation(schema: declops.Schema, parameter: Parameter) -> str:
         types.append(f"Iterable[{array}]" if operand.variadic else array)
         if takes_list(operand):
             types.append("_Indices")
+        if (schema.name, operand.name) in TUPLE_INPUTS:
+            types.append("tuple[Array | _Indices, ...]")
         if (schema.name, operand.name) in NUMBER_INPUTS:
             types.append("_Scalar")
     if attribute := parameter.attribute:
         choices = ", ".join(f'"{choice}"' for choice in attribute.choices or ())
-        if len(choices) > 64:
-            choices = "\n" + textwrap.indent(choices.replace(", ", ",\n"), " " * 8) + ",\n    "
         types.append(f"Literal[{choices}]" if choices else ATTRIBUTE_TYPES[attribute.type])
     if parameter.default == "None":
         types.append("None")
@@ -70,7 +67,7 @@ def stub(schema: declops.Schema) -> str:
         (positional if parameter.positional else keywords).append(line)
     single = has_one_output(schema)
     out = f"out: {'_Kind' if single else 'Sequence[_Kind]'} | None = None"
-    lines = [*positional, "*", *keywords, out, "check: bool = False"]
+    lines = [*positional, "*", *keywords, out, "check: bool | None = None"]
     return (
         f"def {schema.name}(\n"
         + "".join(f"    {line},\n" for line in lines)
@@ -79,10 +76,5 @@ def stub(schema: declops.Schema) -> str:
     )
 
 
-def stubs() -> str:
-    built_in = sorted(vars(declops._ops)["__all__"])
-    return "\n".join([HEADER, *(stub(declops.describe(name)) for name in built_in)])
-
-
-if __name__ == "__main__":
-    STUBS.write_text(stubs(), encoding="utf-8")
+def module(schemas: list[declops.Schema]) -> str:
+    return "\n".join([HEADER, *map(stub, schemas)])

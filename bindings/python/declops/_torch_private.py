@@ -1,0 +1,238 @@
+"""All of the package's use of PyTorch's private names.
+
+They may change their meaning with any release, so they are used only on the versions that were
+tested. On another, each function here gives nothing, and its callers go a slower, public way.
+"""
+
+import ctypes
+import functools
+import struct
+import weakref
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+
+from ._tensors import DTYPES
+
+TESTED_VERSIONS = ("2.11", "2.16")
+IS_TESTED = ".".join(torch.__version__.split(".")[:2]) in TESTED_VERSIONS
+
+_torch: Any = torch
+
+# ---- A call as cheap as PyTorch's own ------------------------------------------------------------
+
+# Reading a tensor through DLPack's exchange API takes much longer than through these, and
+# still does not tell the last four things. Asking Python for those is slower again.
+_READERS = (
+    # PyTorch's stable C interface. Each takes the address of an at::Tensor.
+    "aoti_torch_get_layout",
+    "aoti_torch_get_dtype",
+    "aoti_torch_get_device_type",
+    "aoti_torch_get_device_index",
+    "aoti_torch_get_dim",
+    "aoti_torch_get_sizes",
+    "aoti_torch_get_strides",
+    "aoti_torch_get_storage_offset",
+    "torch_get_const_data_ptr",
+    "torch_get_mutable_data_ptr",
+    # C++ functions that do not throw. A change of signature would change the symbol.
+    "_ZN2at6native6is_negERKNS_6TensorE",  # at::native::is_neg(const Tensor &)
+    "_ZN2at6native7is_conjERKNS_6TensorE",  # at::native::is_conj(const Tensor &)
+    "_ZNK3c1010TensorImpl13requires_gradEv",  # c10::TensorImpl::requires_grad() const
+    "_ZN3c104impl28tls_is_dispatch_key_includedENS_11DispatchKeyE",
+)
+# A thread that is being traced includes one of these dispatch keys.
+_TRACING_KEYS = ("Python", "PreDispatch", "Tracer")
+_MAX_TORCH_DTYPES = 64
+
+
+class Shortcuts(NamedTuple):
+    """torch.c reads the fields by position."""
+
+    readers: bytes  # the addresses of _READERS, or nothing
+    dtypes: bytes  # our dtype for each of PyTorch's numbers
+    tracing_keys: bytes
+    # The globals of torch.autograd.forward_ad, and the key of a level that is -1 when it is idle.
+    forward_ad: dict[str, Any]
+    dual_level: str
+    # Inductor's allocators, or None. They take a quarter of the time of torch.empty.
+    empty_on_cpu: object
+    empty_on_cuda: object
+    current_cuda_device: object
+
+
+def _readers(library: ctypes.CDLL) -> bytes:
+    # torch.c takes the at::Tensor, which is one pointer, to follow the Python object's header.
+    # Made in this way, the probe is a real tensor under any mode.
+    with _torch._C._DisableTorchDispatch():
+        probe = torch.Tensor()
+    pointer = ctypes.c_void_p.from_address(id(probe) + object.__basicsize__).value
+    if pointer != probe._cdata or not all(hasattr(library, name) for name in _READERS):
+        return b""
+    return b"".join(bytes(ctypes.cast(library[name], ctypes.c_void_p)) for name in _READERS)
+
+
+def _dtypes(library: ctypes.CDLL) -> bytes:
+    codes = {library[f"aoti_torch_dtype_{name}"](): code for name, code in DTYPES.items()}
+    return b"".join(struct.pack("I", codes.get(i, 0)) for i in range(_MAX_TORCH_DTYPES))
+
+
+def shortcuts() -> Shortcuts:
+    if not IS_TESTED:
+        return Shortcuts(b"", b"", b"", {}, "", None, None, None)
+    library = ctypes.CDLL(torch._C.__file__)  # which also finds the symbols of what it links to
+    allocators = _torch._C._dynamo.guards
+    current_device = getattr(torch._C, "_cuda_getDevice", None)  # absent from a CPU build
+    return Shortcuts(
+        _readers(library),
+        _dtypes(library),
+        b"".join(struct.pack("H", int(_torch._C._dispatch_key_parse(k))) for k in _TRACING_KEYS),
+        vars(torch.autograd.forward_ad),
+        "_current_level",
+        allocators._empty_strided_cpu,
+        current_device and allocators._empty_strided_cuda,
+        current_device,
+    )
+
+
+# Takes a tuple of tensors. The public function adds a third to the cost of a tiny call with `out`.
+increment_version = (
+    _torch._C._increment_version if IS_TESTED else torch.autograd.graph.increment_version
+)
+
+
+class ProfilerFlag(NamedTuple):
+    """profiler.c reads the fields by position."""
+
+    globals: dict[str, Any]
+    name: str  # of the global that is true while the profiler runs
+    start_range: Callable[[str], Any]  # gives a context manager that has been entered
+
+
+def _start_range(name: str) -> Any:
+    return _torch.profiler.record_function(name).__enter__()
+
+
+def profiler_flag() -> ProfilerFlag | None:
+    flag = ProfilerFlag(vars(torch.autograd.profiler), "_is_profiler_enabled", _start_range)
+    return flag if IS_TESTED else None
+
+
+# ---- State that follows a backward pass to autograd's threads ------------------------------------
+
+_SLOT = "declops"
+
+
+def lend_to_autograd(value: object) -> None:
+    """Gives a value, or None, to the backward passes that this thread starts."""
+    if not IS_TESTED:
+        return
+    if value is None and hasattr(torch._C, "_remove_obj_from_tls"):
+        _torch._C._remove_obj_from_tls(_SLOT)
+    else:
+        torch._C._stash_obj_in_tls(_SLOT, value)
+
+
+def lent_to_autograd() -> Any:
+    """In a backward pass, the value of the thread that started it; None elsewhere."""
+    in_backward = IS_TESTED and torch._C._current_graph_task_id() != -1
+    is_lent = in_backward and _torch._C._is_key_in_tls(_SLOT)
+    return torch._C._get_obj_in_tls(_SLOT) if is_lent else None
+
+
+# ---- The compiler --------------------------------------------------------------------------------
+
+Boxed = Callable[[list[Any]], Any]  # a compiled graph, which takes its inputs out of their list
+Around = Callable[[Boxed, list[Any]], Any]  # is given a graph and its inputs, and runs it
+
+
+def _wrapped(graph: Boxed, around: Around) -> Boxed:
+    wrapped: Any = functools.partial(around, graph)
+    wrapped._boxed_call = True
+    result: Boxed = wrapped
+    return result
+
+
+def _wrap_inductor(make_around: Callable[[], Around]) -> None:
+    from torch._inductor.output_code import CompiledFxGraph
+
+    # Kept beside the graphs, which Inductor pickles for its caches.
+    arounds: dict[int, Around | None] = {}
+    original = CompiledFxGraph.__call__
+
+    def call(graph: CompiledFxGraph, inputs: list[Any]) -> Any:
+        if id(graph) not in arounds:
+            arounds[id(graph)] = make_around() if "declops" in graph.source_code else None
+            weakref.finalize(graph, arounds.pop, id(graph), None)
+        around = arounds[id(graph)]
+        if around is None:
+            return original(graph, inputs)
+        return around(functools.partial(original, graph), inputs)
+
+    CompiledFxGraph.__call__ = call  # type: ignore[method-assign, assignment]
+
+
+def _wrap_cudagraphs_backend(make_around: Callable[[], Around]) -> None:
+    from torch._dynamo.backends import cudagraphs
+
+    backend: Any = cudagraphs
+    original = backend.aot_autograd
+
+    def compile_graph(compiler: Any, module: Any, inputs: Any) -> Any:
+        graph = compiler(module, inputs)
+        if "declops" not in module.code or not getattr(graph, "_boxed_call", False):
+            return graph
+        return _wrapped(graph, make_around())
+
+    def with_wrapped_compilers(**options: Any) -> Any:
+        for name in ("fw_compiler", "bw_compiler", "inference_compiler"):
+            options[name] = functools.partial(compile_graph, options[name])
+        return original(**options)
+
+    backend.aot_autograd = with_wrapped_compilers
+
+
+@functools.cache
+def wrap_compiled_graphs(make_around: Callable[[], Around]) -> None:
+    """From now on, PyTorch's own compilers run each graph that holds one of our operators, and
+    each replay of it, through an `Around` of its own."""
+    if IS_TESTED:
+        _wrap_inductor(make_around)
+        _wrap_cudagraphs_backend(make_around)
+
+
+# The rest has no public form, and is what PyTorch's manual gives to the author of a backend. So it
+# serves on every version.
+
+
+def compile_with_autograd(
+    module: torch.fx.GraphModule,
+    example_inputs: Any,
+    rewrite: Callable[[torch.fx.GraphModule], None],
+    make_around: Callable[[], Around],
+) -> Callable[..., Any]:
+    """Traces the forward and backward graphs of ATen ops, which run as `rewrite` leaves them."""
+    # The compiler takes seconds to import, which users of the ops alone should not pay.
+    from torch._dynamo.backends.common import aot_autograd
+    from torch._dynamo.backends.debugging import boxed_nop
+
+    def compile_graph(graph: torch.fx.GraphModule, inputs: list[Any]) -> Boxed:
+        rewrite(graph)
+        # Boxed, so that backward frees each input after its last use.
+        return _wrapped(boxed_nop(graph, inputs), make_around())
+
+    backend = aot_autograd(fw_compiler=compile_graph, bw_compiler=compile_graph)
+    return backend(module, example_inputs)
+
+
+def formal_arguments(operator: Any) -> list[Any]:
+    return list(operator._schema.arguments)
+
+
+def inductor_options(mode: str | None) -> list[str]:
+    """The names of Inductor's options. A mode that it does not know is an error."""
+    from torch import _inductor
+
+    _inductor.list_mode_options(mode)
+    return _inductor.list_options()

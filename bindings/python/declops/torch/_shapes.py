@@ -1,0 +1,99 @@
+"""The fake kernels, which give the shapes of each operator's results.
+
+They are in Python because extents may be symbolic, and leave most validation to the real run.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def resolve_axis(axis: int | None, rank: int) -> int:
+    if not -rank <= (axis or 0) < rank:
+        raise ValueError(f"axis {axis or 0} is out of range for rank {rank}")
+    return (axis or 0) % rank
+
+
+def _spliced(x: Tensor, axis: int | None, extents: Sequence[int]) -> Tensor:
+    """A new tensor like x, with `extents` in place of one axis."""
+    at = resolve_axis(axis, x.ndim)
+    return x.new_empty((*x.shape[:at], *extents, *x.shape[at + 1 :]))
+
+
+def _like_first(x: Tensor, *_: Any, **__: Any) -> Tensor:
+    return x.new_empty(x.shape)
+
+
+def _gather(x: Tensor, index: Tensor, **_: Any) -> Tensor:
+    return x.new_empty(index.shape)
+
+
+def _pull_rows(
+    x: Tensor, index: Tensor, *, axis: int | None = None, along: list[int] | None = None, **_: Any
+) -> Tensor:
+    if along is None:
+        return _spliced(x, axis, index.shape)
+    spanned = sorted({resolve_axis(dim, x.ndim) for dim in along})
+    return x.new_empty((*index.shape, *(x.shape[dim] for dim in spanned)))
+
+
+def _gather_nd(x: Tensor, index: Tensor, *, batch_dims: int = 0, **_: Any) -> Tensor:
+    return x.new_empty((*index.shape[:-1], *x.shape[batch_dims + int(index.shape[-1]) :]))
+
+
+def _stack(tensors: list[Tensor], *, axis: int = 0) -> Tensor:
+    shape = list(tensors[0].shape)
+    shape.insert(resolve_axis(axis, len(shape) + 1), len(tensors))
+    return tensors[0].new_empty(shape)
+
+
+def _unstack(x: Tensor, *, axis: int = 0) -> list[Tensor]:
+    return [_spliced(x, axis, ()) for _ in range(x.shape[resolve_axis(axis, x.ndim)])]
+
+
+def _concat(tensors: list[Tensor], *, axis: int = 0) -> Tensor:
+    at = resolve_axis(axis, tensors[0].ndim)
+    return _spliced(tensors[0], at, [sum(tensor.shape[at] for tensor in tensors)])
+
+
+def _split(x: Tensor, *, sizes: list[int], axis: int = 0) -> list[Tensor]:
+    return [_spliced(x, axis, [size]) for size in sizes]
+
+
+def _where(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    return a.new_empty(torch.where(condition, a, b).shape)
+
+
+def _scalar_bool(x: Tensor, *_: Any, **__: Any) -> Tensor:
+    return x.new_empty(x.shape, dtype=torch.bool)
+
+
+def _group_index(index: Tensor, *, size: int, **_: Any) -> tuple[Tensor, Tensor]:
+    return index.new_empty(index.shape), index.new_empty((size + 1,))
+
+
+def _pool_rows(x: Tensor, index: Tensor, offsets: Tensor, *_: Any, **__: Any) -> Tensor:
+    return _spliced(x, 0, [offsets.shape[0] - 1])
+
+
+FAKE_KERNELS: dict[str, Callable[..., Any]] = {
+    "concat": _concat,
+    "copy": _like_first,
+    "gather": _gather,
+    "gather_nd": _gather_nd,
+    "group_index": _group_index,
+    "pool_rows": _pool_rows,
+    "pull_rows": _pull_rows,
+    "push_rows": _like_first,
+    "scalar_bool": _scalar_bool,
+    "scatter": _like_first,
+    "scatter_add": _like_first,
+    "scatter_fill": _like_first,
+    "scatter_nd": _like_first,
+    "split": _split,
+    "stack": _stack,
+    "unstack": _unstack,
+    "where": _where,
+}
