@@ -53,7 +53,7 @@ class ShardedTable:
         counts = offsets.diff()
         sent, received = counts.tolist(), exchange(counts, [1] * ranks, [1] * ranks).tolist()
         rows = exchange(declops.pull_rows(ids, order), sent, received) // ranks
-        grouped = exchange(declops.pull_rows(self.shard, rows, check=True), received, sent)
+        grouped = exchange(declops.pull_rows(self.shard, rows), received, sent)
         vectors = torch.empty_like(grouped)
         declops.push_rows(vectors, order, grouped, out=vectors)
         return vectors, Route(order, sent, received, rows)

@@ -19,7 +19,8 @@ def train_in_one_loop(example, options):
     for step in range(options.steps):
         ids, targets = (tensor.numpy() for tensor in example.batch(step, options))
         count = example.IDS_PER_SAMPLE
-        means = sum(table[ids[:, slot]] for slot in range(count)) / count
+        total = sum(table[ids[:, slot]].astype(np.float64) for slot in range(count))
+        means = (total / count).astype(np.float32)
         steps = 2 * (means - targets) / count * example.LEARNING_RATE
         np.subtract.at(table, ids.ravel(), steps.repeat(count, 0))
     assert np.isfinite(table).all()
