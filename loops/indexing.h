@@ -49,7 +49,9 @@ DOP_INLINE int64_t dop_load_index(const void *address, int32_t width) {
 #else
   typedef int64_t any_i64 __attribute__((aligned(1)));
   typedef int32_t any_i32 __attribute__((aligned(1)));
-  return width == 8 ? *(const volatile any_i64 *)address : *(const volatile any_i32 *)address;
+  int64_t value = width == 8 ? *(const any_i64 *)address : *(const any_i32 *)address;
+  __asm__("" : "+r"(value)); /* hides where it came from, for less than a volatile read costs */
+  return value;
 #endif
 }
 

@@ -8,7 +8,7 @@
 typedef struct dop_owned_node {
   dop_node node;
   dop_arena arena; /* holds this struct too */
-  bool takes_workspace_itself;
+  dop_cpu_habits habits;
   const dop_registered_op *op;
   dop_key signature;    /* a copy */
   size_t words_read;    /* of the signature */
@@ -21,8 +21,7 @@ typedef struct dop_owned_node {
 } dop_owned_node;
 
 _Static_assert(offsetof(dop_owned_node, arena) == offsetof(dop_node_memory, arena) &&
-                   offsetof(dop_owned_node, takes_workspace_itself) ==
-                       offsetof(dop_node_memory, takes_workspace_itself),
+                   offsetof(dop_owned_node, habits) == offsetof(dop_node_memory, habits),
                "the layers below find them there");
 
 static inline const int64_t *dop_unread_words(const dop_owned_node *node) {

@@ -12,11 +12,12 @@ DOP_INLINE dop_status dop_run_on_cpu(const dop_plan *plan, dop_launch *launch, b
   const size_t bytes = launch->node->workspace_bytes;
   /* A call with no workspace may have come from an op that is using the queue's. */
   queue->offers_workspace = use_scratch && (bytes > 0 || !queue->workspace_lent);
-  if (use_scratch && bytes > 0 && !plan->owned->takes_workspace_itself) {
+  if (use_scratch && bytes > 0 && !plan->owned->habits.takes_workspace_itself) {
     DOP_TRY(dop_queue_grow_workspace(queue, bytes, error));
     launch->workspace = queue->workspace.memory;
   }
   queue->workspace_used = bytes;
+  if (plan->owned->habits.only_moves) return plan->owned->op->op.cpu_kernel(launch, error);
   const uint64_t mode = dop_float_mode_enter();
   const dop_status status = plan->owned->op->op.cpu_kernel(launch, error);
   dop_float_mode_leave(mode);

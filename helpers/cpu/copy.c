@@ -1,6 +1,7 @@
 #include "helpers/copy.h"
 
 #include "loops/cpu/copy/runs.h"
+#include "runtime/node_memory.h"
 
 typedef struct copy_state {
   const char *route;
@@ -11,6 +12,7 @@ typedef struct copy_state {
 dop_status dop_cpu_copy_prepare(dop_node *node, const dop_copy_args *args, dop_error *error) {
   copy_state *state = node->state = dop_node_allocate(node, sizeof *state, error);
   if (!state) return DOP_ERROR_MEMORY;
+  dop_habits_of(node)->only_moves = true;
   state->copying = *args;
   DOP_TRY(dop_copier_prepare(&state->copier, &state->copying, node, error));
   state->route = dop_copier_transposes(&state->copier) ? "transpose" : "runs";

@@ -1,6 +1,7 @@
 #include "helpers/where.h"
 
 #include "loops/cpu/common/isa.h"
+#include "runtime/node_memory.h"
 
 typedef struct where_state {
   dop_cpu_path path;
@@ -12,6 +13,7 @@ typedef struct where_state {
 dop_status dop_cpu_where_prepare(dop_node *node, const dop_where_args *args, dop_error *error) {
   where_state *state = node->state = dop_node_allocate(node, sizeof *state, error);
   if (!state) return DOP_ERROR_MEMORY;
+  dop_habits_of(node)->only_moves = true;
   const int32_t width = dop_width(args->dtype);
   const bool dense = dop_choice_is_dense(dop_columns_of(&args->dims)->stride, width);
   *state = (where_state){dense ? DOP_CPU_PATH_choose_dense : DOP_CPU_PATH_choose_strided,

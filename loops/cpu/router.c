@@ -17,7 +17,9 @@ void dop_router_prepare(dop_router *router, dop_cpu_work work, dop_node *node) {
   router->is_plain = is_small(router) && router->planned.kind == DOP_CPU_DIRECT &&
                      router->planned.scratch_bytes == 0;
   node->workspace_bytes = router->planned.workspace_bytes;
-  ((dop_node_memory *)node)->takes_workspace_itself = true;
+  const bool folds =
+      work.pass && (work.pass->kind == DOP_PASS_FOLD || work.pass->kind == DOP_PASS_TALLY);
+  *dop_habits_of(node) = (dop_cpu_habits){.takes_workspace_itself = true, .only_moves = !folds};
 }
 
 static dop_cpu_route choose(const dop_router *router, const dop_launch *launch, size_t room) {

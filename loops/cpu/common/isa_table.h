@@ -15,9 +15,10 @@
   static void name(const dop_entries *entries, const dop_row_pair *pairs, int64_t count) { \
     take_rows(entries, pairs, count, (row_form){__VA_ARGS__});                             \
   }
-#define SEGMENT_LOOP(name, ...)                                                     \
-  static bool name(const dop_terms *terms, const dop_segments *segments) {          \
-    return reduce_segments(terms, segments, (segment_form){__VA_ARGS__, 0, false}); \
+#define SEGMENT_LOOP(name, type, fold, kind)                                                   \
+  static bool name(const dop_terms *terms, const dop_segments *segments) {                     \
+    totals kept[KEPT_TOTALS(kind)];                                                            \
+    return reduce_segments(terms, segments, kept, (segment_form){type, fold, kind, 0, false}); \
   }
 
 #define DEFINE_COPY(size, unused) BLOCK_LOOP(copy_##size, copy_runs, size)

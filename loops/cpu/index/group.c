@@ -43,9 +43,10 @@ static scratch_layout lay_out(const dop_bucketing *by, int64_t chunks, bool sort
   scratch_layout layout = {0};
   dop_workspace_add(&layout.bytes, chunks * (by->buckets + 1), sizeof(int64_t));
   layout.records_at = dop_workspace_add(&layout.bytes, by->entries, sizeof(dop_record));
-  /* Buckets of one key need no sorting. */
-  layout.spare_at = dop_workspace_add(&layout.bytes, sorts && by->shift > 0 ? by->entries : 0,
-                                      sizeof(dop_record));
+  /* Buckets of one key need no sorting, but see place_chunk. */
+  const int64_t spares =
+      sorts && by->shift > 0 ? by->entries : dop_min(by->entries, DOP_CPU_GROUP_GRAIN);
+  layout.spare_at = dop_workspace_add(&layout.bytes, spares, sizeof(dop_record));
   return layout;
 }
 
@@ -158,10 +159,6 @@ static bool place_batch(const void *data, const dop_block *batch, const int64_t 
   int64_t places[DOP_CPU_BATCH];
   find_buckets(deal->grouping, keys, count, places);
   take_places(deal->counts, places, count, false);
-  const int64_t last_place = deal->grouping->dims.count - 1;
-  int64_t room = 0; /* negative if any place lies beyond */
-  for (int64_t i = 0; i < count; i++) room |= last_place - places[i];
-  if (room < 0) return false;
   put_records(deal->records, records, places, count);
   return true;
 }
@@ -172,24 +169,38 @@ static bool deal_block(const void *data, const dop_block *block) {
                            deal->records ? place_batch : count_batch, deal);
 }
 
+/* A chunk's part of each bucket ends where the next one's begins. An index that has changed since
+ * it was counted overruns one, by at most a grain before that is seen: the records have that much
+ * room after them. */
+static bool place_chunk(const dop_visit *visit, int64_t begin, int64_t end, const int64_t *next,
+                        const int64_t *ends, int32_t buckets) {
+  for (; begin < end; begin += DOP_CPU_GROUP_GRAIN) {
+    if (!dop_visit_range(visit, begin, dop_min(begin + DOP_CPU_GROUP_GRAIN, end))) return false;
+    int64_t room = 0; /* negative if any is */
+    for (int32_t b = 0; b <= buckets; b++) room |= ends[b] - next[b];
+    if (room < 0) return false;
+  }
+  return true;
+}
+
 static bool deal_chunk(const void *data, int64_t chunk) {
   dealing deal = *(const dealing *)data;
   const dop_dims *dims = &deal.grouping->dims;
-  const size_t counts_bytes = (deal.grouping->by.buckets + 1) * sizeof(int64_t);
-  int64_t *shared = deal.counts + chunk * (deal.grouping->by.buckets + 1);
+  const int32_t buckets = deal.grouping->by.buckets;
+  const size_t counts_bytes = (buckets + 1) * sizeof(int64_t);
+  int64_t *shared = deal.counts + chunk * (buckets + 1);
   int64_t own[DOP_MAX_BUCKETS]; /* neighbouring chunks' counts share cache lines */
   deal.counts = deal.records ? memcpy(own, shared, counts_bytes) : memset(own, 0, counts_bytes);
   const dop_visit visit = {dims->dim, dims->rank, deal_block, &deal};
-  const bool good = dop_visit_range(&visit, dop_part_begin(dims->count, deal.chunks, chunk),
-                                    dop_part_begin(dims->count, deal.chunks, chunk + 1));
-  if (!deal.records) {
-    memcpy(shared, own, counts_bytes);
-    return good;
+  const int64_t begin = dop_part_begin(dims->count, deal.chunks, chunk);
+  const int64_t end = dop_part_begin(dims->count, deal.chunks, chunk + 1);
+  if (deal.records) {
+    const int64_t *ends = chunk + 1 < deal.chunks ? shared + buckets + 1 : deal.begin + 1;
+    return place_chunk(&visit, begin, end, own, ends, buckets);
   }
-  /* As it was counted, the chunk ends in each bucket where the next one begins. */
-  const int64_t *ends =
-      chunk + 1 < deal.chunks ? shared + deal.grouping->by.buckets + 1 : deal.begin + 1;
-  return good && memcmp(own, ends, counts_bytes) == 0;
+  const bool good = dop_visit_range(&visit, begin, end);
+  memcpy(shared, own, counts_bytes);
+  return good;
 }
 
 static bool list_batch(const void *data, const dop_block *batch, const int64_t *keys) {

@@ -4,7 +4,7 @@
  * is then sorted on its own, within a core's cache.
  *
  * Counting and dealing both read the index, which another thread may change in between. Dealing
- * then stops short of any place outside the records, and the entries are read once more, into
+ * then stops short of any place outside the scratch, and the entries are read once more, into
  * records that are sorted where they lie. */
 #ifndef DOP_LOOPS_CPU_INDEX_GROUP_H
 #define DOP_LOOPS_CPU_INDEX_GROUP_H

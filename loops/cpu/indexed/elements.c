@@ -46,13 +46,13 @@ DOP_INLINE bool is_tally(element_form form) { return form.action == TALLY || for
 DOP_INLINE void tally_element(const strip_view *s, char *cell, const char *value,
                               element_form form) {
   const int32_t width = dop_cell_bytes(form.action == MEAN) / 2;
-  const uint64_t term = dop_load_bits(value, form.size);
-  const uint64_t before = dop_load_bits(cell, width);
-  const uint64_t total =
-      form.action == MEAN
-          ? dop_fold_total(before, dop_widen_to_f64(term, form.type), DOP_F64, DOP_FOLD_ADD)
-          : dop_fold_total(before, dop_widen(term ^ s->term_mask, form.type), form.type, form.fold);
-  dop_store_bits(cell, total, width);
+  const uint64_t bits = dop_load_bits(value, form.size);
+  const bool mean = form.action == MEAN;
+  const uint64_t term =
+      mean ? dop_widen_to_f64(bits, form.type) : dop_widen(bits ^ s->term_mask, form.type);
+  dop_store_bits(
+      cell, dop_fold_total(dop_load_bits(cell, width), term, mean ? DOP_F64 : form.type, form.fold),
+      width);
   dop_store_bits(cell + width, dop_load_bits(cell + width, width) + 1, width);
 }
 

@@ -249,12 +249,10 @@ DOP_INLINE void prefetch_lists(const dop_terms *terms, const dop_segments *segme
   }
 }
 
-DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_segments *segments, int vectors,
-                               bool aligned, segment_form form) {
+DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_segments *segments, totals *kept,
+                               int vectors, bool aligned, segment_form form) {
   form.vectors = vectors;
   form.aligned = aligned;
-  totals kept[2 * DOP_CPU_SEGMENT_BYTES / VECTOR_BYTES];
-  if (!vectors) kept[0] = kept[1] = (totals){0}; /* in registers, where GCC thinks them unset */
   uint64_t weights[DOP_CPU_BATCH_TERMS];
   term_batch batch = {.lookup = *terms->lookup,
                       .reduction = *terms->reduction,
@@ -290,20 +288,23 @@ DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_segments *segme
   return true;
 }
 
-DOP_INLINE bool reduce_segments(const dop_terms *terms, const dop_segments *segments,
+/* How many totals a loop of this kind keeps between batches. */
+#define KEPT_TOTALS(kind) (((kind) == MEAN ? 2 : 1) * DOP_CPU_SEGMENT_BYTES / VECTOR_BYTES)
+
+DOP_INLINE bool reduce_segments(const dop_terms *terms, const dop_segments *segments, totals *kept,
                                 segment_form form) {
   /* The largest blocks pay only for the commonest sums, and where none overlaps another. */
   const bool large = is_float_sum(form) && !dop_is_half(form.type) && !sums_in_doubles(form) &&
                      segments->bytes % (BLOCK_VECTORS * VECTOR_BYTES) == 0;
   if (large && (uintptr_t)segments->rows % DOP_CPU_LINE_BYTES == 0) {
-    return fold_in_blocks(terms, segments, BLOCK_VECTORS, true, form);
+    return fold_in_blocks(terms, segments, kept, BLOCK_VECTORS, true, form);
   }
-  if (large) return fold_in_blocks(terms, segments, BLOCK_VECTORS, false, form);
+  if (large) return fold_in_blocks(terms, segments, kept, BLOCK_VECTORS, false, form);
   const int vectors = BLOCK_VECTORS / 2 / totals_each(form);
   if (segments->bytes >= vectors * VECTOR_BYTES)
-    return fold_in_blocks(terms, segments, vectors, false, form);
-  if (segments->bytes >= VECTOR_BYTES) return fold_in_blocks(terms, segments, 1, false, form);
-  return fold_in_blocks(terms, segments, 0, false, form);
+    return fold_in_blocks(terms, segments, kept, vectors, false, form);
+  if (segments->bytes >= VECTOR_BYTES) return fold_in_blocks(terms, segments, kept, 1, false, form);
+  return fold_in_blocks(terms, segments, kept, 0, false, form);
 }
 
 #endif
