@@ -5,9 +5,9 @@
 
 /* Holds the key and the outputs' shapes, and no plan yet. NULL if there is no memory. */
 static node_plan *record_shapes(const node_spec *node, const operand *inputs,
-                                const dop_tensor *outputs) {
+                                const dop_tensor *outputs, int32_t output_count) {
   const size_t output_rank = (size_t)outputs[0].rank;
-  size_t words = output_rank * (size_t)node->output_count;
+  size_t words = output_rank * (size_t)output_count;
   for (int32_t i = 0; i < operand_count(node); i++) words += 1 + inputs[i].rank;
   node_plan *plan = malloc(sizeof *plan + words * sizeof *plan->key);
   if (plan == NULL) return NULL;
@@ -19,7 +19,7 @@ static node_plan *record_shapes(const node_spec *node, const operand *inputs,
   }
   plan->output_rank = output_rank;
   plan->output_shapes = word;
-  for (int32_t i = 0; i < node->output_count; i++) {
+  for (int32_t i = 0; i < output_count; i++) {
     for (size_t d = 0; d < output_rank; d++) *word++ = outputs[i].shape[d];
   }
   return plan;
@@ -36,7 +36,8 @@ static node_plan *prepare_in(dop_context *context, const node_spec *node, const 
     return NULL;
   }
   const dop_tensor reshaped = {.rank = call.rank, .shape = call.shape};
-  node_plan *plan = record_shapes(node, inputs, call.is_reshaped ? &reshaped : outputs);
+  node_plan *plan = call.is_reshaped ? record_shapes(node, inputs, &reshaped, 1)
+                                     : record_shapes(node, inputs, outputs, output_count);
   if (plan == NULL) {
     dop_error_set(error, DOP_ERROR_MEMORY, "out of memory");
     return NULL;

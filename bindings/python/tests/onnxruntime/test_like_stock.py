@@ -18,6 +18,7 @@ from onnx_support import (
     make_options,
     one_node,
     random_array,
+    stock_session,
     strict_session,
 )
 
@@ -100,6 +101,35 @@ def test_forms_that_only_the_stock_provider_defines(name, device):
     expected, op_type, inputs, attributes = BEYOND_ONNX[name]
     model, feeds = one_node(op_type, *inputs, any_shape=True, **attributes)
     assert_same(strict_session(model, device).run(None, feeds), [expected])
+
+
+def test_external_data_at_odd_addresses(device, tmp_path):
+    constants = {
+        "bytes": random_array(np.uint8, 1025),
+        "table": floats(300, 8),
+        "rows": np.arange(200) * 7 % 300,
+        "sizes": np.ones(200, np.int64),
+    }
+    pieces = [f"piece{i}" for i in range(200)]
+    nodes = [
+        node("Gather", ["bytes", "index"], ["a"]),
+        node("Gather", ["table", "index"], ["b"]),
+        node("Gather", ["x", "rows"], ["c"]),
+        node("Where", ["mask", "x", "table"], ["d"]),
+        node("Split", ["c", "sizes"], pieces),
+    ]
+    feeds = {"index": np.array([5, -1]), "x": -floats(300, 8), "mask": floats(8) > 1}
+    model = make_model(nodes, feeds, ["a", "b", "d", *pieces], constants=constants)
+    expected = stock_session(model).run(None, feeds)
+    # By hand, since a newer onnx.save may align what it writes.
+    with (tmp_path / "weights").open("wb") as file:
+        for tensor in model.graph.initializer:
+            if tensor.name != "sizes":  # which shape inference reads
+                offset, length = file.tell(), file.write(tensor.raw_data)
+                onnx.external_data_helper.set_external_data(tensor, "weights", offset, length)
+                tensor.ClearField("raw_data")
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    assert_same(strict_session(tmp_path / "model.onnx", device).run(None, feeds), expected)
 
 
 def between_quantizers(middle):
