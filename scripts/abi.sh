@@ -14,6 +14,9 @@ dump_interface() {
   {
     gcc -E -dM -Iinclude include/declops/op.h | grep '^#define DOP_' |
       grep -v -e DOP_API -e DOP_VERSION_MINOR -e DOP_VERSION_PATCH
+    # Of the macros for kernels, only the names and parameters are promised.
+    gcc -E -dM -Iinclude include/declops/shape_info.h |
+      grep -oE '^#define DOP_[A-Z0-9_]+\([^)]*\)' | grep -v DOP_IMPL_
     gcc -E -P -xc -Iinclude include/declops/device.cuh | tr -s ' \n' ' ' |
       grep -o 'struct dop_index_record {[^}]*}'
   } | LC_ALL=C sort >"$1/constants.txt"

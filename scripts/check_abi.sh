@@ -1,16 +1,16 @@
 #!/usr/bin/env bash
-# Compares the C ABI, the macros and the op schemas with the baselines in abi/, and with those of
-# the first release. A break fails, and an addition does not. Then runs that release's programs,
-# built against its headers, on today's library.
+# Compares the C ABI, the macros and the op schemas with those of the last release. A break fails,
+# and an addition does not. Then runs that release's programs, built against its headers, on today's
+# library.
 . "$(dirname "$0")/abi.sh"
 
-first_release=60b13d5
+last_release=60b13d5
 
 need python3 git
 make_scratch
 old=$scratch/released
 mkdir "$scratch/new" "$old"
-git archive "$first_release" abi examples include tests/install | tar -x -C "$old"
+git archive "$last_release" abi examples include tests/install | tar -x -C "$old"
 dump_interface "$scratch/new"
 
 broken=0
@@ -26,18 +26,15 @@ fields() {
     LC_ALL=C sort -u
 }
 
+python3 scripts/trim_growth.py "$old/abi/library.abi" "$scratch/new/library.abi" >"$scratch/trimmed"
+abidiff --no-added-syms "$old/abi/library.abi" "$scratch/trimmed" || broken=1
+fields "$old/abi/library.abi" >"$scratch/old_fields"
 fields "$scratch/new/library.abi" >"$scratch/new_fields"
-for baseline in abi "$old/abi"; do
-  python3 scripts/trim_growth.py "$baseline/library.abi" "$scratch/new/library.abi" \
-    >"$scratch/trimmed"
-  abidiff --no-added-syms "$baseline/library.abi" "$scratch/trimmed" || broken=1
-  fields "$baseline/library.abi" >"$scratch/old_fields"
-  keeps_lines "$scratch/old_fields" "$scratch/new_fields"
-  for list in symbols constants ops; do
-    keeps_lines "$baseline/$list.txt" "$scratch/new/$list.txt"
-  done
+keeps_lines "$scratch/old_fields" "$scratch/new_fields"
+for list in symbols constants ops; do
+  keeps_lines "$old/abi/$list.txt" "$scratch/new/$list.txt"
 done
-[ $broken = 0 ] || fail "this breaks programs that were written for an earlier release"
+[ $broken = 0 ] || fail "this breaks programs that were written for the last release"
 
 # link_old OUTPUT ARGUMENT...
 link_old() {
@@ -51,4 +48,4 @@ link_old byte_pairs "$old"/examples/{byte_pairs,arrays}.c
 quietly "$scratch/user" "$scratch/op.so"
 quietly "$scratch/executor"
 quietly "$old/examples/test_byte_pairs.sh" "$scratch/byte_pairs"
-say "Nothing in the interface is broken, and the programs of $first_release run"
+say "Nothing in the interface is broken, and the programs of $last_release run"

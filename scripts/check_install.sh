@@ -11,10 +11,10 @@ prefix=$scratch/moved
 mv "$scratch/first" "$prefix"
 
 say "The headers compile alone, as C99 and as C++"
-for header in declops.h op.h; do
+for header in include/declops/*.h; do
   for compiler in "gcc -xc -std=c99" "clang -xc -std=c99" "g++ -xc++ -std=c++11" \
     "clang++ -xc++ -std=c++20"; do
-    echo "#include <declops/$header>" |
+    echo "#include <${header#include/}>" |
       $compiler -pedantic -Wall -Wextra -Werror -fsyntax-only -I"$prefix/include" -
   done
 done

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Checks the shared library with and without CUDA: what it exports, what it needs, and its size.
+# Checks the shared library with and without CUDA: what it exports, what it needs, its size, and
+# that its calls point down the layers.
 . "$(dirname "$0")/common.sh"
 
-need binutils
+need binutils python3
 make_scratch
 # The limit on the size is for one architecture.
 export CUDAARCHS=${CUDAARCHS:-90}
@@ -18,6 +19,7 @@ check() {
   if grep 'NEEDED.*libcu' "$scratch/dynamic"; then
     fail "$library would not load without CUDA installed"
   fi
+  python3 scripts/check_layers.py symbols "build/$1/CMakeFiles/declops_objects.dir"
   strip -o "$scratch/stripped" "$library"
   bytes=$(stat -c %s "$scratch/stripped")
   say "$library is $bytes bytes when stripped; the limit is $2 MB"

@@ -14,7 +14,7 @@ run() {
   "${@:2}" || failed+=("$1")
 }
 run clang-format clang-format --dry-run --Werror "${c_files[@]}"
-run layers python scripts/check_layers.py "${c_files[@]}"
+run layers python scripts/check_layers.py includes "${c_files[@]}"
 run shellcheck shellcheck --external-sources --source-path=SCRIPTDIR "${shell_files[@]}"
 run "ruff check" ruff check
 run "ruff format" ruff format --check
