@@ -36,10 +36,9 @@ def average_on(device: str, arrays: list[NDArray[Any]], rounds: int) -> tuple[ND
         placed = [torch.from_numpy(array).to(device) for array in arrays]
     features, senders, receivers = placed
     average(features, senders, receivers, 1)  # loads the kernels
-    declops.synchronize()
     start = time.perf_counter()
-    result = average(features, senders, receivers, rounds)
-    declops.synchronize()
+    with declops.deferred():  # A GPU's calls only queue, and the block waits once.
+        result = average(features, senders, receivers, rounds)
     milliseconds = (time.perf_counter() - start) * 1e3
     return result if device == "cpu" else result.cpu().numpy(), milliseconds
 

@@ -50,7 +50,8 @@ SCHEMAS = {
     ),
     "pull_rows": (
         "(Tensor x, Tensor index, *, int? axis=None, int[]? along=None, str "
-        'index_mode="strict", Scalar fill=0, bool? check=None) -> Tensor'
+        'index_mode="strict", Scalar fill=0, int[]? out_along=None, bool? check=None) -> '
+        "Tensor"
     ),
     "push_rows": (
         "(Tensor dest, Tensor index, Tensor src, *, int? axis=None, int[]? along=None, str "
@@ -178,6 +179,7 @@ def pull_rows(
     along: Ints | None = None,
     index_mode: str = "strict",
     fill: complex = 0,
+    out_along: Ints | None = None,
     check: bool | None = None,
 ) -> Tensor:
     """Picks whole slices of an axis, or whole TADs."""
@@ -189,6 +191,7 @@ def pull_rows(
         along=given.numbers(along),
         index_mode=index_mode,
         fill=given.number(fill),
+        out_along=given.numbers(out_along),
         check=check,
     )
     return out
