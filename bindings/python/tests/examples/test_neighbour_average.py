@@ -28,7 +28,7 @@ def test_each_direction_and_device_gives_the_bits_of_a_plain_loop(tmp_path):
     }.items():
         x = np.random.default_rng(0).random((len(numbers), 5), np.float32)
         for _ in range(3):
-            sums, counts = x.copy(), np.ones((len(x), 1))
+            sums, counts = x.astype(np.float64), np.ones((len(x), 1))
             for sender, receiver in pairs:
                 sums[receiver] += x[sender]
                 counts[receiver] += 1
