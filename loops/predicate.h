@@ -10,7 +10,6 @@
 #define DOP_LOOPS_PREDICATE_H
 
 #include "shape/dtype.h"
-#include "shape/float_bits.h"
 
 DOP_BEGIN_C
 

@@ -18,6 +18,7 @@ static void start_operands(dop_operands *operands) {
 }
 
 static void start_memory(dop_context *context) {
+  context->has_grown = false;
   context->plan = NULL;
   context->inferred = NULL;
   start_operands(&context->inputs);
@@ -74,13 +75,17 @@ dop_status dop_context_create(dop_engine *engine, const char *op, dop_context **
   return DOP_OK;
 }
 
+static __attribute__((noinline)) void give_back_if_large(dop_context *context) {
+  context->has_grown = false;
+  if (held_bytes(context) <= MOST_IDLE_BYTES) return;
+  free_memory(context);
+  start_memory(context);
+}
+
 void dop_context_reset(dop_context *context) {
   if (!context) return;
   forget_call(context);
-  if (DOP_UNLIKELY(held_bytes(context) > MOST_IDLE_BYTES)) {
-    free_memory(context);
-    start_memory(context);
-  }
+  if (DOP_UNLIKELY(context->has_grown)) give_back_if_large(context);
 }
 
 void dop_context_destroy(dop_context *context) {
@@ -143,8 +148,9 @@ static dop_status join_spans(dop_context *context, bool with_outputs, dop_key *k
   enum { FIXED_WORDS = 5 };
   if (DOP_UNLIKELY(context->refused)) return repeat_refusal(context, error);
   dop_words *signature = &context->signature;
-  DOP_TRY(dop_words_reserve(signature, context->pool.count + FIXED_WORDS, context->engine->runtime,
-                            error));
+  const size_t most_words = context->pool.count + FIXED_WORDS;
+  if (most_words > signature->capacity)
+    DOP_TRY(dop_words_grow(context, signature, most_words, error));
   int64_t *end = signature->words;
   *end++ = (int64_t)(uintptr_t)context->op;
   *end++ = (int64_t)context->given;
@@ -185,6 +191,7 @@ dop_status dop_context_infer(dop_context *context, const dop_tensor **outputs,
   if (!context->inferred || !dop_keys_equal(context->inferred->signature, key)) {
     dop_node_destroy(context->inferred);
     context->inferred = NULL;
+    context->has_grown = true;
     const dop_status status =
         dop_node_infer(context->engine, context->op, key, &context->inferred, &context->kept);
     if (status != DOP_OK) return hand_over_error(context, status, error);
@@ -206,6 +213,7 @@ static dop_status update_plan(dop_context *context, dop_error *error) {
   DOP_TRY(make_signature(context, true, &key, error));
   if (context->plan && dop_keys_equal(context->plan->entry.key, key)) return DOP_OK;
   dop_plan_destroy(context->plan);
+  context->has_grown = true;
   return dop_plan_acquire(context->engine, context->op, key, &context->plan, error);
 }
 

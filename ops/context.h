@@ -44,6 +44,7 @@ struct dop_context {
   uint64_t spanned; /* a bit for each attribute whose span is valid, though it may be unset */
   uint64_t refused; /* a bit for each attribute whose last setter failed, and DOP_UNMENDABLE */
   size_t workspace_limit; /* if it is given */
+  bool has_grown;         /* it may hold more memory than at the last reset */
   dop_operands inputs;
   dop_operands outputs;
   dop_words pool;
@@ -54,7 +55,6 @@ struct dop_context {
 };
 
 /* Makes room for `count` more words, keeping those there are. */
-dop_status dop_words_reserve(dop_words *words, size_t count, dop_runtime *runtime,
-                             dop_error *error);
+dop_status dop_words_grow(dop_context *context, dop_words *words, size_t count, dop_error *error);
 
 #endif

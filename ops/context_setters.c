@@ -2,9 +2,9 @@
 #include "ops/context.h"
 #include "ops/signature.h"
 
-dop_status dop_words_reserve(dop_words *words, size_t count, dop_runtime *runtime,
-                             dop_error *error) {
-  if (words->count + count <= words->capacity) return DOP_OK;
+dop_status dop_words_grow(dop_context *context, dop_words *words, size_t count, dop_error *error) {
+  dop_runtime *runtime = context->engine->runtime;
+  context->has_grown = true;
   const size_t capacity = 2 * words->count + count;
   if (capacity > UINT32_MAX) return DOP_FAIL(error, DOP_ERROR_MEMORY, "the call is too large");
   int64_t *grown = dop_allocate(runtime, capacity * sizeof *grown, error);
@@ -23,7 +23,7 @@ DOP_INLINE dop_status resize_span(dop_context *context, dop_span *span, size_t c
   if (count > span->capacity) {
     const size_t capacity = count + span->capacity;
     if (pool->count + capacity > pool->capacity) {
-      DOP_TRY(dop_words_reserve(pool, capacity, context->engine->runtime, error));
+      DOP_TRY(dop_words_grow(context, pool, capacity, error));
     }
     *span = (dop_span){(uint32_t)pool->count, 0, (uint32_t)capacity};
     pool->count += capacity;
@@ -154,8 +154,15 @@ void dop_context_set_workspace_limit(dop_context *context, size_t bytes) {
   if (bytes != SIZE_MAX) context->given |= DOP_LIMIT_IS_GIVEN;
 }
 
-static dop_status grow_operands(dop_operands *operands, int32_t count, dop_runtime *runtime,
+DOP_INLINE bool has_position(dop_operand_list list, int32_t position) {
+  return (uint32_t)position < (uint32_t)list.count ||
+         (position >= 0 && position < dop_most_operands(list));
+}
+
+static dop_status grow_operands(dop_context *context, dop_operands *operands, int32_t count,
                                 dop_error *error) {
+  dop_runtime *runtime = context->engine->runtime;
+  context->has_grown = true;
   const size_t capacity = (size_t)dop_max(count, 2 * (int64_t)operands->capacity);
   void **data = dop_allocate(runtime, capacity * (sizeof(void *) + sizeof(dop_span)), error);
   if (!data) return DOP_ERROR_MEMORY;
@@ -172,31 +179,37 @@ static dop_status grow_operands(dop_operands *operands, int32_t count, dop_runti
 static __attribute__((noinline)) dop_status refuse_operand(dop_operand_list list, int32_t position,
                                                            const dop_tensor *tensor,
                                                            dop_error *error) {
+  if (!has_position(list, position)) return DOP_ERROR_ARGUMENT;
   const dop_text name = dop_operand_name(list, position);
   if (!tensor) return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "%s is NULL", name.chars);
   int64_t strides[DOP_MAX_RANK];
   return dop_tensor_check(tensor, name.chars, strides, error);
 }
 
+/* A position that the op does not have leaves `error` to leave_unset. */
 DOP_INLINE dop_status store_operand(dop_context *context, bool output, int32_t position,
                                     const dop_tensor *tensor, bool byte_strides, dop_error *error) {
-  const dop_operand_list list = dop_operands_of(&context->op->schema, output);
-  if (position < 0 || position >= dop_most_operands(list)) return DOP_ERROR_ARGUMENT;
+  const dop_schema *schema = &context->op->schema;
   if (!tensor || tensor->rank < 0 || tensor->rank > DOP_MAX_RANK ||
       (tensor->rank > 0 && !tensor->shape)) {
-    return refuse_operand(list, position, tensor, error);
+    return refuse_operand(dop_operands_of(schema, output), position, tensor, error);
   }
   dop_operands *operands = output ? &context->outputs : &context->inputs;
-  if (position >= operands->capacity) {
-    DOP_TRY(grow_operands(operands, position + 1, context->engine->runtime, error));
+  if ((uint32_t)position >= (uint32_t)operands->spanned) {
+    if (!has_position(dop_operands_of(schema, output), position)) return DOP_ERROR_ARGUMENT;
+    if (position >= operands->capacity)
+      DOP_TRY(grow_operands(context, operands, position + 1, error));
+    for (int32_t i = operands->spanned; DOP_UNLIKELY(i < position); i++)
+      operands->spans[i] = (dop_span){0};
+    operands->spans[position] = (dop_span){0};
+    operands->spanned = position + 1;
   }
-  dop_span span = position < operands->spanned ? operands->spans[position] : (dop_span){0};
-  DOP_TRY(resize_span(context, &span, dop_operand_words(tensor->rank), error));
-  dop_write_operand(context->pool.words + span.start, tensor);
-  if (byte_strides) dop_settle_byte_strides(context->pool.words + span.start, tensor);
-  while (operands->spanned <= position) operands->spans[operands->spanned++] = (dop_span){0};
-  operands->count = (int32_t)dop_max(operands->count, position + 1);
-  operands->spans[position] = span;
+  dop_span *span = &operands->spans[position];
+  DOP_TRY(resize_span(context, span, dop_operand_words(tensor->rank), error));
+  int64_t *words = context->pool.words + span->start;
+  dop_write_operand(words, tensor);
+  if (byte_strides) dop_settle_byte_strides(words, tensor);
+  if (position >= operands->count) operands->count = position + 1;
   /* An offset from NULL stays NULL, so that the run refuses it. */
   /* NOLINTNEXTLINE(performance-no-int-to-ptr): the offset is unchecked, and may wrap */
   operands->data[position] =
@@ -208,7 +221,7 @@ DOP_INLINE dop_status store_operand(dop_context *context, bool output, int32_t p
 static __attribute__((noinline)) void leave_unset(dop_context *context, bool output,
                                                   int32_t position) {
   const dop_operand_list list = dop_operands_of(&context->op->schema, output);
-  if (position < 0 || position >= dop_most_operands(list)) {
+  if (!has_position(list, position)) {
     dop_error error;
     dop_error_set(&error, DOP_ERROR_ARGUMENT, "there is no %s %d: the op has at most %d", list.noun,
                   position, dop_most_operands(list));

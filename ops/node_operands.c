@@ -19,8 +19,8 @@ static dop_status check_dtype(dop_operand_list list, int32_t position, dop_dtype
 }
 
 /* Checks a tensor, and points it into a new shapeInfo. */
-static dop_status describe(dop_owned_node *owned, dop_operand_list list, int32_t position,
-                           int64_t flags, dop_tensor *tensor, dop_error *error) {
+DOP_INLINE dop_status describe(dop_owned_node *owned, dop_operand_list list, int32_t position,
+                               int64_t flags, dop_tensor *tensor, dop_error *error) {
   int64_t strides[DOP_MAX_RANK];
   /* Spelling out the name is slow, so it waits for an error. */
   if (dop_tensor_check(tensor, "", strides, NULL) != DOP_OK) {
@@ -99,7 +99,7 @@ dop_status dop_node_read_inputs(dop_owned_node *owned, dop_error *error) {
   if (node->device.type != DOP_DEVICE_CUDA) DOP_TRY(dop_device_check(node->device, error));
   for (int32_t i = 0; i < count; i++) {
     DOP_TRY(read_operand(owned, list, i, &inputs[i], error));
-    DOP_TRY(check_dtype(list, i, inputs[i].dtype, error));
+    if (dop_operand_at(list, i)->dtypes) DOP_TRY(check_dtype(list, i, inputs[i].dtype, error));
   }
   return DOP_OK;
 }

@@ -42,7 +42,8 @@ static dop_status finish_plan(dop_owned_node *owned, dop_plan **plan, dop_error 
 
 dop_status dop_plan_acquire(dop_engine *engine, const dop_registered_op *op, dop_key signature,
                             dop_plan **plan, dop_error *error) {
-  *plan = (dop_plan *)dop_cache_find(engine->plans, signature);
+  const uint64_t hash = dop_key_hash(signature);
+  *plan = (dop_plan *)dop_cache_find(engine->plans, signature, hash);
   if (*plan) return DOP_OK;
   dop_error cause;
   cause.status = DOP_OK;
@@ -55,7 +56,7 @@ dop_status dop_plan_acquire(dop_engine *engine, const dop_registered_op *op, dop
     return dop_error_from_op(error, op->schema.name, status, &cause);
   }
   made->tracer = engine->tracer;
-  *plan = (dop_plan *)dop_cache_insert(engine->plans, &made->entry);
+  *plan = (dop_plan *)dop_cache_insert(engine->plans, &made->entry, hash);
   return DOP_OK;
 }
 

@@ -53,7 +53,7 @@ static void lock(dop_cache *cache) {
   if (!dop_lock_acquire(&cache->lock)) start_empty(cache);
 }
 
-static uint64_t hash_of(dop_key key) {
+uint64_t dop_key_hash(dop_key key) {
   /* Each word is mixed on its own, so the multiplications overlap. */
   uint64_t hash = 0;
   uint64_t salt = 0;
@@ -132,8 +132,7 @@ dop_cache_stats dop_cache_read_stats(dop_cache *cache) {
   return stats;
 }
 
-dop_cache_entry *dop_cache_find(dop_cache *cache, dop_key key) {
-  const uint64_t hash = hash_of(key);
+dop_cache_entry *dop_cache_find(dop_cache *cache, dop_key key, uint64_t hash) {
   lock(cache);
   dop_cache_entry *entry = take(cache, key, hash);
   ++*(entry ? &cache->stats.hits : &cache->stats.misses);
@@ -141,8 +140,8 @@ dop_cache_entry *dop_cache_find(dop_cache *cache, dop_key key) {
   return entry;
 }
 
-dop_cache_entry *dop_cache_insert(dop_cache *cache, dop_cache_entry *entry) {
-  entry->hash = hash_of(entry->key);
+dop_cache_entry *dop_cache_insert(dop_cache *cache, dop_cache_entry *entry, uint64_t hash) {
+  entry->hash = hash;
   lock(cache);
   dop_cache_entry *rival = take(cache, entry->key, entry->hash);
   if (rival) {

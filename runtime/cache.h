@@ -35,9 +35,11 @@ void dop_cache_clear(dop_cache *cache);
 dop_runtime *dop_cache_runtime(const dop_cache *cache);
 dop_cache_stats dop_cache_read_stats(dop_cache *cache);
 
-/* These two return a reference. `insert` takes a new entry, and may give an equal one instead. */
-dop_cache_entry *dop_cache_find(dop_cache *cache, dop_key key);
-dop_cache_entry *dop_cache_insert(dop_cache *cache, dop_cache_entry *entry);
+uint64_t dop_key_hash(dop_key key);
+/* These two take that hash, and return a reference. `insert` takes a new entry, and may give an
+ * equal one instead. */
+dop_cache_entry *dop_cache_find(dop_cache *cache, dop_key key, uint64_t hash);
+dop_cache_entry *dop_cache_insert(dop_cache *cache, dop_cache_entry *entry, uint64_t hash);
 /* Counts memory that an entry has taken on since it was inserted. */
 void dop_cache_charge(dop_cache *cache, dop_cache_entry *entry, size_t bytes);
 

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "runtime/error.h"
-#include "shape/float_bits.h"
 
 /* A finite number, exactly: significand * 2^exponent. */
 typedef struct exact {

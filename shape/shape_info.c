@@ -151,11 +151,3 @@ dop_status dop_shape_info_write(const dop_tensor *tensor, dop_order order, int64
   dop_shape_info_fill(&checked, order, 0, words);
   return DOP_OK;
 }
-
-bool dop_same_layout(const dop_tensor *a, const dop_tensor *b) {
-  if (a->dtype != b->dtype || !dop_has_shape(a, b->rank, b->shape)) return false;
-  for (int32_t d = 0; d < a->rank; d++) {
-    if (a->shape[d] > 1 && dop_byte_stride(a, d) != dop_byte_stride(b, d)) return false;
-  }
-  return true;
-}

@@ -32,6 +32,14 @@ static inline int64_t dop_byte_stride(const dop_tensor *tensor, int32_t axis) {
 }
 
 /* Whether equal addresses make them the same view. */
-bool dop_same_layout(const dop_tensor *a, const dop_tensor *b);
+static inline bool dop_same_layout(const dop_tensor *a, const dop_tensor *b) {
+  if (a->shape == b->shape) return true;
+  if (!dop_has_shape(a, b->rank, b->shape) || a->dtype != b->dtype) return false;
+  for (int32_t d = 0; d < a->rank; d++) {
+    if (a->shape[d] > 1 && a->strides[d] != b->strides[d]) return false;
+  }
+  /* Strides are in bytes only where they cannot be in elements. */
+  return dop_stride_unit(a) == dop_stride_unit(b);
+}
 
 #endif

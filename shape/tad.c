@@ -87,11 +87,12 @@ dop_status dop_tad_acquire(dop_cache *cache, const int64_t *shape_info, const in
   const dop_key key = {words, 1 + dop_shape_info_words(shape_info)};
   words[0] = (int64_t)spanned;
   memcpy(words + 1, shape_info, (key.count - 1) * sizeof *words);
-  dop_cache_entry *entry = dop_cache_find(cache, key);
+  const uint64_t hash = dop_key_hash(key);
+  dop_cache_entry *entry = dop_cache_find(cache, key, hash);
   if (!entry) {
     cached_pack *made = make_pack(cache, key, error);
     if (!made) return DOP_ERROR_MEMORY;
-    entry = dop_cache_insert(cache, &made->entry);
+    entry = dop_cache_insert(cache, &made->entry, hash);
   }
   *pack = &((cached_pack *)entry)->pack;
   return DOP_OK;

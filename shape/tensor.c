@@ -57,20 +57,6 @@ dop_status dop_tensor_check(const dop_tensor *tensor, const char *name, int64_t 
   return DOP_OK;
 }
 
-int64_t dop_element_count(const dop_tensor *tensor) {
-  int64_t count = 1;
-  for (int32_t d = 0; d < tensor->rank; d++) count *= tensor->shape[d];
-  return count;
-}
-
-bool dop_has_shape(const dop_tensor *tensor, int32_t rank, const int64_t *shape) {
-  if (tensor->rank != rank) return false;
-  for (int32_t d = 0; d < rank; d++) {
-    if (tensor->shape[d] != shape[d]) return false;
-  }
-  return true;
-}
-
 dop_status dop_resolve_axis(int64_t axis, int32_t rank, int32_t *resolved, dop_error *error) {
   if (axis < -rank || axis >= rank) {
     return DOP_FAIL(error, DOP_ERROR_VALUE, "axis %" PRId64 " is outside [%d, %d), for rank %d",

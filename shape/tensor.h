@@ -23,8 +23,19 @@ static inline void dop_contiguous_strides(int32_t rank, const int64_t *shape, in
 }
 
 /* The rest take checked tensors, with those strides. */
-int64_t dop_element_count(const dop_tensor *tensor);
-bool dop_has_shape(const dop_tensor *tensor, int32_t rank, const int64_t *shape);
+static inline int64_t dop_element_count(const dop_tensor *tensor) {
+  int64_t count = 1;
+  for (int32_t d = 0; d < tensor->rank; d++) count *= tensor->shape[d];
+  return count;
+}
+
+static inline bool dop_has_shape(const dop_tensor *tensor, int32_t rank, const int64_t *shape) {
+  if (tensor->rank != rank) return false;
+  for (int32_t d = 0; d < rank; d++) {
+    if (tensor->shape[d] != shape[d]) return false;
+  }
+  return true;
+}
 
 static inline dop_text dop_shape_text(const dop_tensor *tensor) {
   return dop_text_of_ints(tensor->shape, tensor->rank);

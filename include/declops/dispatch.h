@@ -216,6 +216,16 @@ DOP_INLINE uint16_t dop_f32_to_f16(float value) {
   return (uint16_t)(sign | (magnitude - (112U << 23) + 0xfffU + (magnitude >> 13 & 1)) >> 13);
 }
 
+/* The bits of an f64 past the 13 that decide how it rounds to either half type. */
+#define DOP_PAST_HALF_BITS 0xffffffffffULL
+
+/* Rounds to odd at those 13 bits, so that rounding on to a half type is rounding `value` once. */
+DOP_INLINE float dop_f64_to_odd_f32(double value) {
+  const uint64_t bits = dop_f64_bits(value);
+  const uint64_t sticky = (bits & DOP_PAST_HALF_BITS) + DOP_PAST_HALF_BITS;
+  return (float)dop_f64_from_bits((bits | sticky) & ~DOP_PAST_HALF_BITS);
+}
+
 /* ---- Loads and stores ---------------------------------------------------------------------- */
 
 /* An element as a T_value, from a pointer to T. A bool is 0 or 1. */
@@ -272,6 +282,11 @@ typedef enum dop_index_mode {
 /* What an index resolves to when it names no slot. */
 #define DOP_SLOT_SKIPPED (-1)
 #define DOP_SLOT_BAD (-2)
+
+/* An index as an int64_t, from a pointer to T, read exactly once. Another thread may refill the
+ * index during a call, so the value that makes an address must be the very one that was resolved.
+ */
+#define DOP_LOAD_INDEX(T, pointer) ((int64_t)((const volatile T *)(pointer))[0])
 
 /* Returns a slot in [0, extent), DOP_SLOT_SKIPPED or DOP_SLOT_BAD. */
 DOP_INLINE int64_t dop_resolve_index(int64_t value, int64_t extent, dop_index_mode mode) {

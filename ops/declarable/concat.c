@@ -19,9 +19,11 @@ static dop_status validate(const dop_node *node, dop_error *error) {
   dop_shape shape = {0};
   dop_shape_append(&shape, first, DOP_ALL_AXES);
   for (int32_t i = 1; i < node->input_count; i++) {
+    const dop_tensor *piece = &node->inputs[i];
+    if (piece->rank == first->rank) shape.extent[axis] = piece->shape[axis];
+    if (piece->dtype == first->dtype && dop_has_shape(piece, shape.rank, shape.extent)) continue;
     DOP_TRY(dop_check_same_dtype(node, i, 0, error));
     DOP_TRY(dop_check_rank(node, i, first->rank, first->rank, error));
-    shape.extent[axis] = node->inputs[i].shape[axis];
     DOP_TRY(dop_check_shape(node, i, shape.rank, shape.extent, error));
   }
   return DOP_OK;

@@ -18,7 +18,8 @@ typedef struct caller {
   int32_t allocations_to_failure; /* 0: none fails */
   bool may_be_relaxed;
   int64_t pool[EXTENT_POOL];
-  /* The inputs, then the outputs. Each count only grows until a reset, as the context's does. */
+  /* The inputs, then the outputs. Each count only grows until they are unset, as the context's
+   * does. */
   operand operands[MAX_INPUTS + MAX_OUTPUTS];
   int32_t input_count, output_count;
   int32_t host[MAX_OUTPUTS]; /* the input in whose block each output lies, or -1 */

@@ -93,6 +93,14 @@ static void step(caller *k) {
     describe_call(k);
   } else if (kind < 22) {
     change_input(k, choose_below(k->c, k->input_count));
+  } else if (kind == 22 && k->schema->attribute_count > 0) {
+    dop_context_unset_attribute(
+        k->context, k->schema->attributes[choose_below(k->c, k->schema->attribute_count)].name);
+  } else if (kind == 23) {
+    dop_context_unset_outputs(k->context, 0);
+    k->output_count = 0;
+    dop_context_set_workspace_limit(k->context,
+                                    one_in(k->c, 2) ? SIZE_MAX : (size_t)choose_below(k->c, 65536));
   } else if (kind < 30 && k->schema->attribute_count > 0) {
     set_attribute(k, &k->schema->attributes[choose_below(k->c, k->schema->attribute_count)]);
   } else if (kind == 30) {

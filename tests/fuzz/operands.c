@@ -113,6 +113,11 @@ void choose_output(choices *c, const dop_tensor *inferred, operand *output) {
   append_axes(output, inferred->shape, inferred->rank);
   if (one_in(c, 64)) output->dtype = every_dtype[choose_below(c, COUNT_OF(every_dtype))];
   if (one_in(c, 64)) output->rank = choose_below(c, MAX_AXES + 1);
+  if (output->rank > 1 && one_in(c, 16)) { /* as many elements, which out_along may accept */
+    output->rank--;
+    output->shape[output->rank - 1] = (int64_t)((uint64_t)output->shape[output->rank - 1] *
+                                                (uint64_t)output->shape[output->rank]);
+  }
   if (one_in(c, 64)) output->shape[0] = choose_wild(c);
   choose_layout(c, output);
 }

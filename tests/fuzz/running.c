@@ -39,7 +39,7 @@ static size_t back_operands(caller *k) {
       k->host[i - k->input_count] = -1;
     }
     /* ASan sees a byte past the end at any alignment, and a byte before the start at this one. */
-    const size_t skew = one_in(k->c, 4) ? dop_dtype_size(o->dtype) >> one_in(k->c, 16) : 0;
+    const size_t skew = one_in(k->c, 4) ? dop_dtype_size(o->dtype) >> one_in(k->c, 4) : 0;
     if (o->block_bytes > 0) {
       o->origin += skew;
       o->block_bytes += skew;

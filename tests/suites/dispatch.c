@@ -30,7 +30,7 @@ END_TEST
 static dop_status increment(dop_dtype dtype, void *table, dop_dtype index_dtype, const void *index,
                             dop_error *error) {
   DOP_DISPATCH_DTYPES(DOP_NUMERIC_TYPES, dtype, T, DOP_INDEX_TYPES, index_dtype, Index, error, {
-    T *element = (T *)table + dop_resolve_index(*(const Index *)index, 2, DOP_INDEX_SIGNED);
+    T *element = (T *)table + dop_resolve_index(DOP_LOAD_INDEX(Index, index), 2, DOP_INDEX_SIGNED);
     DOP_STORE(T, element, DOP_LOAD(T, element) + 1);
   });
   return DOP_OK;

@@ -163,9 +163,66 @@ START_TEST(a_plan_is_made_for_its_limit_on_workspace_or_refused) {
 }
 END_TEST
 
+static bool runs_in_less_or_says_so(stage *s, draw *d) {
+  dop_error error;
+  if (prepare(s, &error) != DOP_OK) return complain(s, "%s", error.message);
+  const size_t limit = one_in(d, 3) ? 0 : s->workspace_bytes / 2;
+  dop_plan_destroy(s->plan);
+  dop_context_set_workspace_limit(s->context, limit);
+  if (prepare(s, &error) != DOP_OK) return is_refused(s, ONE_SHOT, DOP_ERROR_UNSUPPORTED, "limit");
+  if (s->workspace_bytes > limit) return complain(s, "it takes %zu bytes", s->workspace_bytes);
+  return launch_and_judge(s, (route)one_in(d, 2));
+}
+
+START_TEST(a_limit_on_workspace_changes_no_result) {
+  check_samples(_i, 3, 100000, runs_in_less_or_says_so);
+}
+END_TEST
+
+START_TEST(every_batch_fits_the_workspace_of_the_largest) {
+  /* The first input is the table, and the first axis of the others is the batch. */
+  static const char *const calls[][2] = {
+      {"scatter", "f32[10,256] i64[1,256] f32[1,256] reduce=add"},
+      {"scatter", "f16[1000] i64[1] f16[1] reduce=add"},
+      {"scatter", "i32[1000] i32[1] i32[1] reduce=max"},
+      {"scatter", "f32[100000] i64[1] f32[1]"},
+      {"push_rows", "f32[50000,128] i64[1] f32[1,128] reduce=add"},
+      {"push_rows", "bf16[5000,4] i64[1] bf16[1,4] reduce=mean"},
+      {"gather", "f32[4096,1024] i64[1,1024]"}};
+  rig r = open_rig(device_of(_i), NULL);
+  for (int i = 0; i < LENGTH(calls); i++) {
+    call c = parse_call(calls[i][0], calls[i][1]);
+    dop_context *context;
+    dop_error error;
+    ASSERT_OK(dop_context_create(r.engine, c.op, &context, &error));
+    apply_attributes(&c, context);
+    for (int64_t largest = 1 << 18, batch = largest; batch > 0; batch = batch * 2 / 3) {
+      for (int k = 0; k < c.input_count; k++) {
+        array layout = c.operands[k];
+        if (k > 0) layout.shape.at[0] = batch;
+        dop_tensor tensor = tensor_of(&layout);
+        tensor.device = r.device;
+        dop_context_set_input(context, k, &tensor);
+      }
+      dop_plan *plan;
+      ck_assert_msg(dop_context_prepare(context, &plan, &error) == DOP_OK, "%s, batch %d: %s",
+                    calls[i][1], (int)batch, error.message);
+      if (batch == largest)
+        dop_context_set_workspace_limit(context, dop_plan_workspace_bytes(plan));
+      dop_plan_destroy(plan);
+    }
+    dop_context_destroy(context);
+    free_call(&c);
+  }
+  close_rig(&r);
+}
+END_TEST
+
 void add_executors_tests(void) {
   add_device_test(an_op_may_have_no_input_an_optional_output_and_a_list_of_floats, ON_BOTH);
   add_test(a_list_of_floats_is_copied_and_unsetting_brings_back_the_default);
   add_test(a_context_goes_between_three_operands_and_two_in_bounded_memory);
   add_test(a_plan_is_made_for_its_limit_on_workspace_or_refused);
+  add_op_test(a_limit_on_workspace_changes_no_result, ON_BOTH);
+  add_device_test(every_batch_fits_the_workspace_of_the_largest, ON_BOTH);
 }

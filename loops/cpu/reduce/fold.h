@@ -4,7 +4,6 @@
 #define DOP_LOOPS_CPU_REDUCE_FOLD_H
 
 #include "loops/reduction.h"
-#include "shape/float_bits.h"
 
 /* An operand may lie at any address. */
 typedef uint16_t dop_unaligned_u16 __attribute__((aligned(1)));

@@ -4,7 +4,6 @@
 
 #include "loops/cuda/common/pack.cuh"
 #include "loops/reduction.h"
-#include "shape/float_bits.h"
 
 namespace dop {
 

@@ -56,8 +56,7 @@ dop_status dop_plan_whole_copy(dop_node *node, dop_copying *copying, dop_error *
 static const dop_copy_layout *layout_of(dop_node *node, layout_memo *memo, const dop_tensor *piece,
                                         side in_whole, bool splitting, dop_error *error) {
   for (int64_t i = 0; i < dop_min(memo->count, REMEMBERED_LAYOUTS); i++) {
-    const dop_tensor *known = memo->piece[i];
-    if (known->shape == piece->shape || dop_same_layout(known, piece)) return memo->layout[i];
+    if (dop_same_layout(memo->piece[i], piece)) return memo->layout[i];
   }
   const int64_t slot = memo->count++ % REMEMBERED_LAYOUTS;
   memo->piece[slot] = piece;
