@@ -20,17 +20,12 @@ keeps_lines() {
   sed 's/^/no longer so: /' "$scratch/gone"
   [ ! -s "$scratch/gone" ] || broken=1
 }
-# abidiff takes a renamed field for harmless, but a caller's source would no longer compile.
-fields() {
-  awk -F "'" '/<class-decl / { type = $2 } /<var-decl / { print type " has the field " $2 }' "$1" |
-    LC_ALL=C sort -u
-}
 
 python3 scripts/trim_growth.py "$old/abi/library.abi" "$scratch/new/library.abi" >"$scratch/trimmed"
 abidiff --no-added-syms "$old/abi/library.abi" "$scratch/trimmed" || broken=1
-fields "$old/abi/library.abi" >"$scratch/old_fields"
-fields "$scratch/new/library.abi" >"$scratch/new_fields"
-keeps_lines "$scratch/old_fields" "$scratch/new_fields"
+members "$old/abi/library.abi" >"$scratch/old_members"
+members "$scratch/new/library.abi" >"$scratch/new_members"
+keeps_lines "$scratch/old_members" "$scratch/new_members"
 for list in symbols constants ops; do
   keeps_lines "$old/abi/$list.txt" "$scratch/new/$list.txt"
 done

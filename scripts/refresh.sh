@@ -19,9 +19,11 @@ refresh_abi() {
   mkdir "$scratch/abi"
   dump_interface "$scratch/abi"
   cp "$scratch"/abi/*.txt abi/
-  # The dump's text varies with the tools, so it is replaced only when its meaning does.
-  abidiff --harmless abi/library.abi "$scratch/abi/library.abi" >/dev/null ||
+  # The dump's text varies with the tools and the files' layout, so only its meaning counts.
+  if ! abidiff {,"$scratch"/}abi/library.abi >/dev/null ||
+    [ "$(members abi/library.abi)" != "$(members "$scratch/abi/library.abi")" ]; then
     cp "$scratch/abi/library.abi" abi/
+  fi
 }
 
 checksums() { sources | xargs -d '\n' sha1sum 2>/dev/null || true; }
