@@ -117,6 +117,16 @@ HOT OrtStatus *launch(const node_spec *node, const node_plan *plan, dop_queue *q
   return RARELY(status != DOP_OK) ? host_status(status, &error) : NULL;
 }
 
+/* Most routes only buy speed with their memory. */
+static OrtStatus *launch_short_of_memory(const node_spec *node, dop_queue *queue,
+                                         const frame *data) {
+  node_plan *frugal = NULL;
+  if (!succeeded(node_plan_create(node, data->operands, 0, &frugal))) return out_of_memory();
+  OrtStatus *status = launch(node, frugal, queue, data, NULL);
+  node_plan_destroy(frugal);
+  return status;
+}
+
 static __attribute__((noinline)) OrtStatus *launch_with_workspace(const kernel *self,
                                                                   const node_plan *plan,
                                                                   dop_queue *queue,
@@ -127,9 +137,10 @@ static __attribute__((noinline)) OrtStatus *launch_with_workspace(const kernel *
   }
   if (plan->workspace_bytes == 0) return launch(&self->node, plan, queue, data, NULL);
   void *block = NULL;
-  TRY(ort->AllocatorAlloc(self->allocator, plan->workspace_bytes + DOP_WORKSPACE_ALIGNMENT,
-                          &block));
-  if (block == NULL) return out_of_memory();
+  const size_t bytes = plan->workspace_bytes + DOP_WORKSPACE_ALIGNMENT;
+  if (!succeeded(ort->AllocatorAlloc(self->allocator, bytes, &block)) || block == NULL) {
+    return launch_short_of_memory(&self->node, queue, data);
+  }
   const size_t padding = -(uintptr_t)block % DOP_WORKSPACE_ALIGNMENT;
   OrtStatus *status = launch(&self->node, plan, queue, data, (char *)block + padding);
   /* On a GPU the block's next user is queued behind this run. */

@@ -51,16 +51,18 @@ static node_plan *prepare_in(dop_context *context, const node_spec *node, const 
   return plan;
 }
 
-static OrtStatus *prepare(const node_spec *node, const operand *inputs, node_plan **plan) {
+OrtStatus *node_plan_create(const node_spec *node, const operand *inputs, size_t workspace_limit,
+                            node_plan **plan) {
   dop_error error;
   dop_context *context = NULL;
   TRY(host_status(dop_context_create(node->engine, node->onnx->op, &context, &error), &error));
+  dop_context_set_workspace_limit(context, workspace_limit);
   *plan = prepare_in(context, node, inputs, &error);
   dop_context_destroy(context);
   return *plan != NULL ? NULL : host_status(error.status, &error);
 }
 
-static void destroy(node_plan *plan) {
+void node_plan_destroy(node_plan *plan) {
   if (plan != NULL) dop_plan_destroy(plan->plan);
   free(plan);
 }
@@ -77,8 +79,8 @@ OrtStatus *plan_cache_choose(plan_cache *cache, const node_spec *node, const ope
     }
   }
   if (found == NULL) {
-    TRY(prepare(node, inputs, &found));
-    if (place == PLANS_PER_NODE) destroy(plans[--place]);
+    TRY(node_plan_create(node, inputs, SIZE_MAX, &found));
+    if (place == PLANS_PER_NODE) node_plan_destroy(plans[--place]);
   }
   for (; place > 0; place--) plans[place] = plans[place - 1];
   *plan = plans[0] = found;
@@ -86,6 +88,6 @@ OrtStatus *plan_cache_choose(plan_cache *cache, const node_spec *node, const ope
 }
 
 void plan_cache_clear(plan_cache *cache) {
-  for (int i = 0; i < PLANS_PER_NODE; i++) destroy(cache->plans[i]);
+  for (int i = 0; i < PLANS_PER_NODE; i++) node_plan_destroy(cache->plans[i]);
   *cache = (plan_cache){0};
 }

@@ -15,6 +15,10 @@ typedef struct node_plan {
   int64_t key[];                /* each operand's rank, then its shape */
 } node_plan;
 
+OrtStatus *node_plan_create(const node_spec *node, const operand *inputs, size_t workspace_limit,
+                            node_plan **plan);
+void node_plan_destroy(node_plan *plan);
+
 /* Zeroed is empty. */
 typedef struct plan_cache {
   node_plan *plans[PLANS_PER_NODE]; /* the most recently used first */

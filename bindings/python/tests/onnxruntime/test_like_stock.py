@@ -1,6 +1,8 @@
 """Whatever the stock provider runs, we run or leave to it, whatever the model declares."""
 
 import collections
+import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -192,3 +194,27 @@ def test_the_host_rewrites_its_graph_as_it_would_without_us(name, tmp_path):
     assert operators_after(
         lambda options: declops.onnxruntime.session(source, options=options)
     ) == operators_after(lambda options: onnxruntime.InferenceSession(source, options, [HOST]))
+
+
+SHORT_OF_MEMORY = """
+import re, resource, sys
+import numpy as np, onnxruntime, declops.onnxruntime
+
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = 1
+options.enable_cpu_mem_arena = False
+options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+session = declops.onnxruntime.session(sys.argv[1], options=options)
+x = np.arange(4_000_000, dtype="f").reshape(2000, 2000)
+feeds = {"x0": x, "x1": np.ones(x.shape, "i4")}
+used = int(re.search(r"VmSize:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+resource.setrlimit(resource.RLIMIT_AS, (used + x.nbytes + (1 << 19), -1))
+(rows,) = session.run(None, feeds)
+assert all((row == x[1]).all() for row in rows)
+"""
+
+
+def test_a_run_with_no_room_for_workspace_does_without(tmp_path):
+    model, _ = one_node("GatherElements", floats(1, 1), np.zeros((1, 1), "i4"), any_shape=True)
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    subprocess.run([sys.executable, "-c", SHORT_OF_MEMORY, tmp_path / "model.onnx"], check=True)
