@@ -21,13 +21,19 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS src/*.c)
 Python_add_library(declops_python MODULE ${sources})
 declops_target_defaults(declops_python)
-target_compile_definitions(declops_python PRIVATE Py_LIMITED_API=0x030B0000)
+if(Python_SOABI MATCHES "^cpython-[0-9]+t")
+  # A free-threaded Python has no stable ABI, so this build serves that one version.
+  set(abi ${Python_SOABI})
+else()
+  set(abi abi3)
+  target_compile_definitions(declops_python PRIVATE Py_LIMITED_API=0x030B0000)
+endif()
 target_compile_options(declops_python PRIVATE -fno-plt)
 target_include_directories(declops_python SYSTEM PRIVATE ${dlpack_include})
 target_link_options(declops_python PRIVATE LINKER:-z,nodelete)
 target_link_libraries(declops_python PRIVATE declops::declops Threads::Threads)
 set_target_properties(declops_python PROPERTIES
-  OUTPUT_NAME _core SUFFIX .abi3.so C_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
+  OUTPUT_NAME _core SUFFIX .${abi}.so C_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
 
 if(SKBUILD)
   # A wheel cannot hold links, so the library's one file is named by its soname.

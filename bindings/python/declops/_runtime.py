@@ -1,6 +1,7 @@
 """Devices, threads, and the files that a C compiler needs."""
 
 import atexit
+import sys
 import warnings
 from pathlib import Path
 
@@ -8,6 +9,10 @@ from . import _core
 from ._errors import BadIndexError
 from ._tensors import CUDA, HOST, device_name
 from ._waiting import raise_first
+
+# A free-threaded Python turns its GIL on for the extension, unless it was told never to.
+if not getattr(sys, "_is_gil_enabled", lambda: True)():
+    raise ImportError("declops needs the GIL; run Python without PYTHON_GIL=0 or -X gil=0")
 
 
 def devices() -> list[str]:
