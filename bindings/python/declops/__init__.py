@@ -4,7 +4,9 @@ Each op takes NumPy, PyTorch, CuPy, JAX or other DLPack arrays without a copy, a
 of array that its first input is. `ops()` lists them, and `describe()` or `help()` explains one.
 """
 
-from . import _arguments, _core, _errors, _frameworks, _waiting
+import typing as _typing
+
+from . import _arguments, _core, _errors, _frameworks, _registry, _waiting
 from ._buffer import Buffer as Buffer
 from ._errors import BadIndexError as BadIndexError
 from ._ops import *  # noqa: F403
@@ -38,3 +40,8 @@ _core.set_hooks(
     _waiting.current_collector,
     _frameworks.find_profiler,
 )
+
+if not _typing.TYPE_CHECKING:  # for which it would make any name an attribute
+
+    def __getattr__(name: str) -> object:
+        raise _registry.missing_attribute(__name__, name)

@@ -36,9 +36,20 @@ def run(op: str, /, *inputs: Any, **keywords: Any) -> Any:
     The inputs are flat, as in `run("stack", a, b, axis=1)`. The rest is as for the op's function.
     """
     declared = describe(op).inputs
-    if declared[-1].variadic and len(inputs) >= len(declared) - 1:
+    if declared and declared[-1].variadic and len(inputs) >= len(declared) - 1:
         inputs = (*inputs[: len(declared) - 1], inputs[len(declared) - 1 :])
     return functions[op](*inputs, **keywords)
+
+
+def missing_attribute(module: str, name: str) -> AttributeError:
+    """With the library's hint, which knows the nearest op and the names of libnd4j."""
+    message = f"module {module!r} has no attribute {name!r}"
+    try:
+        if not name.startswith("_") and name not in _SUBMODULES:
+            _core.find_op(name)
+    except ValueError as error:
+        message += f": {error}"
+    return AttributeError(message)
 
 
 def load_ops(path: str | os.PathLike[str], /) -> list[str]:

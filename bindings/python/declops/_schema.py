@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from ._tensors import CPU, CUDA
 
-AttributeType = Literal["bool", "int", "float", "complex", "string", "ints", "scalar"]
+AttributeType = Literal["bool", "int", "float", "complex", "string", "ints", "scalar", "floats"]
 
 # Keyed by dop_value_type.
 _ATTRIBUTE_TYPES: dict[int, AttributeType] = {
@@ -18,6 +18,7 @@ _ATTRIBUTE_TYPES: dict[int, AttributeType] = {
     6: "string",
     7: "ints",
     8: "scalar",
+    9: "floats",
 }
 
 
@@ -52,7 +53,7 @@ class Attribute:
     doc: str
     type: AttributeType
     required: bool
-    default: bool | int | float | complex | str | tuple[int, ...] | None
+    default: bool | int | float | complex | str | tuple[int, ...] | tuple[float, ...] | None
     choices: tuple[str, ...] | None
     """For a string, those allowed; None allows any."""
 

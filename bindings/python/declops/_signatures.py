@@ -20,7 +20,9 @@ def takes_list(operand: Operand) -> bool:
 
 
 def has_one_output(schema: Schema) -> bool:
-    return len(schema.outputs) == 1 and not schema.outputs[0].variadic
+    return len(schema.outputs) == 1 and not (
+        schema.outputs[0].variadic or schema.outputs[0].optional
+    )
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ class Parameter:
         if self.attribute.required and self.input is None:
             return None
         # `inspect` reads only literals, and misreads a tuple of one.
-        if isinstance(value, float | complex) and not cmath.isfinite(value):
+        items = value if isinstance(value, tuple) else (value,)
+        if any(isinstance(item, float | complex) and not cmath.isfinite(item) for item in items):
             return "..."
         return ascii(list(value) if isinstance(value, tuple) else value)
 
@@ -62,7 +65,7 @@ def parameters(schema: Schema) -> list[Parameter]:
         add(operand.name, operand, shared, True)
     for name in _POSITIONAL_ATTRIBUTES:
         # Python allows no required positional parameter after an optional one.
-        if name in attributes and not (attributes[name].required and found[-1].default):
+        if name in attributes and not (attributes[name].required and found and found[-1].default):
             add(name, None, attributes.pop(name), True)
     for name, attribute in attributes.items():
         add(name, None, attribute, False)

@@ -58,6 +58,32 @@ static int set_integers(const attribute_target *target, PyObject *tuple) {
   return result;
 }
 
+static int read_floats(const attribute_target *target, PyObject *tuple, double *values) {
+  for (Py_ssize_t i = 0, count = PyTuple_Size(tuple); i < count; i++) {
+    PyObject *item = PyTuple_GetItem(tuple, i);
+    values[i] = PyFloat_AsDouble(item);
+    if (PyBool_Check(item) || (values[i] == -1 && PyErr_Occurred())) {
+      PyErr_Clear();
+      PyErr_Format(PyExc_TypeError, "%s: %s cannot hold %R", target->op, target->name, item);
+      return -1;
+    }
+  }
+  return 0;
+}
+
+/* Takes the tuple, which may be NULL. */
+static int set_floats(const attribute_target *target, PyObject *tuple) {
+  if (!tuple) return -1;
+  const Py_ssize_t count = PyTuple_Size(tuple);
+  double *values = PyMem_Calloc((size_t)count, sizeof *values);
+  const int result = values ? read_floats(target, tuple, values) : -1;
+  if (!values) PyErr_NoMemory();
+  if (result == 0) dop_context_set_floats(target->context, target->name, values, count);
+  PyMem_Free(values);
+  Py_DECREF(tuple);
+  return result;
+}
+
 static int set_string(const attribute_target *target, PyObject *value) {
   Py_ssize_t length = 0;
   const char *text = PyUnicode_AsUTF8AndSize(value, &length);
@@ -76,6 +102,9 @@ static int set_built_in(const attribute_target *target, dop_value_type wanted, P
     dop_context_set_bool(target->context, target->name, value == Py_True);
     return 0;
   }
+  if (wanted == DOP_VALUE_FLOATS && (PyLong_Check(value) || PyFloat_Check(value))) {
+    return set_floats(target, PyTuple_Pack(1, value));
+  }
   if (PyLong_Check(value)) {
     return wanted == DOP_VALUE_INTS ? set_integers(target, PyTuple_Pack(1, value))
                                     : set_integer(target, value);
@@ -86,7 +115,8 @@ static int set_built_in(const attribute_target *target, dop_value_type wanted, P
     return 0;
   }
   if (PyTuple_Check(value) || PyList_Check(value)) {
-    return set_integers(target, PySequence_Tuple(value));
+    return (wanted == DOP_VALUE_FLOATS ? set_floats : set_integers)(target,
+                                                                    PySequence_Tuple(value));
   }
   if (!PyComplex_Check(value)) return 1;
   dop_context_set_complex(target->context, target->name, PyComplex_RealAsDouble(value),

@@ -12,7 +12,7 @@ typedef struct op_call {
   PyObject *inputs;      /* a tuple of arrays, `number` aside */
   PyObject *outputs;     /* a tuple of arrays */
   PyObject *owners;      /* see framework_view */
-  const framework *lead; /* the first input's, which also gives the device and the stream */
+  const framework *lead; /* the first operand's, which also gives the device and the stream */
   dop_device device;
   void *stream;
   bool must_wait;
@@ -30,7 +30,8 @@ static PyObject *output_role(const op_call *call) {
 }
 
 static bool has_one_output(const dop_schema *schema) {
-  return schema->output_count == 1 && !(schema->outputs[0].flags & DOP_OPERAND_VARIADIC);
+  return schema->output_count == 1 &&
+         !(schema->outputs[0].flags & (DOP_OPERAND_VARIADIC | DOP_OPERAND_OPTIONAL));
 }
 
 static int refuse_device(const op_call *call, PyObject *role) {
@@ -109,7 +110,10 @@ static int count_operands(PyObject *arrays, PyObject *role) {
 }
 
 static int set_inputs(op_call *call) {
-  const int declared = call->function->schema->input_count;
+  const dop_schema *schema = call->function->schema;
+  const int declared = schema->input_count;
+  const bool needs_none = declared == 0 || schema->inputs[0].flags & DOP_OPERAND_OPTIONAL;
+  if (needs_none && PyTuple_Size(call->inputs) == 0) return 0;
   const int count = count_operands(call->inputs, input_role(call, declared - 1));
   if (count == 0) PyErr_Format(PyExc_ValueError, "%U needs an array", input_role(call, 0));
   if (count <= 0) return -1;
@@ -145,6 +149,8 @@ static int set_outputs(op_call *call) {
 }
 
 static PyObject *new_outputs(const op_call *call) {
+  const framework *kind = call->lead;
+  if (!kind && numpy_framework(&kind) < 0) return NULL;
   const dop_tensor *layouts = NULL;
   int32_t count = 0;
   dop_error error;
@@ -154,7 +160,7 @@ static PyObject *new_outputs(const op_call *call) {
   }
   PyObject *outputs = PyTuple_New(count);
   for (int32_t i = 0; outputs && i < count; i++) {
-    PyObject *array = framework_empty(call->lead, &layouts[i]);
+    PyObject *array = framework_empty(kind, &layouts[i]);
     if (!array || PyTuple_SetItem(outputs, i, array) < 0) Py_CLEAR(outputs);
   }
   return outputs;
@@ -220,7 +226,7 @@ static int run(const op_call *call, check_mode check, bool writes_to_given) {
 }
 
 static PyObject *new_results(const op_call *call) {
-  PyObject *results = call->lead->is_foreign
+  PyObject *results = call->lead && call->lead->is_foreign
                           ? PyObject_CallFunction(call->lead->adopt, "OO", call->outputs,
                                                   PyTuple_GetItem(call->inputs, 0))
                           : Py_NewRef(call->outputs);
@@ -234,7 +240,11 @@ PyObject *call_op(const op_function *function, dop_context *context, PyObject *i
                   PyObject *out, check_mode check) {
   array_view view; /* too large to clear at each call */
   view.torch_modes_ruled_out = false;
-  op_call call = {.function = function, .context = context, .view = &view, .number.input = -1};
+  op_call call = {.function = function,
+                  .context = context,
+                  .device = {DOP_DEVICE_CPU, 0},
+                  .view = &view,
+                  .number.input = -1};
   PyObject *result = NULL;
   if (set_operands(&call, inputs, out) == 0 && run(&call, check, out != NULL) == 0) {
     result = out ? Py_NewRef(out) : new_results(&call);

@@ -74,6 +74,8 @@ typedef struct framework {
 
 /* Gives NULL if the object is not an array. */
 int framework_of(PyObject *object, const framework **found);
+/* For the results of a call with no input. */
+int numpy_framework(const framework **found);
 /* Whatever else keeps the memory alive is added to `owners`, a list that is made on demand. */
 int framework_view(const framework *kind, PyObject *array, PyObject *role, bool writable,
                    array_view *view, PyObject **owners);

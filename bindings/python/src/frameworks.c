@@ -106,6 +106,15 @@ int framework_of(PyObject *object, const framework **found) {
   return 0;
 }
 
+int numpy_framework(const framework **found) {
+  PyObject *numpy = PyImport_ImportModule("numpy");
+  PyObject *array = numpy ? PyObject_CallMethod(numpy, "empty", "i", 0) : NULL;
+  const int result = array ? framework_of(array, found) : -1;
+  Py_XDECREF(array);
+  Py_XDECREF(numpy);
+  return result;
+}
+
 static int keep_alive(PyObject *owner, PyObject **owners) {
   if (owner == Py_None) return 0;
   if (!*owners) *owners = PyList_New(0);

@@ -7,6 +7,15 @@ static void append(PyObject **list, PyObject *item) {
   Py_XDECREF(item);
 }
 
+static PyObject *tuple_from_floats(const double *values, int64_t count) {
+  PyObject *tuple = PyTuple_New(count);
+  for (int64_t i = 0; tuple && i < count; i++) {
+    PyObject *item = PyFloat_FromDouble(values[i]);
+    if (!item || PyTuple_SetItem(tuple, i, item) < 0) Py_CLEAR(tuple);
+  }
+  return tuple;
+}
+
 static PyObject *value_object(const dop_value *value) {
   switch (value->type) {
     case DOP_VALUE_BOOL: return PyBool_FromLong(value->integer != 0);
@@ -16,6 +25,7 @@ static PyObject *value_object(const dop_value *value) {
     case DOP_VALUE_COMPLEX: return PyComplex_FromDoubles(value->real, value->imaginary);
     case DOP_VALUE_STRING: return PyUnicode_FromString(value->string);
     case DOP_VALUE_INTS: return tuple_from_ints(value->ints, value->count);
+    case DOP_VALUE_FLOATS: return tuple_from_floats(value->floats, value->count);
     default: Py_RETURN_NONE;
   }
 }

@@ -99,6 +99,14 @@ def test_nested_lists_and_tuples_of_ints_hold_coordinates(kind):
         assert kind.list(declops.gather_nd(kind.array(TABLE), index)) == [1, 5]
 
 
+@mutable_kinds
+def test_out_along_places_the_rows_and_lets_out_have_another_shape(kind):
+    table, out = kind.array(TABLE), kind.array(np.zeros((2, 1, 2)))
+    assert kind.list(declops.pull_rows(table, [2, 0], along=0, out_along=0)) == [[2, 0], [5, 3]]
+    declops.pull_rows(table, [2, 0], along=0, out_along=0, out=out)
+    assert kind.list(out) == [[[2, 0]], [[5, 3]]]
+
+
 def test_where_takes_a_number_on_either_side(kind):
     mask = kind.array([True, False], bool)
     for dtype in kind.dtypes:

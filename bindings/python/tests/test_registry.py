@@ -76,6 +76,15 @@ def test_the_generated_files_are_current(monkeypatch):
         assert path.read_text() == source, "run ./dev refresh"
 
 
+@pytest.mark.parametrize("module", ["declops", "declops.torch"])
+def test_a_missing_name_gets_the_librarys_hint(module):
+    module = pytest.importorskip(module)
+    with pytest.raises(AttributeError, match=r"libnd4j.*push_rows"):
+        _ = module.scatter_upd
+    with pytest.raises(AttributeError, match='nearest is "gather"'):
+        _ = module.gathr
+
+
 def test_devices():
     cpu, *gpus = declops.devices()
     assert (cpu, gpus) == ("cpu", [f"cuda:{i}" for i in range(len(gpus))])
@@ -96,7 +105,7 @@ def user_library(tmp_path_factory):
     subprocess.run([compiler, *options, HERE / "user_ops.c", declops.get_library()], check=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(path.parent)
-        assert declops.load_ops(path.name) == ["devices", "echo"]
+        assert declops.load_ops(path.name) == ["devices", "echo", "listed"]
     return path
 
 
@@ -121,6 +130,22 @@ class TestLoadedOps:
         expected = [3, 0.5, 0, 2, -1, 1, 9]
         assert declops.echo(self.x, [self.x] * 2, -1j, **attributes).tolist() == expected
         assert declops.run("echo", *[self.x] * 3, value=-1j, **attributes).tolist() == expected
+
+    def test_no_input_and_a_list_of_floats(self):
+        assert str(inspect.signature(declops.listed)).startswith("(*, values=[0.5, 1.5], out=")
+        assert [each.tolist() for each in declops.run("listed")] == [[0.5, 1.5], 2]
+        for values in ([1, 2.5], np.float32([1, 2.5]), (np.int8(1), 2.5)):
+            assert declops.listed(values=values)[0].tolist() == [1, 2.5]
+        assert declops.listed(values=3)[0].tolist() == [3]
+        with pytest.raises(TypeError, match="values cannot hold '1'"):
+            declops.listed(values=["1"])
+
+    def test_an_optional_output_may_be_left_out(self):
+        out = np.zeros(2)
+        declops.listed(out=[out])
+        assert out.tolist() == [0.5, 1.5]
+        with pytest.raises(ValueError, match="output"):
+            declops.listed(out=[])
 
     def test_its_error(self):
         with pytest.raises(NotImplementedError, match="echo: negative lambda"):

@@ -187,6 +187,18 @@ assert megabytes() - before < 1
     )
 
 
+def test_a_call_runs_in_the_memory_that_its_route_needs():
+    run_python(
+        MEASURING
+        + """
+index = numpy.random.default_rng(0).integers(0, 1000, 10_000_000)
+ones, expected = numpy.ones(len(index), numpy.float32), numpy.bincount(index)
+leave_room_for(200)
+assert (declops.scatter_add(numpy.zeros(1000, numpy.float32), index, ones) == expected).all()
+"""
+    )
+
+
 def test_contexts_and_plans_do_not_keep_the_room_for_many_operands():
     run_python(
         MEASURING

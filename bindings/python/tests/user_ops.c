@@ -63,7 +63,45 @@ static dop_status register_as(const char *name, dop_engine *engine, dop_error *e
   return dop_engine_register_op(engine, &op, error);
 }
 
+/* An op with no input, whose second output is optional: the listed floats, and their number. */
+static dop_status infer_listed(dop_node *node, dop_error *error) {
+  const dop_status status =
+      dop_node_add_output(node, DOP_F64, 1, &node->attributes[0].count, error);
+  return status == DOP_OK ? dop_node_add_output(node, DOP_I64, 0, NULL, error) : status;
+}
+
+static dop_status listed(const dop_launch *launch, dop_error *error) {
+  (void)error;
+  const dop_node *node = launch->node;
+  const dop_value *values = &node->attributes[0];
+  double *out = launch->outputs[0];
+  for (int64_t i = 0; i < values->count; i++)
+    out[i * node->outputs[0].strides[0]] = values->floats[i];
+  if (node->output_count > 1) *(int64_t *)launch->outputs[1] = values->count;
+  return DOP_OK;
+}
+
+static dop_status register_listed(dop_engine *engine, dop_error *error) {
+  static const double halves[] = {0.5, 1.5};
+  static const dop_attribute_schema values = {
+      .name = "values",
+      .type = DOP_VALUE_FLOATS,
+      .default_value = {.type = DOP_VALUE_FLOATS, .floats = halves, .count = 2}};
+  static const dop_operand_schema outputs[] = {{.name = "out"},
+                                               {.name = "count", .flags = DOP_OPERAND_OPTIONAL}};
+  const dop_schema schema = {.struct_size = sizeof schema,
+                             .name = "listed",
+                             .outputs = outputs,
+                             .output_count = 2,
+                             .attributes = &values,
+                             .attribute_count = 1};
+  const dop_op op = {
+      .struct_size = sizeof op, .schema = &schema, .infer = infer_listed, .cpu_kernel = listed};
+  return dop_engine_register_op(engine, &op, error);
+}
+
 dop_status dop_register_ops(dop_engine *engine, dop_error *error) {
-  const dop_status status = register_as("echo", engine, error);
-  return status == DOP_OK ? register_as("devices", engine, error) : status;
+  dop_status status = register_as("echo", engine, error);
+  if (status == DOP_OK) status = register_as("devices", engine, error);
+  return status == DOP_OK ? register_listed(engine, error) : status;
 }

@@ -36,6 +36,7 @@ ATTRIBUTE_TYPES = {
     "string": "str",
     "ints": "_Ints",
     "scalar": "_Scalar",
+    "floats": "SupportsFloat | Iterable[SupportsFloat]",
 }
 
 

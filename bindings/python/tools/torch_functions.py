@@ -37,6 +37,7 @@ TYPES = {
     "scalar": ("Scalar", "complex", "number"),
     "string": ("str", "str", None),
     "ints": ("int[]", "Ints", "numbers"),
+    "floats": ("float[]", "Sequence[float] | float", "numbers"),
 }
 
 

@@ -11,6 +11,7 @@ from . import _links
 from ._library import LIBRARY, ops
 from ._links import MakeLink
 from ._reductions import NONLINEAR, Write, widened
+from ._shapes import resolve_axis, row_shape, split_axes
 
 Attributes = Mapping[str, Any]
 Gradients = tuple[Tensor | None, ...]
@@ -52,9 +53,22 @@ def _index_only(inputs: Sequence[Tensor], *_: Any) -> Sequence[Tensor]:
     return [inputs[1]]
 
 
+def _without_out_along(out: Tensor, shapes: Sequence[Sequence[int]], given: Attributes) -> Tensor:
+    """A result of pull_rows, in the shape that it has without that attribute."""
+    x_shape, index_shape = shapes
+    of_index, of_row = split_axes(out.ndim, given["out_along"])
+    row = row_shape(x_shape, given["axis"], given["along"])
+    rows = out.permute([*of_index, *of_row]).reshape([*index_shape, *row])
+    first = resolve_axis(given["axis"], len(x_shape)) if given["along"] is None else 0
+    leading = range(len(index_shape))
+    return rows.movedim(tuple(leading), tuple(first + dim for dim in leading))
+
+
 def _read_rule(name: str, make_link: MakeLink) -> None:
     def backward(ctx: Any, grad: Tensor) -> Gradients:
         link = make_link(ctx.shapes[0], ctx.saved_tensors[0], ctx.attributes)
+        if ctx.attributes.get("out_along") is not None:
+            grad = _without_out_along(grad, ctx.shapes, ctx.attributes)
         return link.sum(grad, ctx.shapes[0]), None
 
     _rule(name, backward, _index_only)

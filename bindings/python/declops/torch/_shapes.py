@@ -30,13 +30,39 @@ def _gather(x: Tensor, index: Tensor, **_: Any) -> Tensor:
     return x.new_empty(index.shape)
 
 
-def _pull_rows(
-    x: Tensor, index: Tensor, *, axis: int | None = None, along: list[int] | None = None, **_: Any
-) -> Tensor:
+def row_shape(shape: Sequence[int], axis: int | None, along: list[int] | None) -> list[int]:
     if along is None:
+        return [extent for dim, extent in enumerate(shape) if dim != resolve_axis(axis, len(shape))]
+    return [shape[dim] for dim in sorted({resolve_axis(dim, len(shape)) for dim in along})]
+
+
+def split_axes(rank: int, out_along: list[int]) -> tuple[list[int], list[int]]:
+    """The axes of pull_rows's result that the index has, and those that a row has."""
+    spanned = sorted({resolve_axis(dim, rank) for dim in out_along})
+    return [dim for dim in range(rank) if dim not in spanned], spanned
+
+
+def _pull_rows(
+    x: Tensor,
+    index: Tensor,
+    *,
+    axis: int | None = None,
+    along: list[int] | None = None,
+    out_along: list[int] | None = None,
+    **_: Any,
+) -> Tensor:
+    if along is None and out_along is None:
         return _spliced(x, axis, index.shape)
-    spanned = sorted({resolve_axis(dim, x.ndim) for dim in along})
-    return x.new_empty((*index.shape, *(x.shape[dim] for dim in spanned)))
+    row = row_shape(x.shape, axis, along)
+    if out_along is None:
+        return x.new_empty((*index.shape, *row))
+    rank = max([index.ndim + len(out_along), *(max(dim, ~dim) + 1 for dim in out_along)])
+    shape = [1] * rank
+    for extents, axes in zip((index.shape, row), split_axes(rank, out_along), strict=True):
+        # From the last axis back. Extents that are left over join the first.
+        for place, extent in enumerate(reversed(extents) if axes else (), 1):
+            shape[axes[max(len(axes) - place, 0)]] *= extent
+    return x.new_empty(shape)
 
 
 def _gather_nd(x: Tensor, index: Tensor, *, batch_dims: int = 0, **_: Any) -> Tensor:

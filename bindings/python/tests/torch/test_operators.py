@@ -70,6 +70,13 @@ def indexed(m, mode="strict"):
         "gather": ("gather", (m.values(3, 4), ids.view(2, 3)), {"axis": 1, "fill": 2.5}),
         "pull_rows": ("pull_rows", (m.values(4, 2), ids.view(2, 3).int()), {}),
         "pull_tads": ("pull_rows", (m.values(2, 4, 3), ids), {"along": [-1, 0]}),
+        "pull_columns": ("pull_rows", (m.values(2, 4), ids), {"along": [0], "out_along": [0]}),
+        "pull_merged": (
+            "pull_rows",
+            (m.values(2, 4, 3), ids.view(2, 3)),
+            {"axis": 1, "out_along": [1]},
+        ),
+        "pull_padded": ("pull_rows", (m.values(4, 2), ids), {"out_along": [1, 3]}),
         "gather_nd": ("gather_nd", (m.values(4, 2, 2), m.pairs(mode)), {}),
         "gather_nd_batched": (
             "gather_nd",
