@@ -7,6 +7,7 @@ tested. On another, each function here gives nothing, and its callers go a slowe
 import ctypes
 import functools
 import struct
+import sys
 import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ import torch
 
 from ._tensors import DTYPES
 
+# Add one once tests/torch/test_private.py and tests/test_frameworks.py pass on it.
 TESTED_VERSIONS = ("2.11", "2.16")
 IS_TESTED = ".".join(torch.__version__.split(".")[:2]) in TESTED_VERSIONS
 
@@ -130,15 +132,20 @@ def lend_to_autograd(value: object) -> None:
         return
     if value is None and hasattr(torch._C, "_remove_obj_from_tls"):
         _torch._C._remove_obj_from_tls(_SLOT)
-    else:
-        torch._C._stash_obj_in_tls(_SLOT, value)
+        return
+    box = [value]
+    references = sys.getrefcount(box)
+    torch._C._stash_obj_in_tls(_SLOT, box)
+    # Older versions will release a reference that they never took.
+    if sys.getrefcount(box) == references:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(box))
 
 
 def lent_to_autograd() -> Any:
     """In a backward pass, the value of the thread that started it; None elsewhere."""
     in_backward = IS_TESTED and torch._C._current_graph_task_id() != -1
     is_lent = in_backward and _torch._C._is_key_in_tls(_SLOT)
-    return torch._C._get_obj_in_tls(_SLOT) if is_lent else None
+    return torch._C._get_obj_in_tls(_SLOT)[0] if is_lent else None
 
 
 # ---- The compiler --------------------------------------------------------------------------------
