@@ -74,11 +74,14 @@ static void refill_and_run(void *user_data, int64_t count, void (*task)(void *ta
     if (user_data) refill(user_data);
     task(task_data, i);
   }
-  if (user_data && count % 2 == 0) refill(user_data);
+  if (user_data && count % 2 == 0) refill(user_data); /* so that the next phase sees the other */
 }
 
-/* The other version crowds the last slots, so that counts differ. `wild` ones are far outside. */
-static void draw_other_version(refiller *r, int64_t limit, bool wild) {
+/* Which of the other version's inputs has some values far out of range. */
+typedef enum wildness { TAME, WILD_INDEX, WILD_OFFSETS, WILDNESSES } wildness;
+
+/* The other version crowds the last slots, so that counts differ. */
+static void draw_other_version(refiller *r, int64_t limit, wildness wild) {
   const call *c = r->stage->call;
   draw d = {.state = settings.seed};
   bool is_index = true;
@@ -88,7 +91,8 @@ static void draw_other_version(refiller *r, int64_t limit, bool wild) {
     r->other[i] = pack_elements(a, a->span);
     for (int64_t k = 0, count = element_count(a); k < count; k++) {
       int64_t value = is_index ? limit - 1 - draw_below(&d, limit / 2) : k;
-      if (wild && k % 1000 == 999) value = k % 2000 == 999 ? 1 << 30 : limit + 50000;
+      if (wild == (is_index ? WILD_INDEX : WILD_OFFSETS) && k % 1000 == 999)
+        value = k % 2000 == 999 ? 1 << 30 : limit + 50000;
       store_bits(a->dtype, r->other[i] + k * width_of(a->dtype), (uint64_t)value);
     }
     is_index = false;
@@ -103,7 +107,7 @@ static void check_error(const stage *s, dop_status status, const dop_error *erro
 }
 
 /* No sum of the terms is as large as the poison in the workspace and the outputs. */
-static void check_output(const stage *s) {
+static int64_t count_wrong_outputs(const stage *s) {
   const array *out = output_of(s->call, 0);
   const unsigned char *data = s->spans[s->call->input_count];
   const int64_t count = element_count(out);
@@ -119,7 +123,7 @@ static void check_output(const stage *s) {
     seen[position % (uint64_t)count] = true;
   }
   free(seen);
-  ck_assert_msg(wrong == 0, "%s: %d elements are no mix of old and new", s->call->op, (int)wrong);
+  return wrong;
 }
 
 static void restore_operands(stage *s, bool indices_too) {
@@ -133,8 +137,7 @@ static void restore_operands(stage *s, bool indices_too) {
   }
 }
 
-static void run_while_refilled(scene *s, const refilled_call *aim, bool by_thread, bool wild) {
-  const bool has_offsets = strcmp(aim->op, "pool_rows") == 0;
+static void run_while_refilled(scene *s, const refilled_call *aim, bool by_thread, wildness wild) {
   stage *staged = &s->stage;
   refiller r = {.stage = staged};
   draw_other_version(&r, aim->index_limit, wild);
@@ -147,19 +150,25 @@ static void run_while_refilled(scene *s, const refilled_call *aim, bool by_threa
   enum { RUNS = 12 };
   dop_status statuses[RUNS];
   dop_error errors[RUNS];
+  int64_t wrong = 0;
   for (int i = 0; i < RUNS; i++) {
     restore_operands(staged, false);
     if (staged->workspace) memset(staged->workspace, 0x7b, staged->workspace_bytes);
-    if (!by_thread) refill(&r);
+    if (!by_thread) {
+      r.turn = i;
+      refill(&r);
+    }
     statuses[i] = launch(staged, BY_PLAN, &errors[i]);
+    if (statuses[i] == DOP_OK) wrong += count_wrong_outputs(staged);
   }
   r.stop = true;
   if (by_thread) pthread_join(thread, NULL);
-  if (statuses[RUNS - 1] == DOP_OK) check_output(staged);
+  ck_assert_msg(wrong == 0, "%s: %d elements are no mix of old and new", aim->call, (int)wrong);
   for (int i = 0; i < RUNS; i++) {
     /* A mix of good indices is good, but a mix of good offsets may be out of order. */
-    ck_assert_msg(statuses[i] == DOP_OK || wild || has_offsets, "%s", errors[i].message);
-    if (statuses[i] != DOP_OK) check_error(staged, statuses[i], &errors[i]);
+    if (statuses[i] == DOP_OK) continue;
+    check_error(staged, statuses[i], &errors[i]);
+    ck_assert_msg(wild == WILD_INDEX || errors[i].input == 2, "%s", errors[i].message);
   }
   for (int i = 0; i < LENGTH(r.other); i++) free(r.other[i]);
 
@@ -179,9 +188,10 @@ START_TEST(a_refilled_index_touches_only_the_operands) {
     fill_plainly(&(draw){.state = settings.seed}, &s->call, aim->index_limit);
     record_of(_i)->reference(&s->call);
     reload(&s->stage, &s->call);
-    for (int turn = 0; turn < 8; turn++) {
-      place(&s->stage, (placement){.separate = turn / 4, .poison = 0x7b});
-      run_while_refilled(s, aim, turn % 2, turn / 2 % 2);
+    const int kinds = strcmp(aim->op, "pool_rows") == 0 ? WILDNESSES : WILD_OFFSETS;
+    for (int turn = 0; turn < 4 * kinds; turn++) {
+      place(&s->stage, (placement){.separate = turn / 2 % 2, .poison = 0x7b});
+      run_while_refilled(s, aim, turn % 2, (wildness)(turn / 4));
     }
     close_scene(s);
   }
