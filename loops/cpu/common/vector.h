@@ -76,17 +76,25 @@ DOP_INLINE uint64_t load_word(const char *from, int64_t size) {
   return word;
 }
 
-/* A run that is shorter than a vector is held as its two ends, which may overlap. */
+/* A run that a vector can hold is held as its two ends of `size` bytes, which may overlap. */
+DOP_INLINE vector load_ends(const char *from, int64_t bytes, int64_t size) {
+  if (size == 16) return load_spans(from, from + bytes - size);
+  return (vector)(vector_u64){load_word(from, size), load_word(from + bytes - size, size)};
+}
+
 DOP_INLINE vector load_short(const char *from, int64_t bytes) {
-  const char *end = from + bytes;
-  if (SPANS > 1 && bytes >= 16) return load_spans(from, end - 16);
-  if (bytes >= 8) return (vector)(vector_u64){load_word(from, 8), load_word(end - 8, 8)};
-  if (bytes >= 4) return (vector)(vector_u64){load_word(from, 4), load_word(end - 4, 4)};
-  if (bytes >= 2) return (vector)(vector_u64){load_word(from, 2), load_word(end - 2, 2)};
+  if (SPANS > 1 && bytes >= 16) return load_ends(from, bytes, 16);
+  if (bytes >= 8) return load_ends(from, bytes, 8);
+  if (bytes >= 4) return load_ends(from, bytes, 4);
+  if (bytes >= 2) return load_ends(from, bytes, 2);
   return (vector)(vector_u64){load_word(from, 1)};
 }
 
 DOP_INLINE void store_ends(char *to, int64_t bytes, vector value, int64_t size) {
+  if (size == 16) {
+    store_spans(to, to + bytes - size, value);
+    return;
+  }
   const uint64_t first = ((vector_u64)value)[0];
   const uint64_t last = ((vector_u64)value)[1];
   memcpy(to + bytes - size, &last, size);
@@ -95,7 +103,7 @@ DOP_INLINE void store_ends(char *to, int64_t bytes, vector value, int64_t size) 
 
 DOP_INLINE void store_short(char *to, int64_t bytes, vector value) {
   if (SPANS > 1 && bytes >= 16) {
-    store_spans(to, to + bytes - 16, value);
+    store_ends(to, bytes, value, 16);
   } else if (bytes >= 8) {
     store_ends(to, bytes, value, 8);
   } else if (bytes >= 4) {

@@ -72,8 +72,33 @@ DOP_INLINE void fold_element(const strip_view *s, char *dest, const char *value,
   dop_store_total(dest, total, form.type);
 }
 
+DOP_INLINE char *place_of(const strip_view *s, int64_t i, int64_t slot) {
+  return s->table + i * s->table_step + slot * s->slot_stride;
+}
+
+/* A plain sum of floats, with one test for NaNs in all: the sum of the totals is one if any is. */
+DOP_INLINE void add_stretch(const strip_view *s, int64_t i, const int64_t *slots,
+                            element_form form) {
+  uint64_t all = 0;
+#pragma GCC unroll 8
+  for (int k = 0; k < STRETCH; k++) {
+    char *place = place_of(s, i + k, slots[k]);
+    const uint64_t term = dop_load_bits(s->values + (i + k) * s->values_step, form.size);
+    const uint64_t total =
+        dop_fold_total(dop_load_bits(place, form.size), term, form.type, DOP_FOLD_ADD);
+    dop_store_bits(place, total, form.size);
+    all = k == 0 ? total : dop_fold_total(all, total, form.type, DOP_FOLD_ADD);
+  }
+  if (!DOP_UNLIKELY(dop_is_nan(all, form.type))) return;
+#pragma GCC unroll 8
+  for (int k = 0; k < STRETCH; k++) {
+    char *place = place_of(s, i + k, slots[k]);
+    dop_store_total(place, dop_load_bits(place, form.size), form.type);
+  }
+}
+
 DOP_INLINE void take_entry(const strip_view *s, int64_t i, int64_t slot, element_form form) {
-  char *place = s->table + i * s->table_step + slot * s->slot_stride;
+  char *place = place_of(s, i, slot);
   char *value = s->values + i * s->values_step;
   if (form.action == READ) {
     memcpy(value, place, form.size);
@@ -99,6 +124,11 @@ DOP_INLINE bool take_together(const strip_view *s, int64_t i, int count, element
   for (int k = 0; k < count; k++) {
     slots[k] = index_at(s, i + k, form);
     if (DOP_UNLIKELY((uint64_t)slots[k] >= s->extent)) return false;
+  }
+  if (count == STRETCH && form.action == FOLD && form.fold == DOP_FOLD_ADD &&
+      dop_is_float(form.type) && s->term_mask == 0) {
+    add_stretch(s, i, slots, form);
+    return true;
   }
 #pragma GCC unroll 8
   for (int k = 0; k < count; k++) take_entry(s, i + k, slots[k], form);

@@ -77,6 +77,26 @@ DOP_INLINE void prefetch_rows(const dop_entries *entries, dop_row_pair pair, int
   }
 }
 
+/* Rows of `least` to twice that many bytes, which one vector holds. A row's time would otherwise go
+ * on finding that out, and on prefetching the same line again. */
+DOP_INLINE void fold_short_rows(const dop_entries *at, const dop_row_pair *pairs, int64_t count,
+                                const fold_masks *masks, int64_t least, row_form form) {
+  const int64_t bytes = at->access->run_bytes;
+  const int64_t ahead = at->access->ahead;
+  if (bytes < least || bytes > 2 * least) __builtin_unreachable();
+  for (int64_t i = 0; i < count; i++) {
+    if (i + ahead < count) {
+      dop_prefetch(at->table, pairs[i + ahead].table);
+      dop_prefetch(at->table, pairs[i + ahead].table + bytes - 1);
+      dop_prefetch(at->values, pairs[i + ahead].values + bytes - 1);
+    }
+    if (DOP_UNLIKELY(pairs[i].table < 0)) continue;
+    char *row = at->table + pairs[i].table;
+    const vector term = load_ends(at->values + pairs[i].values, bytes, least);
+    store_ends(row, bytes, fold_once(load_ends(row, bytes, least), term, masks, form), least);
+  }
+}
+
 DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs, int64_t count,
                           row_form form) {
   const dop_entries at = *entries;
@@ -91,6 +111,17 @@ DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs,
                             reduction->to_bool};
   for (int64_t i = 0; i < dop_min(ahead, count); i++) {
     prefetch_rows(&at, pairs[i], bytes, stream, form);
+  }
+  /* Products and quotients are too rare to be worth the code. */
+  const bool common =
+      form.action == FOLD && (form.fold == DOP_FOLD_ADD || form.fold == DOP_FOLD_MAX);
+  if (common && bytes >= 8 && bytes <= VECTOR_BYTES) {
+    if (SPANS > 1 && bytes > 16) {
+      fold_short_rows(&at, pairs, count, &masks, 16, form);
+    } else {
+      fold_short_rows(&at, pairs, count, &masks, 8, form);
+    }
+    return;
   }
   for (int64_t i = 0; i < count; i++) {
     if (form.action != FOLD && ahead && i + ahead < count) {
