@@ -135,7 +135,8 @@ static dop_status check_refused_outputs(const dop_context *context, dop_error *e
 static __attribute__((cold)) dop_status repeat_refusal(const dop_context *context,
                                                        dop_error *error) {
   if (context->refused & DOP_UNMENDABLE) {
-    return DOP_FAIL(error, context->unmendable.status,
+    const bool is_name = context->unmendable.status == DOP_ERROR_NOT_FOUND;
+    return DOP_FAIL(error, is_name ? DOP_ERROR_NOT_FOUND : DOP_ERROR_ARGUMENT,
                     "the context must be reset, as a setter failed: %s",
                     context->unmendable.message);
   }

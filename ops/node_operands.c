@@ -23,8 +23,10 @@ DOP_INLINE dop_status describe(dop_owned_node *owned, dop_operand_list list, int
                                int64_t flags, dop_tensor *tensor, dop_error *error) {
   int64_t strides[DOP_MAX_RANK];
   /* Spelling out the name is slow, so it waits for an error. */
-  if (dop_tensor_check(tensor, "", strides, NULL) != DOP_OK) {
-    return dop_tensor_check(tensor, dop_operand_name(list, position).chars, strides, error);
+  const dop_status status = dop_tensor_check(tensor, "", strides, NULL);
+  if (status != DOP_OK) {
+    dop_tensor_check(tensor, dop_operand_name(list, position).chars, strides, error);
+    return status;
   }
   int64_t *info = dop_arena_allocate(&owned->arena, dop_shape_info_words_at_rank(tensor->rank),
                                      sizeof *info, error);

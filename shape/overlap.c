@@ -43,17 +43,18 @@ static void add_term(equation *e, int64_t stride, int64_t most) {
   e->terms[at] = (term){stride, most};
 }
 
-/* The x in [0, modulus) with a * x = 1 modulo that, for coprime numbers. */
+/* An x in [0, modulus] with a * x = 1 modulo that, for coprime numbers. */
 static int64_t inverse_of(int64_t a, int64_t modulus) {
   int64_t factor = 1;
   int64_t next_factor = 0;
-  for (int64_t b = modulus; b != 0;) {
+  int64_t b = modulus;
+  do {
     const int64_t rest = a % b;
     const int64_t rest_factor = factor - a / b * next_factor;
     a = b, factor = next_factor;
     b = rest, next_factor = rest_factor;
-  }
-  return (factor % modulus + modulus) % modulus;
+  } while (b != 0);
+  return factor < 0 ? factor + modulus : factor;
 }
 
 static bool pair_sums_to(term a, term b, int64_t sum) {

@@ -286,6 +286,7 @@ typedef enum dop_index_mode {
 /* An index as an int64_t, from a pointer to T, read exactly once. Another thread may refill the
  * index during a call, so the value that makes an address must be the very one that was resolved.
  */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): T is a type */
 #define DOP_LOAD_INDEX(T, pointer) ((int64_t)((const volatile T *)(pointer))[0])
 
 /* Returns a slot in [0, extent), DOP_SLOT_SKIPPED or DOP_SLOT_BAD. */

@@ -36,6 +36,7 @@ static bool is_traced(stage *s, draw *d) {
       e->device.type != s->rig->device.type || e->workspace_bytes > s->workspace_bytes) {
     return complain(s, "the event is of another call");
   }
+  if (!*e->route) return complain(s, "it names no route");
   for (int i = 0; i < operand_count(c); i++) {
     const dop_tensor *seen = i < c->input_count ? &e->inputs[i] : &e->outputs[i - c->input_count];
     if (memcmp(seen->shape, c->operands[i].shape.at, seen->rank * sizeof(int64_t)) != 0)
