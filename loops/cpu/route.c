@@ -47,6 +47,14 @@ static dop_cpu_route grouped(dop_cpu_route_kind kind, const dop_cpu_work *work,
   }
 }
 
+static dop_cpu_route unordered(const dop_cpu_work *work, int64_t tables, dop_cpu_limits limits) {
+  for (int64_t workers = workers_for(tables, limits);; workers--) {
+    const dop_cpu_route route =
+        route_of(DOP_CPU_UNORDERED, workers, workers * dop_own_table_bytes(work->dense_bytes));
+    if (workers == 1 || fits(route, limits)) return route;
+  }
+}
+
 /* How many cells are in proportion to the index, counting their share of a list of slots. */
 static int64_t affordable_cells(const dop_cpu_work *work) {
   const dop_pass *pass = work->pass;
@@ -159,13 +167,9 @@ static dop_cpu_route choose_for_few_lanes(const dop_cpu_work *work, dop_cpu_limi
   }
   const int64_t tables = useful_tables(work);
   if (tables >= 2 * lanes) {
-    const size_t table_bytes = dop_own_table_bytes(work->dense_bytes);
-    const size_t room =
-        limits.workspace_bytes > DOP_CPU_STACK_BYTES ? limits.workspace_bytes : DOP_CPU_STACK_BYTES;
-    const int64_t workers = workers_for(dop_min(tables, (int64_t)(room / table_bytes)), limits);
+    const dop_cpu_route merged = unordered(work, tables, limits);
     /* Merging the tables would take the payload of a NaN that no entry names. */
-    if (workers < 2 * lanes || limits.table_has_nan) return plain;
-    return route_of(DOP_CPU_UNORDERED, workers, workers * table_bytes);
+    return merged.workers >= 2 * lanes && !limits.table_has_nan ? merged : plain;
   }
   /* A row travels with its key. One thread is hard to beat on a lane that stays in its cache. */
   const bool travels = run == work->indexing->row.count * dop_width(work->indexing->dtype) &&

@@ -46,6 +46,13 @@ static const aimed_call for_the_cpu[] = {
      "f16[3]={1,2,#fd01} i32[40000]={1,0} f16[40000]={0.5,-3,7} reduce=max -> @0", 3, AS_WRITTEN},
     {"fold_elements", "scatter",
      "bf16[3]={1,2,#ff81} i32[40000]={1,0} bf16[40000]={0.5,-3,7} reduce=min -> @0", 3, AS_WRITTEN},
+    /* A stretch of sums is tested for NaNs at once, and opposite infinities look like one. */
+    {"fold_elements", "scatter_add",
+     "f32[5]={1,2,3,4,#ffc00123} i32[16]={0,1,2,3} f32[16]={1,#ffc00456,2,3} -> @0", 5, AS_WRITTEN},
+    {"fold_elements", "scatter_add",
+     "f64[3]={1,2,#fff8000000000123} i64[16]={0,1} f64[16]={#7ff0000000000000,#fff0000000000000} "
+     "-> @0",
+     3, AS_WRITTEN},
     /* Wide rows are grouped on their way into a far table, if they are many. */
     {"grouped", "push_rows", "f32[4200,128] i32[4097] f32[4097,128] reduce=add -> @0", 4200,
      POWERS},
