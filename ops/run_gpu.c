@@ -40,7 +40,9 @@ dop_status dop_run_on_gpu(const dop_plan *plan, dop_launch *launch, bool use_scr
   const int32_t device = launch->queue->device.id;
   bool switched = false;
   DOP_TRY(dop_cuda_enter(device, &switched, error));
+  dop_cuda_begin_range(launch->node->schema->name);
   const dop_status status = run_on_current_gpu(plan, launch, use_scratch, error);
+  dop_cuda_end_range();
   dop_cuda_leave(device, switched);
   return status;
 }

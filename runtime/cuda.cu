@@ -8,7 +8,7 @@ using dop::as_stream;
 
 namespace {
 
-dop_gpu_limits limit_caps = {INT32_MAX, INT32_MAX, true};
+dop_gpu_limits limit_caps = {INT32_MAX, INT32_MAX, true, 0};
 
 // The runtime cannot go back to having no device current: asked to, it opens GPU 0. The driver can.
 struct driver {
@@ -36,6 +36,8 @@ int attribute_of(int32_t device, cudaDeviceAttr attribute) {
   dop_cuda_status(cudaDeviceGetAttribute(&value, attribute, device), nullptr);
   return value;
 }
+
+__global__ void any_kernel() {}
 
 dop_status explain_wrong_build(cudaError_t result, dop_error *error) {
   int device = 0;
@@ -72,10 +74,22 @@ dop_gpu_limits dop_cuda_limits(int32_t device) {
   return {
       min(attribute_of(device, cudaDevAttrMultiProcessorCount), limit_caps.multiprocessors),
       min(attribute_of(device, cudaDevAttrMaxSharedMemoryPerBlockOptin), limit_caps.shared_bytes),
-      attribute_of(device, cudaDevAttrMemoryPoolsSupported) && limit_caps.has_pools};
+      attribute_of(device, cudaDevAttrMemoryPoolsSupported) && limit_caps.has_pools,
+      limit_caps.first_route};
 }
 
 void dop_cuda_cap_limits(dop_gpu_limits most) { limit_caps = most; }
+
+bool dop_cuda_overlaps_kernels(int32_t device) {
+  // Graphs cannot hold such launches before CUDA 12.3.
+  int driver_version = 0;
+  cudaDriverGetVersion(&driver_version);
+  if (min(driver_version, CUDART_VERSION) < 12030) return false;
+  cudaFuncAttributes compiled{};
+  dop::outside_capture(device, nullptr,
+                       [&] { return cudaFuncGetAttributes(&compiled, any_kernel); });
+  return compiled.ptxVersion >= 90;
+}
 
 dop_status dop_cuda_enter(int32_t device, bool *switched, dop_error *error) {
   const driver &cu = the_driver();

@@ -15,12 +15,16 @@ typedef struct dop_gpu_limits {
   int32_t multiprocessors;
   int32_t shared_bytes; /* the most that one block may have */
   bool has_pools;       /* for stream-ordered allocation */
+  int32_t first_route;  /* for tests: unless 0, a dop_cuda_route_kind to take wherever it can */
 } dop_gpu_limits;
 
 /* Of a device that exists. */
 dop_gpu_limits dop_cuda_limits(int32_t device);
 /* For tests: treats every GPU as having no more than this, for plans and queues made later. */
 void dop_cuda_cap_limits(dop_gpu_limits most);
+
+/* Whether our kernels, as they were compiled for this device, can wait for the one before them. */
+bool dop_cuda_overlaps_kernels(int32_t device);
 
 /* Makes a device current, and then leaves the thread as it was, even with no current device. */
 dop_status dop_cuda_enter(int32_t device, bool *switched, dop_error *error);
@@ -73,6 +77,11 @@ dop_status dop_cuda_take_report(void *record, dop_error *error);
 /* Every replay of a graph reports under the same run numbers. Queued at its start, this closes a
  * record that holds an error, so that the replay cannot replace an earlier one's. */
 dop_status dop_cuda_seal(void *stream, void *record, dop_error *error);
+
+/* ---- Profilers: cuda_ranges.cu ---- */
+
+void dop_cuda_begin_range(const char *op);
+void dop_cuda_end_range(void);
 
 DOP_END_C
 

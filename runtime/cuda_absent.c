@@ -18,6 +18,8 @@ int32_t dop_cuda_device_count(const char **why) {
 
 dop_gpu_limits dop_cuda_limits(int32_t device) { return (dop_gpu_limits){0}; }
 
+bool dop_cuda_overlaps_kernels(int32_t device) { return false; }
+
 void dop_cuda_cap_limits(dop_gpu_limits most) {}
 
 dop_status dop_cuda_enter(int32_t device, bool *switched, dop_error *error) {
@@ -83,5 +85,9 @@ bool dop_cuda_has_report(const void *record) { return false; }
 dop_status dop_cuda_take_report(void *record, dop_error *error) { return absent(error); }
 
 dop_status dop_cuda_seal(void *stream, void *record, dop_error *error) { return absent(error); }
+
+void dop_cuda_begin_range(const char *op) {}
+
+void dop_cuda_end_range(void) {}
 
 /* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */

@@ -1,5 +1,6 @@
 // A queue's record of its first bad index. It lies in host memory, so that a wait needs no copy to
 // learn that all went well. Kernels touch it only when they meet a bad index.
+#include <cstdio>
 #include <declops/device.cuh>
 
 #include "runtime/cuda_calls.cuh"
@@ -43,9 +44,16 @@ dop_status dop_cuda_take_report(void *record, dop_error *error) {
   }
   memset(record, 0, sizeof found);
   dop_error cause;
-  dop_error_bad_index(&cause, found.schema, found.input,
-                      static_cast<int64_t>(~found.inverted_position), found.value, found.lowest,
-                      found.limit);
+  if (found.lowest <= found.value && found.value < found.limit) {
+    dop_error_bad_index(&cause, found.schema, found.input, -1, found.limit, found.lowest,
+                        found.limit);
+    snprintf(cause.message, sizeof cause.message,
+             "the index changed during the call, and for a time held a value out of range");
+  } else {
+    dop_error_bad_index(&cause, found.schema, found.input,
+                        static_cast<int64_t>(~found.inverted_position), found.value, found.lowest,
+                        found.limit);
+  }
   return dop_error_from_op(error, found.schema->name, DOP_ERROR_INDEX, &cause);
 }
 

@@ -20,6 +20,7 @@ typedef struct dop_gpu_queue {
   enum { DOP_AWAITS_NOTHING, DOP_AWAITS_MARK, DOP_AWAITS_STREAM } awaits; /* dop_queue_check */
   void *mark;                                                             /* a cudaEvent_t */
   dop_capture sealed_capture; /* the last that was given a seal */
+  bool overlaps_kernels;
   bool has_pools;
   dop_capture scratch_capture; /* with no pools: the last that was given scratch, and how much */
   dop_scratch graph_scratch;

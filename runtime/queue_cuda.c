@@ -4,6 +4,7 @@
 
 dop_status dop_queue_open_gpu(dop_queue *queue, dop_error *error) {
   queue->gpu.has_pools = dop_cuda_limits(queue->device.id).has_pools;
+  queue->gpu.overlaps_kernels = dop_cuda_overlaps_kernels(queue->device.id);
   return dop_cuda_make_record(queue->device.id, &queue->gpu.record, &queue->gpu.mark, error);
 }
 
@@ -88,15 +89,16 @@ dop_status dop_queue_sync_device(dop_queue *queue, dop_error *error) {
 
 static dop_status check(dop_queue *queue, dop_error *error) {
   dop_gpu_queue *gpu = &queue->gpu;
-  dop_capture capture = DOP_NO_CAPTURE;
-  DOP_TRY(dop_cuda_capture_of(queue->stream, &capture, error));
-  if (capture != DOP_NO_CAPTURE) return DOP_OK;
   if (gpu->awaits == DOP_AWAITS_MARK) {
     DOP_TRY(dop_cuda_sync_event(gpu->mark, error));
-    gpu->awaits = DOP_AWAITS_NOTHING;
-    if (!dop_cuda_has_report(gpu->record)) return DOP_OK;
+  } else {
+    dop_capture capture = DOP_NO_CAPTURE;
+    DOP_TRY(dop_cuda_capture_of(queue->stream, &capture, error));
+    if (capture != DOP_NO_CAPTURE) return DOP_OK;
+    DOP_TRY(dop_cuda_sync_stream(queue->stream, error));
   }
-  return sync_stream(queue, error);
+  gpu->awaits = DOP_AWAITS_NOTHING;
+  return dop_cuda_take_report(gpu->record, error);
 }
 
 dop_status dop_queue_check(dop_queue *queue, dop_error *error) {

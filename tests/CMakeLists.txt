@@ -58,7 +58,8 @@ file(GLOB records CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ops ops
 list(TRANSFORM records REPLACE "(.*)\\.c$" "X(\\1)")
 list(JOIN records " " listed)
 file(CONFIGURE OUTPUT record_list.h CONTENT "#define EVERY_RECORD(X) ${listed}\n")
-set_property(SOURCE suites/cpu_routes.c PROPERTY INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
+set_property(SOURCE suites/cpu_routes.c suites/cuda_routes.c
+  PROPERTY INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
 
 # Each suites/NAME.c is a suite, with add_NAME_tests. `coverage` judges the suites before it.
 file(GLOB call_suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/suites suites/*.c)

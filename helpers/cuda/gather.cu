@@ -1,4 +1,5 @@
 #include "helpers/gather.h"
+#include "loops/cuda/index/check.cuh"
 #include "loops/cuda/indexed/direct.cuh"
 #include "loops/cuda/indexed/staged.cuh"
 
@@ -7,7 +8,7 @@ using namespace dop;
 namespace {
 
 struct gather_state {
-  enum { only_checking, staging, moving } way;
+  dop_cuda_route_kind route;
   union {
     index_check check;
     staged_lanes staged;
@@ -18,28 +19,27 @@ struct gather_state {
 }  // namespace
 
 dop_status dop_cuda_gather_prepare(dop_node *node, const dop_gather_args *args, dop_error *error) {
-  const dop_indexing &indexing = args->indexing;
   auto *state = make_state<gather_state>(node, error);
   if (!state) return DOP_ERROR_MEMORY;
-  if (indexing.row.count == 0 || indexing.lanes.count * indexing.walk.count == 0) {
-    state->way = gather_state::only_checking;
-    state->check.plan(indexing);
-    return DOP_OK;
+  const dop_gpu_limits limits = dop_cuda_limits(node->device.id);
+  const dop_cuda_request request{&args->indexing, DOP_CUDA_READ, false, {}};
+  // No route of a read has a workspace.
+  const dop_cuda_route route = dop_cuda_choose_routes(&request, &limits).route[0];
+  node->never_reports = !dop_index_can_be_bad(&args->indexing.rule);
+  state->route = route.kind;
+  switch (route.kind) {
+    case DOP_ROUTE_check: state->check.plan(args->indexing); return DOP_OK;
+    case DOP_ROUTE_staged: return state->staged.plan(request, args->fill, route, limits, error);
+    default: state->direct.plan(args->indexing, DOP_CUDA_READ, args->fill, limits); return DOP_OK;
   }
-  gpu_limits limits;
-  bool staged = false;
-  DOP_TRY(read_limits(node, &limits, error));
-  DOP_TRY(state->staged.plan_read(indexing, args->fill, limits, &staged, error));
-  state->way = staged ? gather_state::staging : gather_state::moving;
-  if (!staged) state->direct.plan(indexing, direction::read, args->fill, limits);
-  return DOP_OK;
 }
 
 dop_status dop_cuda_gather(const dop_launch *launch, dop_error *error) {
   const auto &state = state_of<gather_state>(launch);
-  switch (state.way) {
-    case gather_state::only_checking: return state.check.run(launch, nullptr, error);
-    case gather_state::staging: return state.staged.read(launch, error);
+  dop_queue_note_route(launch->queue, dop_cuda_route_name(state.route));
+  switch (state.route) {
+    case DOP_ROUTE_check: return state.check.run(launch, nullptr, error);
+    case DOP_ROUTE_staged: return state.staged.read(launch, error);
     default: return state.direct.run(launch, nullptr, error);
   }
 }

@@ -6,6 +6,7 @@ using namespace dop;
 namespace {
 
 struct group_index_state {
+  reserved<control> head;
   keying keyed;
   grouping groups;
   int width;
@@ -22,15 +23,17 @@ dop_status dop_cuda_group_index_prepare(dop_node *node, const dop_group_index_ar
   state->width = args->indexing.rule.width;
   state->order_stride = args->order_stride;
   state->offsets_stride = args->offsets_stride;
-  gpu_limits limits;
-  DOP_TRY(read_limits(node, &limits, error));
+  node->never_reports = !dop_index_can_be_bad(&args->indexing.rule);
+  state->head.reserve(node, 1);
   DOP_TRY(state->keyed.plan(args->indexing, error));
-  return state->groups.plan(node, state->keyed, grouping::way::sorted, limits, error);
+  return state->groups.plan(node, state->keyed, error);
 }
 
 dop_status dop_cuda_group_index(const dop_launch *launch, dop_error *error) {
   const auto &state = state_of<group_index_state>(launch);
-  DOP_TRY(state.groups.run(launch, state.keyed, error, 0));
-  return state.groups.write_groups(launch, state.keyed, state.width, state.order_stride,
+  control *head = state.head.in(launch);
+  dop_queue_note_route(launch->queue, "sorted");
+  DOP_TRY(state.groups.run(launch, state.keyed, head, error, 0));
+  return state.groups.write_groups(launch, state.keyed, head, state.width, state.order_stride,
                                    state.offsets_stride, error);
 }

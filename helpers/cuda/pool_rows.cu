@@ -25,8 +25,9 @@ struct bagged_only : no_sink {
 
   template <class Count>
   __device__ void limit(Count &begin, Count &end) const {
-    begin = head->guard ? 0 : static_cast<Count>(offsets[0]);
-    end = head->guard ? 0 : static_cast<Count>(offsets[bag_count]);
+    const segment all = bag_between(offsets, 0, bag_count, static_cast<int64_t>(end));
+    begin = all.begin;
+    end = head->bad_offsets ? begin : begin + all.length;
   }
 };
 
@@ -43,9 +44,8 @@ dop_status dop_cuda_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *
                                       dop_error *error) {
   auto *state = make_state<pool_state>(node, error);
   if (!state) return DOP_ERROR_MEMORY;
-  gpu_limits limits;
+  const dop_gpu_limits limits = dop_cuda_limits(node->device.id);
   DOP_TRY(check_entry_count(args->index_count, error));
-  DOP_TRY(read_limits(node, &limits, error));
   fold_operands &operands = state->operands;
   operands.terms = {nullptr, args->index_stride, args->rule.width};
   operands.term_mask = -1;
@@ -53,6 +53,7 @@ dop_status dop_cuda_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *
   operands.term_mode = args->rule.mode;
   operands.bag_offsets = {nullptr, args->offsets_stride, args->rule.width};
   operands.bag_count = args->bag_count;
+  operands.term_count = args->index_count;
   operands.weight_stride = args->weight_stride;
 
   dop_dim entries{args->index_count, {}};
@@ -77,10 +78,10 @@ dop_status dop_cuda_pool_rows(const dop_launch *launch, dop_error *error) {
   operands.bag_offsets.first = input_of(launch, DOP_OFFSETS_INPUT);
   operands.weights = state.fold.weight_dtype ? input_of(launch, DOP_WEIGHTS_INPUT) : nullptr;
   operands.table = output_of(launch);
-  DOP_TRY(clear(launch, head, sizeof *head, error));
+  dop_queue_note_route(launch->queue, "segments");
+  DOP_TRY(clear_control(launch, head, error));
   DOP_TRY(state.fold.list_bags(launch, head, operands, DOP_OFFSETS_INPUT, error));
-  // The fold passes over a bad index, so only bad offsets need to stop it.
-  DOP_TRY(scan(launch, state.index, nullptr,
+  DOP_TRY(scan(launch, state.index, &head->guard,
                bagged_only{{}, operands.bag_offsets, operands.bag_count, head}, error));
   return state.fold.run(launch, head, operands, state.rows, state.bags, error);
 }

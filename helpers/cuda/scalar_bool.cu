@@ -10,5 +10,6 @@ dop_status dop_cuda_scalar_bool_prepare(dop_node *node, const dop_scalar_bool_ar
 }
 
 dop_status dop_cuda_scalar_bool(const dop_launch *launch, dop_error *error) {
+  dop_queue_note_route(launch->queue, "predicate");
   return dop::state_of<dop::tester>(launch).run(launch, error);
 }

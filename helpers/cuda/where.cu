@@ -9,5 +9,6 @@ dop_status dop_cuda_where_prepare(dop_node *node, const dop_where_args *args, do
 }
 
 dop_status dop_cuda_where(const dop_launch *launch, dop_error *error) {
+  dop_queue_note_route(launch->queue, "where");
   return dop::state_of<dop::chooser>(launch).run(launch, error);
 }

@@ -314,7 +314,7 @@ DOP_API dop_status dop_queue_sync_device(dop_queue *queue, dop_error *error);
  * the stream is being captured it does nothing. */
 DOP_API dop_status dop_queue_check(dop_queue *queue, dop_error *error);
 /* Lets the next dop_queue_check wait only for what is on the stream now, unless a later run could
- * meet a bad index too. The stream can then be kept busy during the wait. */
+ * meet a bad index too. That check does not use the stream, which may be busy or gone. */
 DOP_API dop_status dop_queue_mark(dop_queue *queue, dop_error *error);
 /* 1 if the queue's stream is being captured into a CUDA graph, else 0. */
 DOP_API int32_t dop_queue_is_capturing(dop_queue *queue);

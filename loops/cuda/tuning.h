@@ -1,4 +1,4 @@
-/* Where one CUDA path gives way to another. None of these changes a result. Plain C. */
+/* Where one CUDA route or path gives way to another. None of these changes a result. Plain C. */
 #ifndef DOP_LOOPS_CUDA_TUNING_H
 #define DOP_LOOPS_CUDA_TUNING_H
 
@@ -13,7 +13,7 @@
 #define DOP_CUDA_STAGED_MIN_LANES 128
 #define DOP_CUDA_STAGED_LANE_MIN_BYTES 2048
 #define DOP_CUDA_STAGED_LANE_MAX_BYTES (100 << 10)
-#define DOP_CUDA_STAGED_FILL_MAX_SLOTS (360 << 10)
+#define DOP_CUDA_STAGED_MAX_SLOTS (360 << 10)
 #define DOP_CUDA_STAGED_READ_SPARSITY 16
 #define DOP_CUDA_STAGED_FILL_SPARSITY 128
 
@@ -25,9 +25,30 @@
 #define DOP_CUDA_CLAIM_MOST_PASSES 4
 #define DOP_CUDA_CLAIM_PASS_BYTES (12 << 20)
 
+/* Or lane by lane in shared memory, if lanes are this long and fit in this many blocks each. */
+#define DOP_CUDA_CLAIM_RANGE_WALK 4096
+#define DOP_CUDA_CLAIM_RANGES 4
+
 /* Lanes go to shared memory if there are this many, or if none is longer than this. */
 #define DOP_CUDA_BUCKET_MIN_LANES 64
 #define DOP_CUDA_BUCKET_SHORT_WALK 4096
+
+/* A row's elements count as lanes only for an index of this many entries. */
+#define DOP_CUDA_BUCKET_ROW_ENTRIES 256
+
+/* A bucket takes lanes until it has this many entries or keys; more keys if lanes are short. */
+#define DOP_CUDA_BUCKET_LANE_ENTRIES 2048
+#define DOP_CUDA_BUCKET_LANE_KEYS 1024
+#define DOP_CUDA_BUCKET_SHORT_LANE_KEYS 4096
+
+/* With this many entries of a tile for each key, a bucket is scanned and has no rounds. */
+#define DOP_CUDA_BUCKET_CROWD 16
+
+/* Otherwise a tile has up to this many rounds, and after this many a key is peeled off now and
+ * then. If it had this many entries, it is peeled off the next tile at once. */
+#define DOP_CUDA_BUCKET_MOST_ROUNDS 24
+#define DOP_CUDA_BUCKET_ROUNDS_BEFORE_PEELING 12
+#define DOP_CUDA_BUCKET_HOT_ENTRIES 8
 
 /* Lanes this long, and this much work, go there even when no order is asked for. */
 #define DOP_CUDA_UNORDERED_BUCKET_WALK 256
@@ -38,14 +59,30 @@
 #define DOP_CUDA_BUCKET_WARPS 8
 #define DOP_CUDA_BUCKET_WARP_SLOTS 64
 
-/* Up to this many entries are grouped in shared memory, with no global sort. */
-#define DOP_CUDA_BLOCK_GROUP_ENTRIES 24576
+/* A write of up to this many entries is one launch. It has a block for so many bytes of work, in
+ * which an entry counts for so many beside its row. A block takes a strip of a row, in tiles. */
+#define DOP_CUDA_OWNER_ENTRIES 16384
+#define DOP_CUDA_OWNER_BLOCK_BYTES 4096
+#define DOP_CUDA_OWNER_ENTRY_BYTES 32
+#define DOP_CUDA_OWNER_STRIP_BYTES 512
+#define DOP_CUDA_OWNER_TILE_BYTES (48 << 10)
 
-/* Runs of one destination: longer than the first start early, longer than the second get a block,
- * and from the third up, if they are a large share of the work, more blocks. */
-#define DOP_CUDA_SHORT_RUN 32
-#define DOP_CUDA_MEDIUM_RUN 256
-#define DOP_CUDA_HOT_RUN 2048
+/* Up to this many entries are sorted in chunks of at most this many, and then by owners, which
+ * should each get about this many. */
+#define DOP_CUDA_CHUNKED_ENTRIES (4 << 20)
+#define DOP_CUDA_CHUNK_ENTRIES 8192
+#define DOP_CUDA_OWNED_ENTRIES 2048
+#define DOP_CUDA_LEAST_OWNER_BITS 7
+
+/* A block sorts on this many bits of a key at a time. */
+#define DOP_CUDA_DIGIT_BITS 9
+
+/* Segments longer than the first start early. Those longer than the second get a block, as shorter
+ * ones do if they are few. From the third up, if they are much of the work, they get more blocks.
+ */
+#define DOP_CUDA_SHORT_SEGMENT 32
+#define DOP_CUDA_MEDIUM_SEGMENT 256
+#define DOP_CUDA_HOT_SEGMENT 2048
 
 /* Atomics, where they are allowed, take rows below this size, or any up to this many elements;
  * but not this many entries or more for each destination, which would queue up. */

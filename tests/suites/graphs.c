@@ -3,6 +3,7 @@
 
 #include "suites/suites.h"
 #include "support/cuda.h"
+#include "support/internals.h"
 #include "support/report.h"
 
 enum { CASES_PER_KIND = 4, REPLAYS = 3, MOST_ELEMENTS = 200000 };
@@ -131,8 +132,42 @@ START_TEST(the_first_replay_to_meet_a_bad_index_is_reported) {
 }
 END_TEST
 
+/* A graph's scratch is freed when the graph goes, so later graphs get the same addresses. */
+START_TEST(a_gpu_with_no_memory_pools_captures_too) {
+  enum { GRAPHS = 40 };
+  call c = parse_call("scatter_add", "f32[9000] i32[200000]/[0] f32[200000]/[0]={1} -> @0");
+  find_record(c.op)->reference(&c);
+  rig r = open_rig(CUDA, NULL);
+  dop_engine *engine;
+  dop_error error;
+  steer_gpu(NULL, false);
+  ASSERT_OK(dop_engine_create(NULL, &engine, &error));
+  use_engine(&r, engine);
+  stage s = open_stage(&r, &c);
+  ASSERT_STAGE(&s, launch_and_judge(&s, ONE_SHOT));
+  const void *blocks[GRAPHS];
+  int reused = 0;
+  for (int i = 0; i < GRAPHS; i++) {
+    void *graph = NULL;
+    place(&s, (placement){0});
+    ASSERT_STAGE(&s, capture(&s, ONE_SHOT, &graph));
+    blocks[i] = graph_scratch_of(r.queue);
+    ck_assert_ptr_nonnull(blocks[i]);
+    for (int earlier = 0; earlier < i; earlier++) reused += blocks[earlier] == blocks[i];
+    if (i % 16 == 0) ASSERT_STAGE(&s, replay(&s, graph));
+    cuda_destroy_graph(graph);
+  }
+  ck_assert_int_ge(reused, GRAPHS / 4);
+  close_stage(&s);
+  close_rig(&r);
+  dop_engine_destroy(engine);
+  free_call(&c);
+}
+END_TEST
+
 void add_graphs_tests(void) {
   add_op_test(graphs_replay_on_new_data, ON_CUDA);
+  add_device_test(a_gpu_with_no_memory_pools_captures_too, ON_CUDA);
   add_device_test(a_captured_stack_keeps_its_own_pointers, ON_CUDA);
   add_device_test(the_first_replay_to_meet_a_bad_index_is_reported, ON_CUDA);
 }

@@ -114,16 +114,7 @@ static const aimed_call for_twelve_threads[] = {
 static const aimed_call for_a_gpu[] = {
     /* A hot key is peeled off, kept for the next tile and dropped. Crowded keys outlast the rounds
      * and are scanned for, and over enough tiles the rounds restart. */
-    {"partition_buckets", "scatter_add", "f32[32768] i32[65536] f32[65536] -> @0", 32768, PHASES},
-    {"partition_buckets", "scatter", "f64[32768] i64[65536] f64[65536] reduce=mean -> @0", 32768,
-     PHASES},
-    {"partition_buckets", "scatter_add", "bf16[32768] i32[65536] bf16[65536] index_mode=skip -> @0",
-     32768, PHASES},
     {"lane_buckets", "scatter_add", "f32[64,1000] i32[64,8192] f32[64,8192] axis=1 -> @0", 1000,
-     PHASES},
-    /* Buckets of a few keys have no rounds. A lone key is hot, until a tile is mostly skipped. */
-    {"partition_buckets", "scatter_add", "f32[2000] i32[65536] f32[65536] -> @0", 2000, PHASES},
-    {"partition_buckets", "scatter_add", "f32[2] i32[65536] f32[65536] index_mode=skip -> @0", 2,
      PHASES},
     /* A warp's duplicates take turns. The rounds restart there too, and where the last one wins. */
     {"warp_buckets", "scatter_add", "f32[2048,520] i32[2048,132] f32[2048,132] axis=1 -> @0", 520,
@@ -132,24 +123,57 @@ static const aimed_call for_a_gpu[] = {
      "f32[1536,64] i32[1536,8448]/[0,1] f32[1536,8448]/[0,1] axis=1 -> @0", 64, PHASES},
     {"lane_buckets", "scatter", "u8[64,1000] i32[64,270000]/[0,1] u8[64,270000]/[0,1] axis=1 -> @0",
      1000, PHASES},
-    /* Runs and bags on both sides of each class's bound, and a long bag that is all skipped. */
-    {"group_in_blocks", "push_rows", "f32[99,40] i32[12500] f32[12500,40] reduce=add -> @0", 99,
+    /* Segments and bags on both sides of each class's bound, and a long bag that is all skipped. */
+    {"fold_by_owners", "push_rows", "f32[99,40] i32[12500] f32[12500,40] reduce=add -> @0", 99,
      POWERS},
-    {"group_in_blocks", "push_rows", "f16[99,37] i64[12500] f16[12500,37] reduce=mean -> @0", 99,
+    {"fold_by_owners", "push_rows", "f16[99,37] i64[12500] f16[12500,37] reduce=mean -> @0", 99,
      POWERS},
-    {"sort_keys", "push_rows", "f64[99,3] i32[30000] f64[30000,3] reduce=add -> @0", 99, POWERS},
+    {"group_in_chunks", "push_rows", "f64[99,3] i32[30000] f64[30000,3] reduce=add -> @0", 99,
+     POWERS},
+    {"group_in_chunks", "push_rows", "bf16[99,40] i32[30000] bf16[30000,40] reduce=mean -> @0", 99,
+     POWERS},
     {"fold_vectors", "pool_rows", "bf16[99,40] i32[12285] i32[41] f32[12285] -> bf16[40,40]", 99,
      POWERS},
     {"fold_scalars", "pool_rows",
      "f32[99,37] i64[12285] i64[41] reduce=mean index_mode=skip -> f32[40,37]", 99, POWERS},
-    /* More long runs, and more short ones, than there are blocks for. */
+    /* The most entries for one launch, and one more; all with one owner, or each with its own. */
+    {"fold_by_owners", "push_rows", "bf16[1,300] i64[16384] bf16[16384,300] reduce=add -> @0", 1,
+     UNIFORM},
+    {"fold_by_owners", "push_rows",
+     "f32[900000,2] i64[16384] f32[16384,2] reduce=add -> f32[900000,2]", 900000, PHASES},
+    {"fold_by_owners", "push_rows",
+     "f32[3000,768] i32[2000] f32[2000,768] reduce=max include_self=false -> @0", 3000, PHASES},
+    {"assign_by_owners", "scatter", "f32[32,9000] i64[32,512] f32[32,512] axis=1 -> @0", 9000,
+     PHASES},
+    {"fill_by_owners", "scatter_fill", "f32[32,9000] i64[32,512] axis=1 value=7 -> @0", 9000,
+     UNIFORM},
+    {"group_in_chunks", "push_rows", "bf16[1,300] i64[16385] bf16[16385,300] reduce=add -> @0", 1,
+     UNIFORM},
+    {"claim_hashed", "scatter", "f32[32,9000] i64[32,513] f32[32,513] axis=1 -> @0", 9000, PHASES},
+    /* An owner with more entries than its shared memory holds, in one pass of the sort and in two.
+     */
+    {"group_in_chunks", "scatter_add", "f32[3000] i32[200000] f32[200000] index_mode=skip -> @0",
+     3000, PHASES},
+    {"group_in_chunks", "scatter_add", "f32[900000] i64[200000] f32[200000] -> @0", 900000, PHASES},
+    /* The most entries that are sorted in chunks, and one more. */
+    {"group_in_chunks", "push_rows", "f16[70000,2] i32[4194304] f16[4194304,2] reduce=add -> @0",
+     70000, UNIFORM},
+    {"sort_keys", "push_rows", "f16[70000,2] i32[4194305] f16[4194305,2] reduce=add -> @0", 70000,
+     UNIFORM},
+    /* More long segments, and more short ones, than there are blocks for. */
     {"fold_scalars", "push_rows", "f32[1000,2] i32[300000] f32[300000,2] reduce=add -> @0", 1000,
      UNIFORM},
     {"fold_scalars", "push_rows", "f32[40000,37] i32[80000] f32[80000,37] reduce=add -> @0", 40000,
      UNIFORM},
-    /* These keys all hash to the last cell, so their probes wrap around. */
-    {"claim_hashed", "scatter", "u8[200] i32[4]={18,24,46,18} u8[4]={1,2,3,4} -> @0", 200,
-     AS_WRITTEN},
+    /* Long lanes are claimed in ranges: whole, and with a last range that is shorter. */
+    {"claim_in_shared", "scatter", "u8[33,70001] i32[33,7500] u8[33,7500] axis=1 -> @0", 70001,
+     PHASES},
+    {"claim_table", "scatter", "u8[16,70001] i32[16,7500] u8[16,7500] axis=1 -> @0", 70001, PHASES},
+    /* Buckets that fill a lesser GPU's shared memory. */
+    {"lane_buckets", "scatter", "f32[40960,8] i32[40960,2] f32[40960,2] axis=1 reduce=add -> @0", 8,
+     UNIFORM},
+    {"lane_buckets", "scatter", "f64[40960,8] i32[40960,2] f64[40960,2] axis=1 reduce=mean -> @0",
+     8, UNIFORM},
     /* Rows of odd length start and end at every place in a vector. */
     {"gather_lanes", "gather", "u8[128,2049] i32[128,1100] axis=1 -> u8[128,1100]", 2049, UNIFORM},
     {"gather_lanes", "gather", "f64[128,6145] i32[128,4200] axis=1 -> f64[128,4200]", 6145,
@@ -165,14 +189,41 @@ static const aimed_call for_a_gpu[] = {
      UNIFORM},
     {0}};
 
+/* These take a route that would not be the fastest at their size. */
+static const aimed_call for_buckets_of_keys[] = {
+    {"partition_buckets", "scatter_add", "f32[32768] i32[65536] f32[65536] -> @0", 32768, PHASES},
+    {"partition_buckets", "scatter", "f64[32768] i64[65536] f64[65536] reduce=mean -> @0", 32768,
+     PHASES},
+    {"partition_buckets", "scatter_add", "bf16[32768] i32[65536] bf16[65536] index_mode=skip -> @0",
+     32768, PHASES},
+    /* Buckets of a few keys have no rounds. A lone key is hot, until a tile is mostly skipped. */
+    {"partition_buckets", "scatter_add", "f32[2000] i32[65536] f32[65536] -> @0", 2000, PHASES},
+    {"partition_buckets", "scatter_add", "f32[2] i32[65536] f32[65536] index_mode=skip -> @0", 2,
+     PHASES},
+    {0}};
+
+static const aimed_call for_a_global_sort[] = {
+    {"sort_keys", "push_rows", "f64[99,3] i32[30000] f64[30000,3] reduce=add -> @0", 99, POWERS},
+    {0}};
+
+static const aimed_call for_the_last_writer[] = {
+    /* These keys all hash to the last cell, so their probes wrap around. */
+    {"claim_hashed", "scatter", "u8[200] i32[4]={18,24,46,18} u8[4]={1,2,3,4} -> @0", 200,
+     AS_WRITTEN},
+    {0}};
+
 static const struct {
   dop_device_type device;
   int32_t threads;
   const aimed_call *aims;
-} lists[] = {{DOP_DEVICE_CPU, 3, for_the_cpu},
-             {DOP_DEVICE_CPU, 11, for_eleven_threads},
-             {DOP_DEVICE_CPU, 12, for_twelve_threads},
-             {DOP_DEVICE_CUDA, 1, for_a_gpu}};
+  const char *gpu_route;
+} lists[] = {{DOP_DEVICE_CPU, 3, for_the_cpu, NULL},
+             {DOP_DEVICE_CPU, 11, for_eleven_threads, NULL},
+             {DOP_DEVICE_CPU, 12, for_twelve_threads, NULL},
+             {DOP_DEVICE_CUDA, 1, for_a_gpu, NULL},
+             {DOP_DEVICE_CUDA, 1, for_buckets_of_keys, "buckets_of_keys"},
+             {DOP_DEVICE_CUDA, 1, for_a_global_sort, "sorted"},
+             {DOP_DEVICE_CUDA, 1, for_the_last_writer, "last_writer"}};
 
 static void fill(draw *d, const call *c, const aimed_call *aim) {
   const array *index = &c->operands[1];
@@ -208,7 +259,9 @@ static void check_aim(report *tally, rig *r, sample *what, const aimed_call *aim
   if (settings.per_kernel > 0 && element_count(index) > MOST_CHECKED_ENTRIES) return;
   fill(&(draw){.state = settings.seed}, &what->call, aim);
   what->record->reference(&what->call);
-  check_call(tally, r, what, aim->kernel, sets);
+  /* A lesser GPU has other thresholds. */
+  const bool is_lesser = is_cuda(r) && settings.gpu_shared_kb > 0;
+  check_call(tally, r, what, is_lesser ? NULL : aim->kernel, sets);
   if (aim->index_limit == 0 || index_mode_of(&what->call) != STRICT) return;
   unsigned char *last = index->span + byte_of(index, element_count(index) - 1);
   store_bits(index->dtype, last, (uint64_t)aim->index_limit);
@@ -225,6 +278,7 @@ START_TEST(aimed_calls_reach_their_kernels) {
   int number = 0;
   for (int l = 0; l < LENGTH(lists); l++) {
     if ((int32_t)lists[l].device != r.device.type) continue;
+    take_route(&r, lists[l].gpu_route);
     dop_engine_set_threads(r.engine, lists[l].threads);
     dop_queue_set_threads(r.queue, &pthread_pool, 0);
     for (const aimed_call *aim = lists[l].aims; aim->op; aim++, number++) {

@@ -1,7 +1,9 @@
 /* Devices, queues, and the order in which bad indices come back. */
+#include <pthread.h>
 #include <string.h>
 
 #include "suites/suites.h"
+#include "support/cuda.h"
 #include "support/scene.h"
 
 START_TEST(a_queue_works_on_after_a_bad_index) {
@@ -43,6 +45,96 @@ START_TEST(the_first_error_is_kept_and_later_ops_run) {
   close_scene(good);
   close_scene(second);
   close_scene(first);
+}
+END_TEST
+
+/* A check that waited for the held stream would never return. */
+START_TEST(a_check_waits_only_for_what_can_fail) {
+  scene *bad = open_scene(CUDA, NULL, "gather", "i32[3] i64[2]={0,3} -> i32[2]");
+  scene *safe = open_guest_scene(bad, "gather", "i32[3] i64[2]={0,3} index_mode=clamp -> i32[2]");
+  dop_queue *queue = bad->rig.queue;
+  dop_error error;
+  ASSERT_OK(launch(&bad->stage, ONE_SHOT, &error));
+  ASSERT_STATUS(dop_queue_check(queue, &error), DOP_ERROR_INDEX);
+  ck_assert_int_eq(error.value, 3);
+
+  atomic_bool release = false;
+  ASSERT_OK(launch(&bad->stage, ONE_SHOT, &error));
+  ASSERT_OK(dop_queue_mark(queue, &error));
+  cuda_hold_stream(bad->rig.stream, &release);
+  ASSERT_OK(launch(&safe->stage, ONE_SHOT, &error));
+  ASSERT_STATUS(dop_queue_check(queue, &error), DOP_ERROR_INDEX);
+  ASSERT_OK(launch(&safe->stage, ONE_SHOT, &error));
+  ASSERT_OK(dop_queue_check(queue, &error));
+  release = true;
+
+  ASSERT_OK(dop_queue_mark(queue, &error));
+  ASSERT_OK(launch(&bad->stage, ONE_SHOT, &error));
+  ASSERT_STATUS(dop_queue_check(queue, &error), DOP_ERROR_INDEX);
+  close_scene(safe);
+  close_scene(bad);
+}
+END_TEST
+
+START_TEST(a_bad_read_gives_nan_and_the_rest_their_values) {
+  static const char *const calls[][2] = {
+      {"gather", "f32[3]={1,2,3} i64[3]={2,9,0} -> f32[3]={3,#ffffffff,1}"},
+      {"pull_rows", ("f16[2,3]={1,2,3,4,5,6} i32[3]={1,2,-1} index_mode=padded fill=7 -> "
+                     "f16[3,3]={4,5,6,#ffff,#ffff,#ffff,7,7,7}")}};
+  for (int i = 0; i < LENGTH(calls); i++) {
+    scene *s = open_scene(CUDA, NULL, calls[i][0], calls[i][1]);
+    dop_error error;
+    ASSERT_OK(launch(&s->stage, ONE_SHOT, &error));
+    ASSERT_STATUS(dop_queue_sync(s->rig.queue, &error), DOP_ERROR_INDEX);
+    ASSERT_STAGE(&s->stage, judge(&s->stage, DOP_OK, &error));
+    close_scene(s);
+  }
+}
+END_TEST
+
+START_TEST(the_hosts_last_cuda_error_stays_its_own) {
+  scene *s = open_scene(CUDA, NULL, "group_index", "i32[30000]={1,0} size=2 -> i32[30000] i32[3]");
+  find_record("group_index")->reference(&s->call);
+  reload(&s->stage, &s->call);
+  dop_error error;
+  cuda_fail_harmlessly();
+  ASSERT_OK(launch(&s->stage, ONE_SHOT, &error));
+  ck_assert(cuda_take_last_error());
+  ASSERT_STAGE(&s->stage, judge(&s->stage, DOP_OK, &error));
+  close_scene(s);
+}
+END_TEST
+
+static void *run_and_find_a_context(void *data) {
+  scene *s = data;
+  return !launch_and_judge(&s->stage, ONE_SHOT) || cuda_thread_has_context() ? s : NULL;
+}
+
+/* So a call on another GPU cannot open GPU 0 on its way back. */
+START_TEST(a_thread_with_no_device_is_left_with_none) {
+  scene *s =
+      open_scene(CUDA, NULL, "scatter_add", "f32[2] i64[3]={1,0,1} f32[3]={1,2,3} -> @0={2,4}");
+  pthread_t thread;
+  void *failed = NULL;
+  ck_assert_int_eq(pthread_create(&thread, NULL, run_and_find_a_context, s), 0);
+  pthread_join(thread, &failed);
+  ck_assert_msg(!failed, "it left a context, or: %s", s->stage.complaint);
+  close_scene(s);
+}
+END_TEST
+
+START_TEST(scratch_is_counted_and_released) {
+  scene *s = open_scene(device_of(_i), NULL, "group_index",
+                        "i32[300000]={1,0} size=200000 -> i32[300000] i32[200001]");
+  find_record("group_index")->reference(&s->call);
+  for (int turn = 0; turn < 2; turn++) {
+    reload(&s->stage, &s->call);
+    ASSERT_RUNS(s, ONE_SHOT);
+    ck_assert_uint_gt(dop_queue_scratch_bytes(s->rig.queue), 0);
+    dop_queue_release_scratch(s->rig.queue);
+    ck_assert_uint_eq(dop_queue_scratch_bytes(s->rig.queue), 0);
+  }
+  close_scene(s);
 }
 END_TEST
 
@@ -138,6 +230,11 @@ END_TEST
 void add_queues_tests(void) {
   add_device_test(a_queue_works_on_after_a_bad_index, ON_BOTH);
   add_device_test(the_first_error_is_kept_and_later_ops_run, ON_CUDA);
+  add_device_test(a_check_waits_only_for_what_can_fail, ON_CUDA);
+  add_device_test(a_bad_read_gives_nan_and_the_rest_their_values, ON_CUDA);
+  add_device_test(the_hosts_last_cuda_error_stays_its_own, ON_CUDA);
+  add_device_test(a_thread_with_no_device_is_left_with_none, ON_CUDA);
+  add_device_test(scratch_is_counted_and_released, ON_BOTH);
   add_device_test(the_default_stream_serves_too, ON_CUDA);
   add_device_test(operands_and_queue_share_one_device, ON_BOTH);
   add_device_test(pinned_and_managed_memory_count_as_their_devices, ON_BOTH);

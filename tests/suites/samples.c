@@ -49,13 +49,16 @@ typedef struct turn {
   int set;
   route way;
   placement placement;
+  const char *gpu_route;
 } turn;
 
 static bool run_turn(report *tally, const sample *what, stage *s, turn t) {
   const char *way = route_name(t.way);
   const char *room = t.placement.separate ? "separate allocations" : "guarded";
   if (is_cuda(s->rig)) {
-    begin_run(what, s, "%s, %s, workspace of 0x%02x", way, room, t.placement.poison);
+    begin_run(what, s, "%s, %s, workspace of 0x%02x, route %s", way, room, t.placement.poison,
+              t.gpu_route ? t.gpu_route : "of its choice");
+    take_route(s->rig, t.gpu_route);
   } else {
     begin_run(what, s, "%s, %s, workspace of 0x%02x, %d threads of %s, %s", way, room,
               t.placement.poison, t.threads, t.uses_pool ? "a host's pool" : "OpenMP",
@@ -84,6 +87,17 @@ static void misalign(draw *d, const call *c) {
   }
 }
 
+/* A capped workspace can send a write down any route that is able to take it. */
+static const char *draw_gpu_route(draw *d, const call *c) {
+  static const char *const fills[] = {"direct", "staged"};
+  static const char *const assignments[] = {"last_writer", "buckets_of_lanes"};
+  static const char *const reductions[] = {"sorted_in_chunks", "sorted",
+                                           "buckets_of_keys",  "buckets_of_lanes",
+                                           "sorted_in_chunks", "owners"};
+  if (c->input_count < 3) return DRAW_FROM(d, fills);
+  return reduction_of(c) != ASSIGN ? DRAW_FROM(d, reductions) : DRAW_FROM(d, assignments);
+}
+
 static void run_sample(report *tally, sample *what, rig *r, int set_count) {
   static const int poisons[] = {0x00, 0xff, 0x7f, 0xa5, 0x01, 0x80};
   draw *d = &what->draw;
@@ -100,7 +114,8 @@ static void run_sample(report *tally, sample *what, rig *r, int set_count) {
                     .uses_pool = i == LENGTH(threads) - 1,
                     .set = (int)((first_set + i) % set_count),
                     .way = (route)((first_way + (i + 1) / 2) % 2),
-                    .placement = {.separate = i == separate_turn, .poison = DRAW_FROM(d, poisons)}};
+                    .placement = {.separate = i == separate_turn, .poison = DRAW_FROM(d, poisons)},
+                    .gpu_route = is_cuda(r) && i > 0 ? draw_gpu_route(d, &what->call) : NULL};
     if (!run_turn(tally, what, &s, t)) break;
   }
   close_stage(&s);

@@ -1,6 +1,8 @@
 #include "support/cuda.h"
 
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
+#include <sched.h>
 #include <stdio.h>
 
 static bool succeeded(cudaError_t status) {
@@ -25,6 +27,25 @@ size_t cuda_free_bytes(void) {
   size_t available;
   size_t total;
   return succeeded(cudaMemGetInfo(&available, &total)) ? available : 0;
+}
+
+void cuda_fail_harmlessly(void) { (void)cudaSetDevice(-1); }
+
+bool cuda_take_last_error(void) { return cudaGetLastError() != cudaSuccess; }
+
+bool cuda_thread_has_context(void) {
+  int (*get_current)(void **context) = NULL;
+  void *context = NULL;
+  *(void **)&get_current = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuCtxGetCurrent");
+  return get_current(&context) != 0 || context;
+}
+
+static void wait_for(void *release) {
+  while (!*(atomic_bool *)release) sched_yield();
+}
+
+void cuda_hold_stream(void *stream, atomic_bool *release) {
+  succeeded(cudaLaunchHostFunc(stream, wait_for, release));
 }
 
 bool cuda_begin_capture(void *stream) {

@@ -3,6 +3,7 @@
 #ifndef TESTS_SUPPORT_CUDA_H
 #define TESTS_SUPPORT_CUDA_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -11,6 +12,13 @@ void *cuda_create_stream(void);
 void cuda_destroy_stream(void *stream);
 bool cuda_fill(void *stream, void *memory, int byte, size_t bytes);
 size_t cuda_free_bytes(void);
+
+/* Leaves an error as the thread's last, as a host's failed call would; and takes the last. */
+void cuda_fail_harmlessly(void);
+bool cuda_take_last_error(void);
+bool cuda_thread_has_context(void);
+/* Keeps the stream waiting until *release is set. */
+void cuda_hold_stream(void *stream, atomic_bool *release);
 
 bool cuda_begin_capture(void *stream);
 /* An executable graph, or NULL if the capture was broken. Says whether the graph allocates. */

@@ -1,20 +1,22 @@
 #include "support/internals.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "loops/cpu/paths.h"
 #include "loops/cpu/tuning.h"
-#include "loops/cuda/kernels.h"
-#include "loops/cuda/tuning.h"
+#include "loops/cuda/paths.h"
+#include "loops/cuda/route.h"
 #include "runtime/queue.h"
 #include "runtime/quota.h"
+#include "support/settings.h"
 
 #define NAME(kernel) #kernel,
 
 const char *kernel_name(dop_device_type device, int kernel) {
   static const char *const cpu[65] = {DOP_CPU_PATHS(NAME) NULL};
-  static const char *const cuda[65] = {DOP_CUDA_KERNELS(NAME) NULL};
+  static const char *const cuda[65] = {DOP_CUDA_PATHS(NAME) NULL};
   return device == DOP_DEVICE_CPU ? cpu[kernel] : cuda[kernel];
 }
 
@@ -45,6 +47,18 @@ void prefetch_twice_from_large_sources(dop_queue *queue) { queue->tuning = DOP_T
 void set_prefetch_twice(dop_queue *queue, bool always) {
   queue->tuning = always ? DOP_TWICE_FROM_ANY : DOP_TWICE_NEVER;
 }
+
+void steer_gpu(const char *route, bool allows_pools) {
+  const bool is_lesser = settings.gpu_shared_kb > 0;
+  dop_gpu_limits most = {INT32_MAX, is_lesser ? (int32_t)settings.gpu_shared_kb << 10 : INT32_MAX,
+                         allows_pools && !is_lesser, 0};
+  while (route && strcmp(route, dop_cuda_route_name((dop_cuda_route_kind)most.first_route)) != 0) {
+    if (++most.first_route == DOP_CUDA_ROUTE_COUNT) abort();
+  }
+  dop_cuda_cap_limits(most);
+}
+
+const void *graph_scratch_of(const dop_queue *queue) { return queue->gpu.graph_scratch.memory; }
 
 int32_t cpu_quota_of(const char *process) { return dop_cpu_quota(process); }
 

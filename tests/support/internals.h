@@ -21,6 +21,12 @@ const char *instruction_set_name(int set);
 void prefetch_twice_from_large_sources(dop_queue *queue);
 void set_prefetch_twice(dop_queue *queue, bool always);
 
+/* For plans and queues made from now on: a GPU takes the route of that name wherever it can, or
+ * with NULL its fastest. It is also held to the settings' limits, and given pools or not. */
+void steer_gpu(const char *route, bool allows_pools);
+/* The block that the queue's last capture was given, on a GPU with no pools. */
+const void *graph_scratch_of(const dop_queue *queue);
+
 /* The CPU quota that the library finds for a folder like /proc/self; INT32_MAX for none. */
 int32_t cpu_quota_of(const char *process);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "records/record.h"
 #include "support/stage.h"
 #include "support/transfer.h"
 
@@ -103,9 +104,9 @@ static bool is_right_outcome(stage *s, dop_status status, const dop_error *got) 
       strstr(got->message, s->call->op) && strstr(got->message, value)) {
     return true;
   }
-#define BAD_INDEX \
+#define INDEX_ERROR \
   "input %d, position %" PRId64 ", value %" PRId64 ", range [%" PRId64 ", %" PRId64 ")"
-  return complain(s, "it should report " BAD_INDEX "\n  but gave %s: " BAD_INDEX " \"%s\"",
+  return complain(s, "it should report " INDEX_ERROR "\n  but gave %s: " INDEX_ERROR " \"%s\"",
                   right->input, right->position, right->value, right->lowest, right->limit,
                   dop_status_name(status), got->input, got->position, got->value, got->lowest,
                   got->limit, got->message);
@@ -125,7 +126,33 @@ static bool workspace_guards_hold(stage *s) {
   return true;
 }
 
-/* After a bad index, only an in-place destination that is not relaxed has a promised value. */
+/* A GPU's error comes late, so its outputs must not pass for results. A read sets all the bits of
+ * what it did not find, and the other ops those of every element. */
+static bool are_outputs_spoiled(stage *s) {
+  const call *c = s->call;
+  if (c->in_place != NOT_IN_PLACE || get_int(c, "relaxed", false) || !find_record(c->op))
+    return true;
+  const bool is_read =
+      strncmp(c->op, "gather", strlen("gather")) == 0 || strcmp(c->op, "pull_rows") == 0;
+  for (int i = c->input_count; i < operand_count(c); i++) {
+    const array *a = &c->operands[i];
+    const size_t width = width_of(a->dtype);
+    const int64_t count = element_count(a);
+    unsigned char spoiled_bits[16];
+    memset(spoiled_bits, a->dtype == DOP_BOOL ? 0 : 0xff, sizeof spoiled_bits);
+    unsigned char *got = pack_elements(a, s->after + s->offsets[i]);
+    int64_t spoiled = 0;
+    for (int64_t k = 0; k < count; k++)
+      spoiled += memcmp(got + k * width, spoiled_bits, width) == 0;
+    free(got);
+    if (spoiled < (is_read ? smaller(count, 1) : count)) {
+      return complain(s, "only %" PRId64 " of %" PRId64 " elements are spoiled", spoiled, count);
+    }
+  }
+  return true;
+}
+
+/* After a bad index, only an in-place destination that is not relaxed keeps its value. */
 static void excuse_outputs(stage *s) {
   const call *c = s->call;
   if (c->in_place != NOT_IN_PLACE && !get_int(c, "relaxed", false)) return;
@@ -147,6 +174,7 @@ bool judge(stage *s, dop_status status, dop_error *error) {
   }
   if (!is_right_outcome(s, status, error)) return false;
   download(s);
+  if (status != DOP_OK && is_cuda(s->rig) && !are_outputs_spoiled(s)) return false;
   if (status != DOP_OK) excuse_outputs(s);
   return matches(s, s->expected) && workspace_guards_hold(s);
 }

@@ -19,6 +19,7 @@ rig open_rig(dop_device device, dop_engine *engine) {
   rig r = {.device = device, .engine = engine, .owns_engine = !engine};
   dop_error error;
   if (is_cuda(&r)) {
+    steer_gpu(NULL, true);
     r.stream = cuda_create_stream();
     require(r.stream ? DOP_OK : DOP_ERROR_DEVICE, NULL);
   }
@@ -37,6 +38,11 @@ void use_engine(rig *r, dop_engine *engine) {
   r->owns_engine = false;
   r->queue = NULL;
   if (engine) require(dop_queue_create(engine, r->device, r->stream, &r->queue, &error), &error);
+}
+
+void take_route(const rig *r, const char *route) {
+  steer_gpu(route, true);
+  dop_engine_clear_caches(r->engine);
 }
 
 int instruction_set_count(const rig *r) { return is_cuda(r) ? 1 : instruction_set(r->queue) + 1; }

@@ -32,6 +32,8 @@ rig open_rig(dop_device device, dop_engine *engine);
 void close_rig(rig *r);
 /* Changes to another engine, which stays the caller's, or to none. */
 void use_engine(rig *r, dop_engine *engine);
+/* Has the GPU's next plans take the route of that name wherever they can; NULL is the fastest. */
+void take_route(const rig *r, const char *route);
 /* Ask before lowering the queue's. */
 int instruction_set_count(const rig *r);
 static inline bool is_cuda(const rig *r) { return r->device.type == DOP_DEVICE_CUDA; }

@@ -34,6 +34,7 @@ void read_settings(void) {
       .per_kernel = number_of("DECLOPS_TEST_PER_KERNEL", 0),
       .most_elements = number_of("DECLOPS_TEST_MAX_ELEMENTS", INT64_MAX),
       .most_gigabytes = number_of("DECLOPS_TEST_MAX_GIGABYTES", 1000),
+      .gpu_shared_kb = number_of("DECLOPS_TEST_GPU_SHARED_KB", 0),
       .patience = number_of("DECLOPS_TEST_TIMEOUT", 600),
   };
 }

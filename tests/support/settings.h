@@ -15,6 +15,7 @@ typedef struct test_settings {
   int64_t per_kernel; /* if not 0, run only this many of the ledger's cases for each kernel */
   int64_t most_elements;
   int64_t most_gigabytes; /* that a slow case may take */
+  int64_t gpu_shared_kb;  /* if not 0, the GPU is to act as one with no more, and no memory pools */
   int64_t patience;       /* seconds after which a case counts as hung */
 } test_settings;
 

@@ -2,11 +2,15 @@
 #ifndef DOP_LOOPS_CUDA_COMMON_LAUNCH_CUH
 #define DOP_LOOPS_CUDA_COMMON_LAUNCH_CUH
 
+// A namespace of our own, so that a host's other version of CUB cannot be linked in its place.
+#define CUB_WRAPPED_NAMESPACE dop_private
+#define CCCL_DISABLE_NVTX
+
 #include <initializer_list>
 #include <type_traits>
 
-#include "loops/cuda/kernels.h"
-#include "loops/cuda/tuning.h"
+#include "loops/cuda/paths.h"
+#include "loops/cuda/route.h"
 #include "runtime/cuda_calls.cuh"
 #include "runtime/queue.h"
 
@@ -15,27 +19,19 @@ namespace dop {
 constexpr int block_threads = 256;
 constexpr unsigned whole_warp = ~0U;
 
-struct gpu_limits {
-  int multiprocessors;
-  int shared_bytes;  // the most that a block can ask for, less room for its static variables
-};
-
-inline dop_status read_limits(const dop_node *node, gpu_limits *limits, dop_error *error) {
-  const int device = node->device.id;
-  DOP_TRY_CUDA(
-      cudaDeviceGetAttribute(&limits->multiprocessors, cudaDevAttrMultiProcessorCount, device),
-      error);
-  DOP_TRY_CUDA(cudaDeviceGetAttribute(&limits->shared_bytes,
-                                      cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
-               error);
-  limits->shared_bytes -= 1024;
-  return DOP_OK;
+// For __launch_bounds__: a multiprocessor of sm_75 holds only four blocks of block_threads.
+constexpr int resident_blocks(int wanted) {
+#if __CUDA_ARCH__ == 750
+  if (wanted > 4) return 4;
+#endif
+  return wanted;
 }
 
+// Lets a kernel have all the shared memory that a route may ask for.
 template <class Kernel>
-dop_status allow_shared_memory(Kernel kernel, const gpu_limits &limits, dop_error *error) {
+dop_status allow_shared_memory(Kernel kernel, const dop_gpu_limits &limits, dop_error *error) {
   return dop_cuda_status(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                              limits.shared_bytes),
+                                              dop_cuda_shared_room(&limits)),
                          error);
 }
 
@@ -77,19 +73,29 @@ inline char *output_of(const dop_launch *launch, int output = 0) {
   return static_cast<char *>(launch->outputs[output]);
 }
 
-inline void note(const dop_launch *launch, dop_cuda_kernel kernel) {
-  dop_queue_note_path(launch->queue, kernel);
-}
-
-inline dop_status clear(const dop_launch *launch, void *memory, size_t bytes, dop_error *error) {
-  return dop_cuda_status(cudaMemsetAsync(memory, 0, bytes, stream_of(launch)), error);
+inline void note(const dop_launch *launch, dop_cuda_path path) {
+  dop_queue_note_path(launch->queue, path);
 }
 
 struct grid {
   int64_t blocks;
   int threads = block_threads;
-  size_t shared_bytes = 0;
+  int shared_bytes = 0;
 };
+
+// Every kernel begins with this, as `start` lets it be set up before the one ahead of it has ended.
+__device__ inline void await_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// For a kernel that another of ours follows: lets that be set up now, which closes the gap.
+__device__ inline void admit_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
 
 template <class T>
 struct tag {
@@ -104,10 +110,17 @@ dop_status start(const dop_launch *launch, dop_error *error, void (*kernel)(Para
     return DOP_FAIL(error, DOP_ERROR_UNSUPPORTED, "the call is too large for one CUDA grid");
   }
   void *addresses[] = {const_cast<void *>(static_cast<const void *>(&arguments))...};
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(size.blocks)),
+                                  dim3(size.threads),
+                                  static_cast<size_t>(size.shared_bytes),
+                                  stream_of(launch),
+                                  &overlap,
+                                  launch->queue->gpu.overlaps_kernels};
   return dop_cuda_status(
-      cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(size.blocks)), dim3(size.threads),
-                       addresses, size.shared_bytes, stream_of(launch)),
-      error);
+      cudaLaunchKernelExC(&config, reinterpret_cast<const void *>(kernel), addresses), error);
 }
 
 // The type that moves so many bytes in one access.
@@ -120,12 +133,16 @@ using unit = std::conditional_t<
                            std::conditional_t<Bytes == 8, unsigned long long, uint4>>>>;
 
 // Calls body(tag<unit<bytes>>{}), for a power of two up to Widest.
+#pragma nv_exec_check_disable
 template <int Widest = 16, class Body>
-auto with_unit(int bytes, Body body) {
-  if constexpr (Widest > 1) {
-    if (bytes < Widest) return with_unit<Widest / 2>(bytes, body);
+__host__ __device__ __forceinline__ auto with_unit(int bytes, Body body) {
+  static_assert(Widest == 8 || Widest == 16);
+  if constexpr (Widest == 16) {
+    DOP_DISPATCH_WIDTH_OR(DOP_ALL_WIDTHS, bytes, W, break, return body(tag<unit<W>>{}));
+  } else {
+    DOP_DISPATCH_WIDTH_OR(DOP_NUMERIC_WIDTHS, bytes, W, break, return body(tag<unit<W>>{}));
   }
-  return body(tag<unit<Widest>>{});
+  __builtin_unreachable();
 }
 
 // Collects addresses, strides and sizes, to find the widest access that suits them all.

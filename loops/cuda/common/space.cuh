@@ -4,7 +4,7 @@
 #define DOP_LOOPS_CUDA_COMMON_SPACE_CUH
 
 #include "loops/cuda/common/launch.cuh"
-#include "shape/dims.h"
+#include "loops/cuda/common/layout.h"
 
 namespace dop {
 
@@ -20,15 +20,6 @@ struct wide {
   static constexpr int max_rank = DOP_MAX_RANK + 1;
 };
 
-// The bits needed to number `count` things.
-DOP_INLINE int bits_for(uint64_t count) {
-#ifdef __CUDA_ARCH__
-  return 64 - __clzll(static_cast<long long>(count - 1));
-#else
-  return count <= 1 ? 0 : 64 - __builtin_clzll(count - 1);
-#endif
-}
-
 // Divides by multiplying. Both numbers must leave the top bit of Count clear.
 template <class Count>
 struct divisor {
@@ -37,7 +28,7 @@ struct divisor {
 
   static divisor of(int64_t positive) {
     using twice = std::conditional_t<sizeof(Count) == 4, uint64_t, __uint128_t>;
-    const twice excess = (twice{1} << bits_for(positive)) - positive;
+    const twice excess = (twice{1} << dop_bits_for(positive)) - positive;
     return {static_cast<Count>(positive),
             static_cast<Count>((excess << 8 * sizeof(Count)) / positive + 1)};
   }
@@ -48,7 +39,7 @@ struct divisor {
     if constexpr (sizeof(Count) == 4) {
       number = (__umulhi(whole, multiplier) + whole) >> (32 - __clz(value - 1));
     } else {
-      number = (__umul64hi(whole, multiplier) + whole) >> bits_for(value);
+      number = (__umul64hi(whole, multiplier) + whole) >> dop_bits_for(value);
     }
     return whole - number * value;
   }
@@ -58,14 +49,6 @@ template <int Operands>
 struct offsets {
   int64_t of[Operands];
 };
-
-inline bool fits_narrow(const dop_dims &dims) {
-  bool fits = dims.rank <= narrow::max_rank && dims.count <= INT32_MAX;
-  for (int d = 0; d < dims.rank; d++) {
-    for (const int64_t stride : dims.dim[d].stride) fits &= dop_abs(stride) <= INT32_MAX;
-  }
-  return fits;
-}
 
 inline alignment alignment_of(const dop_dims &dims, int operand, alignment so_far = {}) {
   for (int d = 0; d < dims.rank; d++) so_far = so_far.with(dims.dim[d].stride[operand]);

@@ -22,6 +22,7 @@ struct column_job {
 template <class Unit>
 __global__ void __launch_bounds__(block_threads)
     copy_columns(const __grid_constant__ column_job job) {
+  await_previous_kernel();
   uint32_t own_row = threadIdx.x;
   const uint32_t column = job.columns.split(own_row);
   if (own_row >= job.rows_at_once) return;

@@ -148,19 +148,15 @@ __device__ __forceinline__ void copy_units(const piece &own, const copy_dim *dim
 
 template <class Count>
 __device__ __forceinline__ void copy_block(const piece &own, const copy_dim *dims, uint32_t block) {
-  switch (own.unit_bytes) {
-    case shifted: return copy_shifted<Count>(own, dims, block);
-    case 16: return copy_units<unit<16>, Count>(own, dims, block);
-    case 8: return copy_units<unit<8>, Count>(own, dims, block);
-    case 4: return copy_units<unit<4>, Count>(own, dims, block);
-    case 2: return copy_units<unit<2>, Count>(own, dims, block);
-    default: return copy_units<unit<1>, Count>(own, dims, block);
-  }
+  if (own.unit_bytes == shifted) return copy_shifted<Count>(own, dims, block);
+  with_unit(own.unit_bytes,
+            [&](auto unit) { copy_units<typename decltype(unit)::type, Count>(own, dims, block); });
 }
 
 template <class Batch>
 __global__ void __launch_bounds__(block_threads, 4)
     copy_pieces(const __grid_constant__ Batch batch) {
+  await_previous_kernel();
   uint32_t number = 0;
   uint32_t block = 0;
   if (batch.in_turns) {
@@ -322,6 +318,9 @@ void copier::plan(const dop_copying &given) {
 }
 
 dop_status copier::run(const dop_launch *launch, dop_error *error) const {
+  dop_queue_note_route(launch->queue, by_columns                ? "columns"
+                                      : transposition_count > 0 ? "transpose"
+                                                                : "runs");
   if (by_columns) return copy_by_columns(launch, copying, error);
   const dop_copy_layout *done[most_transpositions] = {};
   for (int t = 0; t < transposition_count; t++) {

@@ -187,9 +187,10 @@ struct tile {
 };
 
 template <class Element, bool ToPacked>
-__global__ void __launch_bounds__(block_threads, 5)
+__global__ void __launch_bounds__(block_threads, resident_blocks(5))
     transpose_tiles(const __grid_constant__ tiling all) {
   __shared__ uint4 shared[tile_vectors + tile_vectors / 4];
+  await_previous_kernel();
   const tile<Element> own(all, shared);
   own.template move_side<ToPacked, true>();
   __syncthreads();
@@ -256,7 +257,7 @@ bool transposition::finish_plan(dop_dims others, int planar) {
     const dop_dim dim = others.dim[d];
     others.dim[d] = {dim.extent, {dim.stride[planar], dim.stride[packed]}};
   }
-  if (!fits_narrow(others) || positions * planes * width < DOP_CUDA_TRANSPOSE_MIN_BYTES)
+  if (!dop_fits_narrow(&others) || positions * planes * width < DOP_CUDA_TRANSPOSE_MIN_BYTES)
     return false;
   rest = space<narrow, 2>::of(others);
   return (planar_strides.bits | packed_strides.bits | position_stride) % width == 0;

@@ -115,7 +115,7 @@ struct frame_plan : either_form<row_frame> {
   // The operand `steady`, if there is one, must not vary along the line.
   void plan(dop_dims dims, int output, int output_width, int length, int steady = -1) {
     // With room for the stretches past a line's end.
-    const bool narrow_fits = fits_narrow(dims) && dims.count <= INT32_MAX / 2;
+    const bool narrow_fits = dop_fits_narrow(&dims) && dims.count <= INT32_MAX / 2;
     const auto may_be_line = [&](const dop_dim &dim) {
       return steady < 0 || dim.stride[steady] == 0;
     };

@@ -35,6 +35,7 @@ __global__ void __launch_bounds__(block_threads)
                   const __grid_constant__ test_job job) {
   constexpr int batch = batch_of<Length>;
   const stretches<Form, Length> own(frame, job.results, DOP_RESULT, 1);
+  await_previous_kernel();
   if (!own.exist) return;
   const Element scalar =
       job.scalars ? __ldg(reinterpret_cast<const Element *>(job.scalars + own.row.of[DOP_SCALARS]))

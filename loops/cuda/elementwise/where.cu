@@ -10,6 +10,7 @@ __global__ void __launch_bounds__(block_threads)
   // Three operands fill the registers, so the batch goes in halves.
   constexpr int half = batch_of<Length> / 2;
   const stretches<Form, Length> own(frame, chosen, DOP_CHOSEN, sizeof(Element));
+  await_previous_kernel();
   if (!own.exist) return;
 #pragma unroll 1
   for (int first = 0; first < batch_of<Length>; first += half) {

@@ -1,6 +1,20 @@
-#include "loops/cuda/index/resolve.cuh"
+#include "loops/cuda/index/check.cuh"
 
 namespace dop {
+namespace {
+
+// A kernel, since the next can be set up while that runs, and cannot during a memset.
+__global__ void zero_control(control *head) {
+  await_previous_kernel();
+  admit_next_kernel();
+  *head = {};
+}
+
+}  // namespace
+
+dop_status clear_control(const dop_launch *launch, control *head, dop_error *error) {
+  return start(launch, error, zero_control, {1, 1}, head);
+}
 
 void index_check::plan(const dop_indexing &indexing) {
   dop_dims dims;
@@ -18,10 +32,10 @@ void index_check::plan(const dop_indexing &indexing) {
   entries.plan(dims, indexing.rule);
 }
 
-dop_status index_check::run(const dop_launch *launch, uint32_t *guard, dop_error *error) const {
+dop_status index_check::run(const dop_launch *launch, control *head, dop_error *error) const {
   note(launch, DOP_CUDA_check_index);
-  if (guard) DOP_TRY(clear(launch, guard, sizeof *guard, error));
-  return scan(launch, entries, guard, no_sink{}, error);
+  if (head) DOP_TRY(clear_control(launch, head, error));
+  return scan(launch, entries, head ? &head->guard : nullptr, no_sink{}, error);
 }
 
 }  // namespace dop

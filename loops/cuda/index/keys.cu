@@ -5,16 +5,6 @@
 namespace dop {
 namespace {
 
-// How many lanes lie outside `inner` in this operand's memory.
-int lanes_outside(const dop_dims &lanes, const dop_dims &inner, int operand) {
-  int outside = 0;
-  while (outside < lanes.rank &&
-         dop_abs(lanes.dim[outside].stride[operand]) > dop_abs(innermost(inner).stride[operand])) {
-    outside++;
-  }
-  return outside;
-}
-
 dop_dims inserted(const dop_dims &lanes, int place, const dop_dims &inner) {
   dop_dims dims;
   dop_dims_init(&dims);
@@ -27,18 +17,17 @@ dop_dims inserted(const dop_dims &lanes, int place, const dop_dims &inner) {
 }  // namespace
 
 dop_status check_entry_count(int64_t count, dop_error *error) {
-  if (count <= most_keyed_entries) return DOP_OK;
+  if (count <= DOP_CUDA_MOST_KEYED_ENTRIES) return DOP_OK;
   return DOP_FAIL(error, DOP_ERROR_UNSUPPORTED,
                   "index has %" PRId64 " entries, and one CUDA call can order %" PRId64, count,
-                  most_keyed_entries);
+                  DOP_CUDA_MOST_KEYED_ENTRIES);
 }
 
 dop_status keying::plan(const dop_indexing &indexing, dop_error *error) {
   dop_dims lanes = indexing.lanes;
-  const int walk_place = lanes_outside(lanes, indexing.walk, DOP_INDEX);
-  const int slot_place = lanes_outside(lanes, indexing.slots, DOP_TABLE);
+  const int walk_place = dop_lanes_outside(&lanes, &indexing.walk, DOP_INDEX);
+  const int slot_place = dop_lanes_outside(&lanes, &indexing.slots, DOP_TABLE);
   const dop_dims table = only_operand(inserted(lanes, slot_place, indexing.slots), DOP_TABLE);
-  lane_by_lane = walk_place == lanes.rank && slot_place == lanes.rank;
 
   key_count = 1;
   for (int d = lanes.rank; d >= 0; d--) {

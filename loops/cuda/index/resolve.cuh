@@ -1,4 +1,4 @@
-// Reading, resolving and checking the entries of an index.
+// Reading the entries of an index, and resolving them to slots.
 #ifndef DOP_LOOPS_CUDA_INDEX_RESOLVE_CUH
 #define DOP_LOOPS_CUDA_INDEX_RESOLVE_CUH
 
@@ -87,9 +87,11 @@ struct entry_reader {
     const int64_t extent = rule.extent[component];
     const char *number = index + at.of[DOP_INDEX] + component * rule.component_stride;
     if (guard) *guard = 1;
-    dop_report_bad_index(report, input, first_position + at.of[DOP_POSITION] + component,
-                         dop_load_index(number, rule.width), dop_lowest_index(extent, rule.mode),
-                         extent);
+    // This second read may find a good index. A range that holds it says that it has changed.
+    const int64_t value = dop_load_index(number, rule.width);
+    const bool changed = dop_resolve_index(value, extent, rule.mode) != DOP_SLOT_BAD;
+    dop_report_bad_index(report, input, first_position + at.of[DOP_POSITION] + component, value,
+                         changed ? dop_min(value, 0) : dop_lowest_index(extent, rule.mode), extent);
   }
 
   // Returns a bit for each item that is bad, to be passed to `report_all` once registers are free.
@@ -137,59 +139,8 @@ struct entry_reader {
 
 struct entry_plan : either_form<entry_reader> {
   void plan(const dop_dims &dims, const dop_index_rule &rule) {
-    either_form::plan(fits_narrow(dims) && rule.depth == 1, dims, rule);
+    either_form::plan(dop_fits_narrow(&dims) && rule.depth == 1, dims, rule);
   }
-};
-
-constexpr int scan_batch = 4;
-
-// What a scan does with each batch of entries. This one only lets them be checked.
-struct no_sink {
-  static constexpr bool needs_cache = false;
-
-  template <class Count>
-  __device__ void limit(Count & /*begin*/, Count & /*end*/) const {}
-  template <class Count>
-  __device__ void take(const Count (&/*item*/)[scan_batch], const entry (&/*found*/)[scan_batch],
-                       int /*real*/) const {}
-};
-
-template <class Form, class Sink>
-__global__ void __launch_bounds__(block_threads)
-    scan_entries(const __grid_constant__ entry_reader<Form> reader,
-                 const __grid_constant__ Sink sink) {
-  using count = typename Form::count;
-  count first = 0;
-  count end = reader.places.total;
-  sink.limit(first, end);
-  first += count{blockIdx.x} * (block_threads * scan_batch);
-  if (first >= end) return;
-  count item[scan_batch];
-  entry found[scan_batch];
-  const int real = take_items(first, end, item);
-  const unsigned bad = reader.read(item, found);
-  sink.take(item, found, real);
-  reader.report_all(bad, first, end);
-}
-
-// Visits every entry once, and reports the bad ones.
-template <class Sink>
-dop_status scan(const dop_launch *launch, const entry_plan &entries, uint32_t *guard,
-                const Sink &sink, dop_error *error, int input = DOP_INDEX_INPUT) {
-  return entries.visit([&](auto reader) {
-    reader.bind(launch, guard, input);
-    reader.read_once &= Sink::needs_cache;
-    return start(launch, error, scan_entries<typename decltype(reader)::form, Sink>,
-                 {dop_ceil_div(reader.places.total, block_threads * scan_batch)}, reader, sink);
-  });
-}
-
-// Checks the index alone. With a guard, which it clears first, for kernels that follow.
-struct index_check {
-  entry_plan entries;
-
-  void plan(const dop_indexing &indexing);
-  dop_status run(const dop_launch *launch, uint32_t *guard, dop_error *error) const;
 };
 
 }  // namespace dop

@@ -1,15 +1,30 @@
 #include "loops/cuda/index/sort.cuh"
 
-// A namespace of our own, so that a host's other version of CUB cannot be linked in its place.
-#define CUB_WRAPPED_NAMESPACE dop_private
-#define CCCL_DISABLE_NVTX
+namespace {
+
+// CUB takes the thread's last CUDA error for its own, and clears it. Linked statically, that may be
+// an error of the host program's, which must neither fail the sort nor be lost.
+thread_local cudaError_t hosts_error;
+
+cudaError_t own_last_error() {
+  const cudaError_t last = cudaPeekAtLastError();
+  return last == hosts_error ? cudaSuccess : last;
+}
+
+}  // namespace
+
+#define cudaGetLastError own_last_error
+#define cudaPeekAtLastError own_last_error
 #include <cub/device/device_radix_sort.cuh>
+#undef cudaGetLastError
+#undef cudaPeekAtLastError
 
 namespace dop {
 
 dop_status pair_sort::run(const void *keys, void *sorted_keys, const void *payloads,
                           void *sorted_payloads, void *scratch, size_t *scratch_bytes,
                           cudaStream_t stream, dop_error *error) const {
+  hosts_error = cudaPeekAtLastError();
   // CUB keeps its first answer to this for good, even a failure to load the kernels on a full GPU.
   int ptx_version = 0;
   if (!scratch) DOP_TRY_CUDA(dop_private::cub::PtxVersionUncached(ptx_version), error);

@@ -1,4 +1,5 @@
-#include "loops/cuda/indexed/bucket_walk.cuh"
+#include "loops/cuda/indexed/buckets/rounds.cuh"
+#include "loops/cuda/indexed/buckets/turns.cuh"
 
 namespace dop {
 namespace {
@@ -20,8 +21,55 @@ struct lane_key_writer : no_sink {
   }
 };
 
+template <class Fold>
+__global__ void __launch_bounds__(DOP_BUCKET_MOST_THREADS)
+    fold_buckets(const __grid_constant__ bucket_job job) {
+  // Far below what the bits of a claim allow, so that ordinary inputs exercise the restart.
+  constexpr uint32_t rounds_before_restart = 256;
+  extern __shared__ uint4 shared[];
+  __shared__ uint32_t bounds[2];
+  await_previous_kernel();
+  if (*job.guard) return;
+  uint32_t row_element = blockIdx.x;
+  const uint32_t number = job.shape.buckets.split(row_element);
+  bucket<Fold> own(job, number, row_element, shared);
+  uint32_t begin = number * job.shape.entries;
+  uint32_t end = begin + min(job.shape.entries, job.shape.entry_count - begin);
+  if (!job.shape.of_lanes) {
+    if (threadIdx.x < 2) {
+      const uint64_t bound = own.first_key + threadIdx.x * job.shape.keys;
+      bounds[threadIdx.x] = job.sorted_keys.partition_point(
+          0, job.shape.entry_count,
+          [bound](uint64_t key) { return (key & ~skipped_flag) < bound; });
+    }
+    __syncthreads();
+    begin = bounds[0];
+    end = bounds[1];
+    if (begin == end) return;
+  }
+  const uint32_t tile_size = blockDim.x * batch;
+  tile_of<Fold> next = own.request(begin, end);
+  own.open();
+  __syncthreads();
+  for (uint32_t first = begin; first < end; first += tile_size) {
+    tile_of<Fold> now = next;
+    if (first + tile_size < end) next = own.request(first + tile_size, end);
+    const uint32_t entries = min(tile_size, end - first);
+    const unsigned waiting = own.admit(now, entries);
+    if constexpr (bucket<Fold>::assigning) {
+      keep_last(own, now, waiting);
+    } else if (job.shape.method == DOP_BUCKET_TURNS) {
+      take_turns(own, now, waiting);
+    } else {
+      go_in_rounds(own, now, waiting, entries);
+    }
+    if (own.round > rounds_before_restart) own.restart_rounds();
+  }
+  own.close();
+}
+
 auto kernel_for(const bucket_fold &plan) {
-  if (plan.assigning) {
+  if (plan.shape.method == DOP_BUCKET_LAST_WINS) {
     return with_unit<8>(plan.width, [](auto element) {
       return fold_buckets<assignment<typename decltype(element)::type>>;
     });
@@ -30,105 +78,35 @@ auto kernel_for(const bucket_fold &plan) {
                    [](auto chosen) { return fold_buckets<decltype(chosen)>; });
 }
 
-bool dense_enough(const keying &keyed) {
-  return keyed.key_count <= DOP_CUDA_BUCKET_SPARSITY * keyed.entry_count;
-}
-
 }  // namespace
 
-void bucket_fold::start_plan(const dop_indexing &indexing, const keying &keyed,
-                             const dop_reduction *reduction) {
+dop_status bucket_fold::plan(dop_node *node, const dop_cuda_request &request, const keying &keyed,
+                             const dop_cuda_route &route, const dop_gpu_limits &limits,
+                             dop_error *error) {
+  const dop_indexing &indexing = *request.indexing;
+  const dop_bucket_sizes &sizes = route.buckets;
   width = dop_width(indexing.dtype);
-  assigning = !reduction;
-  shape = {};
-  if (reduction) shape.reduction = *reduction;
-  shape.key_count = keyed.key_count;
-  shape.entry_count = static_cast<uint32_t>(keyed.entry_count);
-}
-
-size_t bucket_fold::shared_bytes(int64_t keys, int threads) const {
-  const size_t total_bytes = width == 8 ? 8 : 4;
-  const size_t leftovers =
-      assigning || threads == 32 ? 0 : threads * batch * (total_bytes + 2 * sizeof(uint16_t));
-  return leftovers + keys * (total_bytes + sizeof(uint32_t) * (1 + shape.reduction.mean));
-}
-
-dop_status bucket_fold::finish_plan(const dop_indexing &indexing, int64_t keys,
-                                    const gpu_limits &limits, dop_error *error) {
-  constexpr uint32_t most_rounds = 24;
-  const bool of_lanes = shape.entries > 0;
-  const int64_t buckets = of_lanes ? dop_ceil_div(static_cast<int64_t>(shape.key_count), keys)
-                                   : int64_t{1} << partition.dealer().bucket_bits;
-  shape.keys = static_cast<uint32_t>(keys);
-  shape.buckets = divisor<uint32_t>::of(buckets);
-  shape.row = space<narrow, 3>::of(indexing.row);
-  size = {buckets * indexing.row.count, block_threads, 0};
-  // A larger tile needs more keys to spread over, and is of use only where blocks are few.
-  const int64_t resident = dop_min(limits.shared_bytes / shared_bytes(keys, block_threads),
-                                   dop_ceil_div(size.blocks, limits.multiprocessors));
-  while (2 * size.threads * resident <= most_threads && 2 * size.threads * batch <= keys) {
-    size.threads *= 2;
+  shape = {request.reduction,
+           sizes.method,
+           route.kind == DOP_ROUTE_buckets_of_lanes,
+           static_cast<uint32_t>(sizes.keys),
+           static_cast<uint32_t>(sizes.entries),
+           divisor<uint32_t>::of(sizes.count),
+           static_cast<uint64_t>(keyed.key_count),
+           static_cast<uint32_t>(keyed.entry_count),
+           space<narrow, 3>::of(indexing.row)};
+  size = {sizes.count * indexing.row.count, route.threads, route.shared_bytes};
+  if (shape.of_lanes) {
+    lane_keys.reserve(node, keyed.entry_count);
+  } else {
+    DOP_TRY(partition.plan_partition(node, keyed, route.split, width, error));
   }
-  const int64_t resident_warps =
-      dop_min(limits.shared_bytes / shared_bytes(keys, 32), size.blocks / limits.multiprocessors);
-  // A partition's buckets may be of any length, so they always get a block.
-  const bool few_duplicates = of_lanes && indexing.slots.count >= DOP_CUDA_BUCKET_WARP_SLOTS;
-  if (!assigning && few_duplicates && resident_warps >= DOP_CUDA_BUCKET_WARPS) size.threads = 32;
-  size.shared_bytes = shared_bytes(keys, size.threads);
-  shape.most_rounds = assigning || keys * 16 > size.threads * batch ? most_rounds : 0;
   return allow_shared_memory(kernel_for(*this), limits, error);
 }
 
-dop_status bucket_fold::plan_lanes(dop_node *node, const dop_indexing &indexing,
-                                   const keying &keyed, const dop_reduction *reduction,
-                                   const gpu_limits &limits, bool *planned, dop_error *error) {
-  constexpr int64_t wanted_entries = 2048;
-  const int64_t wanted_keys = indexing.slots.count < DOP_CUDA_BUCKET_WARP_SLOTS ? 4096 : 1024;
-  start_plan(indexing, keyed, reduction);
-  const int64_t slots = indexing.slots.count;
-  const int64_t steps = indexing.walk.count;
-  // A row whose elements are farther apart than the slots is as good as more lanes.
-  const bool row_suits =
-      indexing.row.count == 1 || (fits_narrow(indexing.row) && keyed.entry_count >= block_threads &&
-                                  dop_abs(innermost(indexing.row).stride[DOP_TABLE]) >
-                                      dop_abs(innermost(indexing.slots).stride[DOP_TABLE]));
-  *planned = keyed.lane_by_lane && row_suits && dense_enough(keyed) && width <= 8 &&
-             dop_alignment(indexing.dtype) == width && slots < no_key &&
-             shared_bytes(slots, most_threads) <= static_cast<size_t>(limits.shared_bytes) &&
-             (indexing.lanes.count * indexing.row.count >= DOP_CUDA_BUCKET_MIN_LANES ||
-              steps <= DOP_CUDA_BUCKET_SHORT_WALK);
-  if (!*planned) return DOP_OK;
-  const int64_t lanes = dop_max(
-      1, dop_min(dop_min(wanted_entries / steps, wanted_keys / slots), indexing.lanes.count));
-  shape.entries = static_cast<uint32_t>(lanes * steps);
-  head.reserve(node, 1);
-  lane_keys.reserve(node, keyed.entry_count);
-  return finish_plan(indexing, lanes * slots, limits, error);
-}
-
-dop_status bucket_fold::plan_partition(dop_node *node, const dop_indexing &indexing,
-                                       const keying &keyed, const dop_reduction &reduction,
-                                       const gpu_limits &limits, bool *planned, dop_error *error) {
-  constexpr int bits_per_pass = 8;
-  constexpr int usual_low_bits = 11;
-  start_plan(indexing, keyed, &reduction);
-  *planned = indexing.row.count == 1 && dense_enough(keyed) && keyed.key_count <= INT32_MAX &&
-             keyed.entry_count > DOP_CUDA_BLOCK_GROUP_ENTRIES;
-  if (!*planned) return DOP_OK;
-  // One pass of the sort, if the buckets that it leaves fit.
-  int low_bits = static_cast<int>(dop_max(bits_for(keyed.key_count) - bits_per_pass, 0));
-  if (shared_bytes(int64_t{1} << low_bits, most_threads) >
-          static_cast<size_t>(limits.shared_bytes) ||
-      low_bits > 15) {
-    low_bits = usual_low_bits;
-  }
-  DOP_TRY(partition.plan(node, keyed, grouping::way::partitioned, limits, error, low_bits, width));
-  head = partition.head;
-  return finish_plan(indexing, int64_t{1} << low_bits, limits, error);
-}
-
-dop_status bucket_fold::run(const dop_launch *launch, const keying &keyed, dop_error *error) const {
-  uint32_t *guard = &head.in(launch)->guard;
+dop_status bucket_fold::run(const dop_launch *launch, const keying &keyed, control *head,
+                            dop_error *error) const {
+  uint32_t *guard = &head->guard;
   bucket_job job{shape,
                  guard,
                  nullptr,
@@ -138,23 +116,23 @@ dop_status bucket_fold::run(const dop_launch *launch, const keying &keyed, dop_e
                  output_of(launch),
                  keyed.values_of_entry,
                  keyed.table_of_key};
-  if (shape.entries > 0) {
+  if (shape.of_lanes) {
     note(launch, DOP_CUDA_lane_buckets);
     const lane_key_writer sink{
         {}, keyed.keys, divisor<uint64_t>::of(shape.keys), lane_keys.in(launch)};
-    DOP_TRY(clear(launch, guard, sizeof *guard, error));
+    DOP_TRY(clear_control(launch, head, error));
     DOP_TRY(scan(launch, keyed.entries, guard, sink, error));
     job.lane_keys = sink.keys;
   } else {
     note(launch, DOP_CUDA_partition_buckets);
-    DOP_TRY(partition.run(launch, keyed, error));
+    DOP_TRY(partition.run(launch, keyed, head, error));
     job.sorted_keys = partition.grouped_keys(launch);
-    job.dealer = partition.dealer();
+    job.hash = partition.hash;
     job.values = partition.sorted_payloads.in(launch);
     job.values_of_entry.inner_rank = 0;
     job.values_of_entry.outer_stride[0] = partition.sort.payload_bytes;
   }
-  if (size.threads == 32) note(launch, DOP_CUDA_warp_buckets);
+  if (shape.method == DOP_BUCKET_TURNS) note(launch, DOP_CUDA_warp_buckets);
   return start(launch, error, kernel_for(*this), size, job);
 }
 

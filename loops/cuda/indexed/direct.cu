@@ -10,7 +10,7 @@ struct indexed_moves {
   slot_reader<Form> reader;
   char *table;
   char *values;
-  direction way;
+  dop_cuda_access access;
   const uint32_t *guard;
 
   __device__ count total() const { return reader.entries.places.total; }
@@ -31,8 +31,8 @@ struct indexed_moves {
 #pragma unroll
     for (int i = 0; i < Batch; i++) {
       char *in_table = found[i].slot >= 0 ? table + found[i].table + slot_at[i] : nullptr;
-      char *in_values = way == direction::fill ? nullptr : values + found[i].values;
-      moves[i] = way == direction::read ? move{in_table, in_values} : move{in_values, in_table};
+      char *in_values = access == DOP_CUDA_FILL ? nullptr : values + found[i].values;
+      moves[i] = access == DOP_CUDA_READ ? move{in_table, in_values} : move{in_values, in_table};
     }
     return bad;
   }
@@ -61,32 +61,37 @@ dop_dim scaled(dop_dim dim, int64_t extent, int64_t factor) {
 
 }  // namespace
 
-dop_dims all_dims(const dop_indexing &indexing, const dop_dims &row, direction way) {
+dop_dims all_dims(const dop_indexing &indexing, const dop_dims &row, dop_cuda_access access) {
   dop_dims dims = indexing.lanes;
   dop_dims_add_all(&dims, &indexing.walk);
   dop_dims_add_all(&dims, &row);
   // A fill has no values to follow, so it borrows their place to sort by the table.
-  for (int d = 0; d < dims.rank && way == direction::fill; d++) {
+  for (int d = 0; d < dims.rank && access == DOP_CUDA_FILL; d++) {
     const int64_t stride = dims.dim[d].stride[DOP_TABLE];
     dims.dim[d].stride[DOP_VALUES] = stride ? stride : innermost(indexing.slots).stride[DOP_TABLE];
   }
   dop_dims_sort(&dims, DOP_VALUES);
-  for (int d = 0; d < dims.rank && way == direction::fill; d++) dims.dim[d].stride[DOP_VALUES] = 0;
+  for (int d = 0; d < dims.rank && access == DOP_CUDA_FILL; d++) dims.dim[d].stride[DOP_VALUES] = 0;
   dop_dims_merge(&dims);
   return dims;
 }
 
-void direct_move::plan(const dop_indexing &indexing, direction chosen, const dop_pattern &fill,
-                       const gpu_limits &limits) {
-  way = chosen;
+void direct_move::plan(const dop_indexing &indexing, dop_cuda_access chosen,
+                       const dop_pattern &fill, const dop_gpu_limits &limits) {
+  access = chosen;
   dop_dims row = indexing.row;
   const int64_t run_bytes = dop_dims_take_run(
-      &row, DOP_TABLE, way == direction::fill ? DOP_TABLE : DOP_VALUES, dop_width(indexing.dtype));
-  dop_dims dims = all_dims(indexing, row, way);
+      &row, DOP_TABLE, access == DOP_CUDA_FILL ? DOP_TABLE : DOP_VALUES, dop_width(indexing.dtype));
+  dop_dims dims = all_dims(indexing, row, access);
   const alignment strides = alignment_of(
       dims, DOP_VALUES, alignment_of(dims, DOP_TABLE, alignment_of(indexing.slots, DOP_TABLE)));
-  moves = {
-      fill, run_bytes, strides.with(run_bytes), 1, limits.multiprocessors, way != direction::read};
+  moves = {fill,
+           run_bytes,
+           strides.with(run_bytes),
+           1,
+           limits.multiprocessors,
+           access != DOP_CUDA_READ,
+           indexing.dtype == DOP_BOOL};
 
   const dop_dim columns = innermost(dims);
   const int64_t strip = strip_columns(indexing, columns, run_bytes);
@@ -110,17 +115,17 @@ void direct_move::plan(const dop_indexing &indexing, direction chosen, const dop
 
 dop_status direct_move::run(const dop_launch *launch, const uint32_t *guard,
                             dop_error *error) const {
-  const bool reading = way == direction::read;
+  const bool reading = access == DOP_CUDA_READ;
   char *table = reading ? const_cast<char *>(input_of(launch, 0)) : output_of(launch);
   char *values = reading ? output_of(launch) : nullptr;
-  if (way == direction::write) values = const_cast<char *>(input_of(launch, DOP_VALUES_INPUT));
+  if (access == DOP_CUDA_ASSIGN) values = const_cast<char *>(input_of(launch, DOP_VALUES_INPUT));
   if (in_strips) note(launch, DOP_CUDA_move_in_strips);
   for (int p = 0; p < part_count; p++) {
     const int64_t *origin = parts[p].origin.stride;
     DOP_TRY(parts[p].slots.visit([&](const auto &reader) {
       using Form = typename decltype(reader.entries)::form;
       indexed_moves<Form> source{reader, table + origin[DOP_TABLE], values + origin[DOP_VALUES],
-                                 way, guard};
+                                 access, guard};
       source.reader.entries.bind(launch, nullptr);
       source.reader.entries.read_once &= !reading;
       source.reader.entries.index += origin[DOP_INDEX];

@@ -4,11 +4,8 @@
 
 #include "loops/cuda/index/resolve.cuh"
 #include "loops/cuda/indexed/move.cuh"
-#include "loops/reduction.h"
 
 namespace dop {
-
-enum class direction { read, write, fill };
 
 // Entries together with where their slots are.
 template <class Form>
@@ -23,36 +20,29 @@ struct slot_reader {
 
 struct slot_plan : either_form<slot_reader> {
   void plan(const dop_dims &dims, const dop_indexing &indexing) {
-    either_form::plan(fits_narrow(dims) && fits_narrow(indexing.slots) && indexing.rule.depth == 1,
-                      dims, indexing);
+    either_form::plan(
+        dop_fits_narrow(&dims) && dop_fits_narrow(&indexing.slots) && indexing.rule.depth == 1,
+        dims, indexing);
   }
 };
 
 // Lanes, walk and what is left of the row, in the order that suits memory.
-dop_dims all_dims(const dop_indexing &indexing, const dop_dims &row, direction way);
+dop_dims all_dims(const dop_indexing &indexing, const dop_dims &row, dop_cuda_access access);
 
-// Each `run` checks as it goes, and does nothing if it is given a guard that is set.
+// `run` checks as it goes, and does nothing if it is given a guard that is set.
 struct direct_move {
   struct part {
     slot_plan slots;
     dop_dim origin;  // its strides are the offsets of the first item
   };
-  direction way;
+  dop_cuda_access access;
   move_plan moves;
   int part_count;  // whole strips and the rest, or else everything
   bool in_strips;
   part parts[2];
 
-  void plan(const dop_indexing &indexing, direction, const dop_pattern &fill, const gpu_limits &);
-  dop_status run(const dop_launch *launch, const uint32_t *guard, dop_error *error) const;
-};
-
-struct atomic_fold {
-  slot_plan slots;
-  dop_reduction reduction;
-
-  static bool can(const dop_reduction &reduction);
-  void plan(const dop_indexing &indexing, const dop_reduction &);
+  void plan(const dop_indexing &indexing, dop_cuda_access, const dop_pattern &fill,
+            const dop_gpu_limits &);
   dop_status run(const dop_launch *launch, const uint32_t *guard, dop_error *error) const;
 };
 

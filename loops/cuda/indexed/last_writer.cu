@@ -59,6 +59,41 @@ struct claims : no_sink {
   }
 };
 
+// A block reads all of one lane's entries, and takes the claims on one range of its slots.
+template <class Form>
+__global__ void __launch_bounds__(1024)
+    claim_range(const __grid_constant__ entry_reader<Form> reader, uint32_t steps, uint32_t slots,
+                divisor<uint32_t> ranges, uint32_t *winners) {
+  using count = typename Form::count;
+  constexpr int batch = 8;
+  extern __shared__ uint32_t cells[];
+  await_previous_kernel();
+  admit_next_kernel();
+  uint32_t lane = blockIdx.x;
+  const uint32_t range = ranges.split(lane);
+  const uint32_t range_slots = (slots + ranges.value - 1) / ranges.value;
+  const uint32_t first_slot = min(range * range_slots, slots);
+  const uint32_t own_slots = min(range_slots, slots - first_slot);
+  for (uint32_t i = threadIdx.x; i < own_slots; i += blockDim.x) cells[i] = 0;
+  __syncthreads();
+  const count end = count{lane + 1} * steps;
+  for (count first = end - steps; first < end; first += blockDim.x * batch) {
+    count item[batch];
+    entry found[batch];
+    take_items(first, end, item);
+    const unsigned bad = reader.read(item, found);
+#pragma unroll
+    for (int i = 0; i < batch; i++) {
+      const uint32_t cell = static_cast<uint32_t>(found[i].slot) - first_slot;
+      if (cell < own_slots) atomicMax(&cells[cell], static_cast<uint32_t>(item[i]) + 1);
+    }
+    reader.report_all(bad, first, end);
+  }
+  __syncthreads();
+  winners += uint64_t{lane} * slots + first_slot;
+  for (uint32_t i = threadIdx.x; i < own_slots; i += blockDim.x) winners[i] = cells[i];
+}
+
 struct winning_moves {
   using count = uint64_t;
 
@@ -99,17 +134,13 @@ struct winning_moves {
 
 }  // namespace
 
-void last_writer::plan(dop_node *node, const dop_indexing &indexing, const keying &keyed,
-                       const gpu_limits &limits) {
-  hashed = keyed.key_count > DOP_CUDA_CLAIM_TABLE_SPARSITY * keyed.entry_count;
-  cells = hashed ? 3 * keyed.entry_count : keyed.key_count;
-  // Atomics are much faster on a table that stays in the L2 cache, so a table of a few times that
-  // size, with many claims on each cell, is claimed a part at a time.
-  passes = dop_ceil_div(cells * sizeof(uint32_t), DOP_CUDA_CLAIM_PASS_BYTES);
-  if (passes > DOP_CUDA_CLAIM_MOST_PASSES || keyed.entry_count < keyed.key_count) passes = 1;
-  head.reserve(node, 1);
+dop_status last_writer::plan(dop_node *node, const dop_indexing &indexing, const keying &keyed,
+                             const dop_cuda_route &route, const dop_gpu_limits &limits,
+                             dop_error *error) {
+  sizes = route.claims;
+  const int64_t cells = sizes.cells;
   winners.reserve(node, cells);
-  owners.reserve(node, hashed ? cells : 0);
+  owners.reserve(node, sizes.place == DOP_CLAIM_HASHED ? cells : 0);
 
   dop_dims row = indexing.row;
   const int64_t run_bytes =
@@ -131,30 +162,58 @@ void last_writer::plan(dop_node *node, const dop_indexing &indexing, const keyin
            strides.with(run_bytes),
            dop_ceil_div(cells, keyed.entry_count),
            limits.multiprocessors,
+           false,
            false};
+  if (sizes.place != DOP_CLAIM_IN_SHARED) return DOP_OK;
+  steps = static_cast<uint32_t>(indexing.walk.count);
+  slots = static_cast<uint32_t>(indexing.slots.count);
+  range_blocks = {indexing.lanes.count * sizes.parts, route.threads, route.shared_bytes};
+  return keyed.entries.visit([&](auto reader) {
+    return allow_shared_memory(claim_range<typename decltype(reader)::form>, limits, error);
+  });
 }
 
-dop_status last_writer::run(const dop_launch *launch, const keying &keyed, dop_error *error) const {
+dop_status last_writer::claim(const dop_launch *launch, const keying &keyed, control *head,
+                              dop_error *error) const {
+  const bool hashed = sizes.place == DOP_CLAIM_HASHED;
   note(launch, hashed ? DOP_CUDA_claim_hashed : DOP_CUDA_claim_table);
-  uint32_t *guard = &head.in(launch)->guard;
   claims sink{{},
               keyed.keys,
               winners.in(launch),
               hashed ? owners.in(launch) : nullptr,
-              static_cast<uint64_t>(cells),
+              static_cast<uint64_t>(sizes.cells),
               0,
-              static_cast<uint64_t>(dop_ceil_div(keyed.key_count, passes))};
-  DOP_TRY(clear(launch, head.in(launch), launch->node->workspace_bytes - head.offset, error));
-  if (passes > 1) note(launch, DOP_CUDA_claim_in_passes);
-  for (int64_t pass = 0; pass < passes; pass++, sink.first_key += sink.pass_keys) {
-    DOP_TRY(scan(launch, keyed.entries, guard, sink, error));
+              static_cast<uint64_t>(dop_ceil_div(keyed.key_count, sizes.parts))};
+  DOP_TRY_CUDA(cudaMemsetAsync(head, 0, launch->node->workspace_bytes, stream_of(launch)), error);
+  if (sizes.parts > 1) note(launch, DOP_CUDA_claim_in_passes);
+  for (int64_t pass = 0; pass < sizes.parts; pass++, sink.first_key += sink.pass_keys) {
+    DOP_TRY(scan(launch, keyed.entries, &head->guard, sink, error));
   }
+  return DOP_OK;
+}
+
+dop_status last_writer::claim_in_shared(const dop_launch *launch, const keying &keyed,
+                                        control *head, dop_error *error) const {
+  note(launch, DOP_CUDA_claim_in_shared);
+  DOP_TRY(clear_control(launch, head, error));
+  return keyed.entries.visit([&](auto reader) {
+    reader.bind(launch, &head->guard);
+    reader.read_once = false;
+    return start(launch, error, claim_range<typename decltype(reader)::form>, range_blocks, reader,
+                 steps, slots, divisor<uint32_t>::of(sizes.parts), winners.in(launch));
+  });
+}
+
+dop_status last_writer::run(const dop_launch *launch, const keying &keyed, control *head,
+                            dop_error *error) const {
+  DOP_TRY(sizes.place == DOP_CLAIM_IN_SHARED ? claim_in_shared(launch, keyed, head, error)
+                                             : claim(launch, keyed, head, error));
   const winning_moves source{places,
                              keyed.values_of_entry,
                              keyed.table_of_key,
-                             sink.winners,
-                             sink.owners,
-                             guard,
+                             winners.in(launch),
+                             sizes.place == DOP_CLAIM_HASHED ? owners.in(launch) : nullptr,
+                             &head->guard,
                              output_of(launch),
                              input_of(launch, DOP_VALUES_INPUT)};
   return moves.run(launch, source, places.total, source.values, source.table, error);

@@ -1,11 +1,11 @@
 // The row move: copies runs of bytes between places that a source names.
 //
 // A source has `count`, `total()`, `cancelled()`, `report_all(bad, first, end)` and
-// `resolve(items, moves)`, which returns the bits of the bad items.
+// `resolve(items, moves)`, which returns the bits of the bad items. Those spoil their targets.
 #ifndef DOP_LOOPS_CUDA_INDEXED_MOVE_CUH
 #define DOP_LOOPS_CUDA_INDEXED_MOVE_CUH
 
-#include "loops/cuda/common/space.cuh"
+#include "loops/cuda/common/spoil.cuh"
 #include "shape/dtype.h"
 
 namespace dop {
@@ -23,6 +23,7 @@ struct move_shape {
 
   uint32_t items_per_block;
   bool keep_written;  // single elements go to a table that the L2 cache may hold
+  bool of_bools;
 
   template <class Unit>
   __device__ Unit fill_at(uint32_t column) const {
@@ -37,6 +38,7 @@ template <class Unit, class Source>
 __global__ void __launch_bounds__(block_threads)
     move_elements(const __grid_constant__ Source source, const __grid_constant__ move_shape shape) {
   using count = typename Source::count;
+  await_previous_kernel();
   if (source.cancelled()) return;
   const count first = count{blockIdx.x} * (block_threads * element_batch);
   count item[element_batch];
@@ -47,7 +49,7 @@ __global__ void __launch_bounds__(block_threads)
   const auto carry = [&](auto load, auto store) {
 #pragma unroll
     for (int i = 0; i < element_batch; i++) {
-      value[i] = shape.fill_at<Unit>(0);
+      value[i] = bad >> i & 1 ? spoiled_unit<Unit>(shape.of_bools) : shape.fill_at<Unit>(0);
       if (moves[i].from) value[i] = load(reinterpret_cast<const Unit *>(moves[i].from));
     }
 #pragma unroll
@@ -69,7 +71,8 @@ __global__ void __launch_bounds__(block_threads)
 constexpr int row_batch = 2;
 constexpr int most_rows_per_block = block_threads * row_batch;
 
-// A block's moves: copies from the front, and fills from the back.
+// A block's moves: copies from the front, and fills from the back. A fill has no `from`, unless it
+// spoils its row.
 struct row_list {
   move rows[most_rows_per_block];
   uint32_t copies;
@@ -99,8 +102,9 @@ __device__ void list_moves(const Source &source, typename Source::count first,
     const uint32_t copy = take_place(&list.copies, live && moves[i].from);
     const uint32_t fill = take_place(&list.fills, live && !moves[i].from);
     if (!live) continue;
+    const char *spoils = bad >> i & 1 ? moves[i].to : nullptr;
     list.rows[moves[i].from ? copy : most_rows_per_block - 1 - fill] = {
-        moves[i].from + skipped_bytes, moves[i].to + skipped_bytes};
+        moves[i].from ? moves[i].from + skipped_bytes : spoils, moves[i].to + skipped_bytes};
   }
   source.report_all(bad, first, end);
 }
@@ -132,17 +136,19 @@ __device__ void fill_rows(const row_list &list, const move_shape &shape, uint32_
   for (uint32_t unit = threadIdx.x; unit < list.fills * row_units; unit += block_threads) {
     uint32_t row = unit;
     const uint32_t column = shape.chunk_units.split(row);
-    reinterpret_cast<Unit *>(list.rows[most_rows_per_block - 1 - row].to)[column] =
-        shape.fill_at<Unit>(column);
+    const move &filled = list.rows[most_rows_per_block - 1 - row];
+    reinterpret_cast<Unit *>(filled.to)[column] =
+        filled.from ? spoiled_unit<Unit>(shape.of_bools) : shape.fill_at<Unit>(column);
   }
 }
 
 // A block resolves its rows once, so the loop that moves them costs the same for any indexing.
 template <class Unit, class Source>
-__global__ void __launch_bounds__(block_threads, 6)
+__global__ void __launch_bounds__(block_threads, resident_blocks(6))
     move_rows(const __grid_constant__ Source source, const __grid_constant__ move_shape shape) {
   using count = typename Source::count;
   __shared__ row_list list;
+  await_previous_kernel();
   if (source.cancelled()) return;
   if (threadIdx.x == 0) list.copies = list.fills = 0;
   __syncthreads();
@@ -166,6 +172,7 @@ struct move_plan {
   int64_t items_per_move;  // on average, where the source has gaps
   int multiprocessors;
   bool keep_written;
+  bool of_bools;
 
   template <class Source>
   dop_status run(const dop_launch *launch, const Source &source, int64_t items, const void *from,
@@ -173,7 +180,7 @@ struct move_plan {
     constexpr int64_t least_block_bytes = 4096;
     constexpr int64_t most_block_bytes = 16384;
     const int unit_bytes = strides.with(from).with(to).widest();
-    move_shape shape{fill, run_bytes / unit_bytes, {}, {}, 0, keep_written};
+    move_shape shape{fill, run_bytes / unit_bytes, {}, {}, 0, keep_written, of_bools};
     return with_unit(unit_bytes, [&](auto unit_tag) {
       using Unit = typename decltype(unit_tag)::type;
       if (shape.run_units == 1) {

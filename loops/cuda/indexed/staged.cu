@@ -1,6 +1,7 @@
 #include <cuda_pipeline_primitives.h>
 
 #include "loops/cuda/common/pack.cuh"
+#include "loops/cuda/common/spoil.cuh"
 #include "loops/cuda/indexed/staged.cuh"
 
 namespace dop {
@@ -9,7 +10,7 @@ namespace {
 constexpr int batch = 4;
 
 // A bit for each slot, and for a line before them.
-__host__ __device__ uint32_t mark_words(uint32_t slots) { return (slots + 64 + 31) / 32; }
+__device__ uint32_t mark_words(uint32_t slots) { return (slots + 64 + 31) / 32; }
 
 // Keeps the lane's place within 16 bytes, so that all but its ends move as vectors.
 template <class Element>
@@ -36,6 +37,7 @@ __global__ void __launch_bounds__(1024)
     gather_lanes(const __grid_constant__ staged_lanes::shape shape, const char *table,
                  char *values) {
   extern __shared__ uint4 shared[];
+  await_previous_kernel();
   const uint32_t begin = blockIdx.x * shape.steps;
   const uint32_t end = begin + shape.steps;
   const Element *lane = stage<Element>(table + shape.entries.places.locate(begin).of[DOP_TABLE],
@@ -53,8 +55,9 @@ __global__ void __launch_bounds__(1024)
 #pragma unroll
     for (int i = 0; i < batch; i++) {
       if (i >= real) break;
+      const Element absent = bad >> i & 1 ? spoiled_unit<Element>(shape.of_bools) : fill;
       __stcs(reinterpret_cast<Element *>(values + found[i].values),
-             found[i].slot >= 0 ? lane[static_cast<uint32_t>(found[i].slot)] : fill);
+             found[i].slot >= 0 ? lane[static_cast<uint32_t>(found[i].slot)] : absent);
     }
     shape.entries.report_all(bad, first, end);
   }
@@ -70,6 +73,7 @@ __global__ void __launch_bounds__(block_threads)
   constexpr uint32_t line_length = 4 * length;
   using vector = pack<Element, length>;
   extern __shared__ uint32_t marks[];
+  await_previous_kernel();
   if (guard && *guard) return;
   const uint32_t begin = blockIdx.x * shape.steps;
   const uint32_t end = begin + shape.steps;
@@ -130,43 +134,22 @@ auto reader_for(int width) {
 
 }  // namespace
 
-// `walked` is the operand that the walk should be contiguous in.
-bool staged_lanes::plan(const dop_indexing &indexing, const dop_pattern &pattern, int walked,
-                        int64_t bytes_per_step) {
+dop_status staged_lanes::plan(const dop_cuda_request &request, const dop_pattern &fill,
+                              const dop_cuda_route &route, const dop_gpu_limits &limits,
+                              dop_error *error) {
+  const dop_indexing &indexing = *request.indexing;
+  dop_dims dims;
+  dop_list_lanes(&indexing, &dims);
   width = dop_width(indexing.dtype);
-  dop_dims dims = indexing.row;
-  dop_dims_add_all(&dims, &indexing.lanes);
-  const int64_t lane_count = dims.count;
-  const int64_t lane_bytes = indexing.slots.count * width;
-  dop_dims_add_all(&dims, &indexing.walk);
-  dop_dims_merge(&dims);
-  const bool pays = indexing.walk.count >= lane_bytes / bytes_per_step &&
-                    lane_count >= DOP_CUDA_STAGED_MIN_LANES &&
-                    lane_bytes >= DOP_CUDA_STAGED_LANE_MIN_BYTES;
-  if (!pays || width > 8 || dop_alignment(indexing.dtype) != width || indexing.rule.depth != 1 ||
-      !fits_narrow(dims) || !fits_narrow(indexing.slots) || indexing.slots.rank != 1 ||
-      indexing.slots.dim[0].stride[DOP_TABLE] != width ||
-      innermost(dims).stride[walked] != (walked == DOP_INDEX ? indexing.rule.width : width)) {
-    return false;
-  }
+  size = {dims.count / indexing.walk.count, route.threads, route.shared_bytes};
   lanes = {entry_reader<narrow>::of(dims, indexing.rule),
            static_cast<uint32_t>(indexing.walk.count), static_cast<uint32_t>(indexing.slots.count),
-           pattern};
+           fill, indexing.dtype == DOP_BOOL};
   lanes.entries.read_once = false;
-  return true;
-}
-
-dop_status staged_lanes::plan_read(const dop_indexing &indexing, const dop_pattern &fill,
-                                   const gpu_limits &limits, bool *planned, dop_error *error) {
-  *planned = plan(indexing, fill, DOP_VALUES, DOP_CUDA_STAGED_READ_SPARSITY) &&
-             int64_t{lanes.slots} * width <=
-                 dop_min(DOP_CUDA_STAGED_LANE_MAX_BYTES, limits.shared_bytes - 16);
-  return *planned ? allow_shared_memory(reader_for(width), limits, error) : DOP_OK;
-}
-
-bool staged_lanes::plan_fill(const dop_indexing &indexing, const dop_pattern &value) {
-  return plan(indexing, value, DOP_INDEX, DOP_CUDA_STAGED_FILL_SPARSITY) &&
-         lanes.slots <= DOP_CUDA_STAGED_FILL_MAX_SLOTS;
+  // A fill's marks fit the 48 KB that every kernel may have.
+  static_assert(DOP_CUDA_STAGED_MAX_SLOTS / 8 < 47 << 10);
+  return request.access == DOP_CUDA_READ ? allow_shared_memory(reader_for(width), limits, error)
+                                         : DOP_OK;
 }
 
 staged_lanes::shape staged_lanes::bound_to(const dop_launch *launch) const {
@@ -176,23 +159,17 @@ staged_lanes::shape staged_lanes::bound_to(const dop_launch *launch) const {
 }
 
 dop_status staged_lanes::read(const dop_launch *launch, dop_error *error) const {
-  // Long lanes leave room for few blocks, which then need more threads.
-  const size_t bytes = size_t{lanes.slots} * width;
-  const int threads = bytes > 49152 ? 1024 : bytes > 24576 ? 512 : 256;
   note(launch, DOP_CUDA_gather_lanes);
-  return start(launch, error, reader_for(width),
-               {lanes.entries.places.total / lanes.steps, threads, bytes + 16}, bound_to(launch),
-               input_of(launch, 0), output_of(launch));
+  return start(launch, error, reader_for(width), size, bound_to(launch), input_of(launch, 0),
+               output_of(launch));
 }
 
 dop_status staged_lanes::fill(const dop_launch *launch, const uint32_t *guard,
                               dop_error *error) const {
   note(launch, DOP_CUDA_fill_lanes);
   return with_unit<8>(width, [&](auto unit) {
-    return start(launch, error, fill_lanes<typename decltype(unit)::type>,
-                 {lanes.entries.places.total / lanes.steps, block_threads,
-                  mark_words(lanes.slots) * sizeof(uint32_t)},
-                 bound_to(launch), output_of(launch), guard);
+    return start(launch, error, fill_lanes<typename decltype(unit)::type>, size, bound_to(launch),
+                 output_of(launch), guard);
   });
 }
 

@@ -13,21 +13,18 @@ struct staged_lanes {
     uint32_t steps;
     uint32_t slots;
     dop_pattern fill;
+    bool of_bools;
   };
   shape lanes;
   int width;
+  grid size;
 
-  // These tell whether the layout suits.
-  dop_status plan_read(const dop_indexing &indexing, const dop_pattern &fill,
-                       const gpu_limits &limits, bool *planned, dop_error *error);
-  bool plan_fill(const dop_indexing &indexing, const dop_pattern &value);
-
+  dop_status plan(const dop_cuda_request &request, const dop_pattern &fill,
+                  const dop_cuda_route &route, const dop_gpu_limits &limits, dop_error *error);
   dop_status read(const dop_launch *launch, dop_error *error) const;
   dop_status fill(const dop_launch *launch, const uint32_t *guard, dop_error *error) const;
 
  private:
-  bool plan(const dop_indexing &indexing, const dop_pattern &pattern, int walked,
-            int64_t bytes_per_step);
   shape bound_to(const dop_launch *launch) const;
 };
 

@@ -1,5 +1,6 @@
+#include "loops/cuda/indexed/unordered.cuh"
+
 #include "loops/cuda/common/atomics.cuh"
-#include "loops/cuda/indexed/direct.cuh"
 
 namespace dop {
 namespace {
@@ -30,6 +31,7 @@ __global__ void __launch_bounds__(block_threads)
     fold_atomically(const __grid_constant__ slot_reader<Form> reader, dop_reduction reduction,
                     char *table, const char *values, const uint32_t *guard) {
   using count = typename Form::count;
+  await_previous_kernel();
   if (guard && *guard) return;
   const count first = count{blockIdx.x} * (block_threads * batch);
   const count end = reader.entries.places.total;
@@ -51,27 +53,17 @@ __global__ void __launch_bounds__(block_threads)
   reader.entries.report_all(bad, first, end);
 }
 
-template <class Form>
-auto kernel_for(dop_dtype type) {
-  switch (type) {
-    case DOP_F32: return fold_atomically<float, Form>;
-    case DOP_F64: return fold_atomically<double, Form>;
-    case DOP_U32: return fold_atomically<unsigned, Form>;
-    default: return fold_atomically<unsigned long long, Form>;
-  }
-}
+#define DOP_ATOMIC_TYPES(X, ...) \
+  X(U32, __VA_ARGS__) X(U64, __VA_ARGS__) DOP_WIDE_FLOAT_TYPES(X, __VA_ARGS__)
+
+// The atomics take unsigned long long, which uint64_t is not.
+template <class T>
+using atomic_number = std::conditional_t<std::is_floating_point_v<T>, T, unit<sizeof(T)>>;
 
 }  // namespace
 
-bool atomic_fold::can(const dop_reduction &reduction) {
-  // The hardware emulates narrower atomics with a retry loop, which is slower than sorting.
-  if (dop_width(reduction.type) < 4 || !reduction.include_self || reduction.mean) return false;
-  const bool integer = reduction.type == DOP_U32 || reduction.type == DOP_U64;
-  return reduction.fold == DOP_FOLD_ADD || (integer && reduction.fold == DOP_FOLD_MAX);
-}
-
 void atomic_fold::plan(const dop_indexing &indexing, const dop_reduction &chosen) {
-  slots.plan(all_dims(indexing, indexing.row, direction::write), indexing);
+  slots.plan(all_dims(indexing, indexing.row, DOP_CUDA_ASSIGN), indexing);
   reduction = chosen;
 }
 
@@ -80,9 +72,13 @@ dop_status atomic_fold::run(const dop_launch *launch, const uint32_t *guard,
   note(launch, DOP_CUDA_fold_atomically);
   return slots.visit([&](auto reader) {
     reader.entries.bind(launch, nullptr);
-    return start(launch, error, kernel_for<typename decltype(reader.entries)::form>(reduction.type),
-                 {dop_ceil_div(reader.entries.places.total, block_threads * batch)}, reader,
-                 reduction, output_of(launch), input_of(launch, DOP_VALUES_INPUT), guard);
+    using Form = typename decltype(reader.entries)::form;
+    const grid size{dop_ceil_div(reader.entries.places.total, block_threads * batch)};
+    DOP_DISPATCH_DTYPE(
+        DOP_ATOMIC_TYPES, reduction.type, T, error,
+        DOP_TRY(start(launch, error, fold_atomically<atomic_number<T>, Form>, size, reader,
+                      reduction, output_of(launch), input_of(launch, DOP_VALUES_INPUT), guard)));
+    return DOP_OK;
   });
 }
 

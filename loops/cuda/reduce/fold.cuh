@@ -83,7 +83,8 @@ struct fold : number<Type> {
   using typename base::stored;
   using typename base::total;
   static constexpr bool is_float = std::is_floating_point_v<total>;
-  static constexpr bool can_average = is_float && Fold == DOP_FOLD_ADD;
+  static constexpr bool takes_weights = is_float && Fold == DOP_FOLD_ADD;
+  static constexpr bool counts_terms = false;
 
   static __device__ total identity(const dop_reduction &r) {
     return base::widen(static_cast<stored>(r.identity));
@@ -109,11 +110,7 @@ struct fold : number<Type> {
     }
   }
 
-  // `terms` leaves out dest's own.
-  static __device__ stored finish(const dop_reduction &r, total value, uint32_t terms) {
-    if constexpr (can_average) {
-      if (r.mean) value = average(value, terms + r.include_self);
-    }
+  static __device__ stored finish(const dop_reduction &r, total value, uint32_t /*terms*/) {
     const stored bits = base::narrow(value) ^ static_cast<stored>(r.dest_mask);
     if constexpr (is_float) {
       return value != value ? base::nan : bits;
@@ -121,9 +118,37 @@ struct fold : number<Type> {
       return sizeof(stored) == 1 && r.to_bool ? bits != 0 : bits;
     }
   }
+};
 
-  static __device__ __noinline__ total average(total sum, uint32_t terms) {
-    return static_cast<total>(static_cast<double>(sum) / terms);
+// A fold whose total is an f64 for every type.
+template <dop_dtype Type>
+struct mean {
+  using base = number<Type>;
+  using stored = typename base::stored;
+  using total = double;
+  static constexpr bool takes_weights = false;
+  static constexpr bool counts_terms = true;
+
+  static __device__ total identity(const dop_reduction &r) {
+    return base::widen(static_cast<stored>(r.identity));
+  }
+  static __device__ total self(const dop_reduction &, stored dest) { return base::widen(dest); }
+  static __device__ total term(const dop_reduction &, stored bits) { return base::widen(bits); }
+  static __device__ total apply(total a, total b) { return a + b; }
+
+  // `terms` leaves out dest's own.
+  static __device__ stored finish(const dop_reduction &r, total sum, uint32_t terms) {
+    return average(sum, terms + r.include_self);
+  }
+
+  static __device__ __noinline__ stored average(total sum, uint32_t terms) {
+    const double quotient = sum / terms;
+    if (quotient != quotient) return base::nan;
+    if constexpr (sizeof(stored) == 2) {
+      return base::narrow(dop_f64_to_odd_f32(quotient));
+    } else {
+      return base::narrow(static_cast<typename base::total>(quotient));
+    }
   }
 };
 
@@ -158,16 +183,26 @@ __device__ Total fold_column(Total sum, const Total *terms, uint32_t vectors) {
   return sum;
 }
 
-// Calls body(fold<...>{}) for the reduction's pair.
-template <class Body>
-auto with_fold(const dop_reduction &reduction, Body body) {
-#define DOP_CASE(type, op) \
-  case DOP_FOLD_CASE(DOP_##type, DOP_FOLD_##op): return body(fold<DOP_##type, DOP_FOLD_##op>{});
-  switch (DOP_FOLD_CASE(reduction.type, reduction.fold)) {
-    DOP_FOLDS(DOP_CASE)
-    default: __builtin_unreachable();
+#pragma nv_exec_check_disable
+template <dop_dtype Type, class Body>
+__host__ __device__ __forceinline__ auto with_fold_of(const dop_reduction &reduction, Body body) {
+  if constexpr (std::is_floating_point_v<typename number<Type>::total>) {
+    if (reduction.mean) return body(mean<Type>{});
+    if (reduction.fold == DOP_FOLD_DIV) return body(fold<Type, DOP_FOLD_DIV>{});
   }
-#undef DOP_CASE
+  if (reduction.fold == DOP_FOLD_MUL) return body(fold<Type, DOP_FOLD_MUL>{});
+  if (reduction.fold == DOP_FOLD_MAX) return body(fold<Type, DOP_FOLD_MAX>{});
+  return body(fold<Type, DOP_FOLD_ADD>{});
+}
+
+// Calls body(fold<...>{}), or body(mean<...>{}).
+#pragma nv_exec_check_disable
+template <class Body>
+__host__ __device__ __forceinline__ auto with_fold(const dop_reduction &reduction, Body body) {
+#define DOP_FOLDED_TYPES(X, ...) DOP_UNSIGNED_TYPES(X, __VA_ARGS__) DOP_FLOAT_TYPES(X, __VA_ARGS__)
+  DOP_DISPATCH_DTYPE_OR(DOP_FOLDED_TYPES, reduction.type, T, break,
+                        return with_fold_of<T_dtype>(reduction, body));
+  __builtin_unreachable();
 }
 
 }  // namespace dop

@@ -5,33 +5,24 @@ namespace {
 
 constexpr int batch = 4;
 
-// Called by a whole block, which reserves room in each list with one atomic. A length of 0 is none.
+// Called by a whole block. A length of 0 is no segment.
 __device__ void append(const segment_lists &lists, const segment (&found)[batch]) {
-  __shared__ uint32_t count[class_count];
-  __shared__ uint32_t first[class_count];
-  if (threadIdx.x < class_count) count[threadIdx.x] = 0;
-  __syncthreads();
-  uint32_t place[batch];
+  __shared__ list_additions additions;
+  additions.begin();
+  uint32_t ticket[batch];
 #pragma unroll
   for (int i = 0; i < batch; i++) {
-    if (found[i].length) place[i] = atomicAdd(&count[lists.class_of(found[i].length)], 1);
+    if (found[i].length) ticket[i] = additions.announce(lists, found[i].length);
   }
-  __syncthreads();
-  if (threadIdx.x < class_count && count[threadIdx.x] > 0) {
-    first[threadIdx.x] = atomicAdd(&lists.head->segment_count[threadIdx.x], count[threadIdx.x]);
-  }
-  __syncthreads();
+  additions.take_room(lists);
 #pragma unroll
   for (int i = 0; i < batch; i++) {
-    if (!found[i].length) continue;
-    const int kind = lists.class_of(found[i].length);
-    if (first[kind] + place[i] < lists.capacity[kind])
-      lists.list[kind][first[kind] + place[i]] = found[i];
+    if (found[i].length) additions.add(lists, found[i], ticket[i]);
   }
 }
 
-// The end of the run of `key`, which reaches `known` at least. Most end soon.
-__device__ uint32_t run_end(const key_array &keys, uint64_t known, uint64_t key) {
+// The end of the segment of `key`, which reaches `known` at least. Most end soon.
+__device__ uint32_t segment_end(const key_array &keys, uint64_t known, uint64_t key) {
   uint64_t step = 1;
   for (; known + step <= keys.count && keys[known + step - 1] == key; step *= 8) known += step;
   return keys.partition_point(known, dop_min(known + step - 1, keys.count),
@@ -39,8 +30,10 @@ __device__ uint32_t run_end(const key_array &keys, uint64_t known, uint64_t key)
 }
 
 __global__ void __launch_bounds__(block_threads)
-    find_runs(const __grid_constant__ segment_lists lists, key_array keys, uint64_t skipped) {
-  // A bit for each of the block's keys that starts a run, and for the key after them.
+    find_segments(const __grid_constant__ segment_lists lists, key_array keys, uint64_t skipped) {
+  await_previous_kernel();
+  admit_next_kernel();
+  // A bit for each of the block's keys that starts a segment, and for the key after them.
   constexpr uint32_t words = block_threads * batch / 32;
   __shared__ uint32_t starts[words + 1];
   const uint32_t first = blockIdx.x * (block_threads * batch);
@@ -79,7 +72,7 @@ __global__ void __launch_bounds__(block_threads)
     uint32_t later = starts[word] & ~1U << threadIdx.x % 32;
     while (!later && word < words) later = starts[++word];
     const uint32_t end =
-        later ? first + word * 32 + __ffs(later) - 1 : run_end(keys, next + 1, found[i].key);
+        later ? first + word * 32 + __ffs(later) - 1 : segment_end(keys, next + 1, found[i].key);
     found[i].length = end - item[i];
   }
   append(lists, found);
@@ -88,6 +81,8 @@ __global__ void __launch_bounds__(block_threads)
 __global__ void __launch_bounds__(block_threads)
     find_bags(const __grid_constant__ segment_lists lists, number_array offsets, uint64_t bag_count,
               int64_t term_count, dop_index_report report, int input) {
+  await_previous_kernel();
+  admit_next_kernel();
   uint64_t item[batch];
   segment found[batch];
   const int real = take_items(uint64_t{blockIdx.x} * (block_threads * batch), bag_count + 1, item);
@@ -97,9 +92,9 @@ __global__ void __launch_bounds__(block_threads)
     const int64_t end = offsets[item[i]];
     found[i] = {};
     if (end < begin || end > term_count) {
-      lists.head->guard = 1;
+      lists.head->guard = lists.head->bad_offsets = 1;
       dop_report_bad_index(report, input, item[i], end, begin, term_count + 1);
-    } else if (i < real && item[i] > 0 && begin >= 0 && end - begin > lists.longest[short_class]) {
+    } else if (i < real && item[i] > 0 && begin >= 0 && end - begin > DOP_CUDA_SHORT_SEGMENT) {
       found[i] = {item[i] - 1, static_cast<uint32_t>(begin), static_cast<uint32_t>(end - begin)};
     }
   }
@@ -110,10 +105,9 @@ __global__ void __launch_bounds__(block_threads)
 
 void segment_fold::plan(dop_node *node, const dop_dims &row, alignment outer,
                         const dop_reduction &chosen, dop_dtype weights, int64_t terms,
-                        int64_t segments, int64_t most_listed, const gpu_limits &limits) {
+                        int64_t segments, int64_t most_listed, const dop_gpu_limits &limits) {
   reduction = chosen;
   weight_dtype = weights;
-  term_count = terms;
   segment_bound = segments;
   multiprocessors = limits.multiprocessors;
   const int width = dop_width(reduction.type);
@@ -129,17 +123,16 @@ void segment_fold::plan(dop_node *node, const dop_dims &row, alignment outer,
   dop_dims_add(&vectors, {inner.extent * width / 16, {16, 16}});
   row_by_vectors = space<wide, 3>::of(vectors);
 
-  // A block folds a long run at some 10 ns a row, which should not outlast all the other work.
+  // A block folds a long segment at some 10 ns a row, which should not outlast all the other work.
   constexpr double bytes_moved_per_row_folded = 60000;
   const double bytes = static_cast<double>(terms) * static_cast<double>(row.count) * width;
-  longest[short_class] = DOP_CUDA_SHORT_RUN;
-  longest[medium_class] = DOP_CUDA_MEDIUM_RUN;
-  longest[long_class] = static_cast<uint32_t>(
-      fmin(fmax(DOP_CUDA_HOT_RUN, bytes / bytes_moved_per_row_folded), UINT32_MAX));
-  for (int kind = short_class; kind < class_count; kind++) {
+  longest_long = static_cast<uint32_t>(
+      fmin(fmax(DOP_CUDA_HOT_SEGMENT, bytes / bytes_moved_per_row_folded), UINT32_MAX));
+  for (int kind = short_class; kind < segment_classes; kind++) {
+    const int64_t longer_than =
+        kind == hot_class ? longest_long : DOP_CUDA_SHORT_SEGMENT << kind >> 1;
     capacity[kind] = static_cast<uint32_t>(
-        kind == short_class ? most_listed
-                            : dop_min(segments, terms / (int64_t{longest[kind - 1]} + 1)));
+        kind == short_class ? most_listed : dop_min(segments, terms / (longer_than + 1)));
     lists[kind].reserve(node, capacity[kind]);
   }
 }
@@ -147,18 +140,18 @@ void segment_fold::plan(dop_node *node, const dop_dims &row, alignment outer,
 segment_lists segment_fold::lists_in(const dop_launch *launch, control *head) const {
   segment_lists bound{};
   bound.head = head;
-  for (int kind = short_class; kind < class_count; kind++) {
+  bound.longest_long = longest_long;
+  for (int kind = short_class; kind < segment_classes; kind++) {
     bound.list[kind] = lists[kind].in(launch);
     bound.capacity[kind] = capacity[kind];
-    if (kind < hot_class) bound.longest[kind] = longest[kind];
   }
   return bound;
 }
 
-dop_status segment_fold::list_runs(const dop_launch *launch, control *head, key_array keys,
-                                   uint64_t skipped, dop_error *error) const {
-  note(launch, DOP_CUDA_list_runs);
-  return start(launch, error, find_runs, {dop_ceil_div(keys.count, block_threads * batch)},
+dop_status segment_fold::list_segments(const dop_launch *launch, control *head, key_array keys,
+                                       uint64_t skipped, dop_error *error) const {
+  note(launch, DOP_CUDA_list_segments);
+  return start(launch, error, find_segments, {dop_ceil_div(keys.count, block_threads * batch)},
                lists_in(launch, head), keys, skipped);
 }
 
@@ -168,8 +161,8 @@ dop_status segment_fold::list_bags(const dop_launch *launch, control *head,
   note(launch, DOP_CUDA_list_bags);
   return start(launch, error, find_bags,
                {dop_ceil_div(operands.bag_count + 1, block_threads * batch)},
-               lists_in(launch, head), operands.bag_offsets, operands.bag_count, term_count,
-               launch->report, input);
+               lists_in(launch, head), operands.bag_offsets, operands.bag_count,
+               operands.term_count, launch->report, input);
 }
 
 }  // namespace dop

@@ -1,4 +1,5 @@
 #include "loops/cuda/common/pack.cuh"
+#include "loops/cuda/common/spoil.cuh"
 #include "loops/cuda/reduce/fold.cuh"
 #include "loops/cuda/reduce/segments.cuh"
 
@@ -10,6 +11,7 @@ struct fold_job {
   dop_reduction reduction;
   segment_lists lists;
   uint32_t strip_blocks;  // the first blocks, which take the long segments
+  uint32_t spare_strips;  // up to this many, they take medium ones too
   divisor<uint64_t> row_units;
   space<wide, 1> values_of_term;
   space<wide, 1> table_of_key;
@@ -74,17 +76,17 @@ struct columns {
   };
 
   // A thread takes the columns through a whole segment.
-  static __device__ void fold_alone(const fold_job &job, const segment &run, uint64_t unit) {
+  static __device__ void fold_alone(const fold_job &job, const segment &taken, uint64_t unit) {
     constexpr int batch = Length > 1 ? 4 : 8;
     const dop_reduction &reduction = job.reduction;
     const offsets<3> column = job.row.locate(unit);
-    char *target = job.operands.table + job.table_of_key.offset(run.key) + column.of[fold_table];
-    const uint32_t end = run.begin + run.length;
+    char *target = job.operands.table + job.table_of_key.offset(taken.key) + column.of[fold_table];
+    const uint32_t end = taken.begin + taken.length;
     rows<batch> next;
-    if (run.length > 0) next.request_numbers(job, run.begin, 1, end);
+    if (taken.length > 0) next.request_numbers(job, taken.begin, 1, end);
     vector own{};
     if (reduction.include_self) own = vector::load(target);
-    if (run.length > 0) next.request_values(job, column, run.begin, 1, end);
+    if (taken.length > 0) next.request_values(job, column, taken.begin, 1, end);
     total sum[Length];
 #pragma unroll
     for (int c = 0; c < Length; c++) {
@@ -92,7 +94,7 @@ struct columns {
           reduction.include_self ? Fold::self(reduction, own.get(c)) : Fold::identity(reduction);
     }
     uint32_t terms = 0;
-    for (uint32_t first = run.begin; first < end;) {
+    for (uint32_t first = taken.begin; first < end;) {
       first += batch;
       if (first < end) next.request_numbers(job, first, 1, end);
       terms += __popc(next.present);
@@ -121,7 +123,7 @@ struct columns {
   static constexpr int tile_size = loaders * staged_batch * Length + 32 * chunk;
 
   struct strip {
-    segment run;
+    segment own;
     uint64_t first_unit;
     uint32_t units;  // a power of two
     uint32_t tile_rows;
@@ -136,9 +138,9 @@ struct columns {
     const uint32_t unit = (threadIdx.x - 32) & (s.units - 1);
     const uint32_t row = (threadIdx.x - 32) / s.units;
     const uint32_t step = loaders / s.units;
-    const uint32_t end = s.run.begin + s.run.length;
+    const uint32_t end = s.own.begin + s.own.length;
     const offsets<3> column = job.row.locate(min(s.first_unit + unit, job.row.total - 1));
-    uint32_t first = s.run.begin + row;
+    uint32_t first = s.own.begin + row;
     uint32_t terms = 0;
     rows<staged_batch> next;
     next.request_numbers(job, first, step, end);
@@ -174,7 +176,7 @@ struct columns {
     stored *target = nullptr;
     total sum = Fold::identity(reduction);
     if (active) {
-      target = reinterpret_cast<stored *>(job.operands.table + job.table_of_key.offset(s.run.key) +
+      target = reinterpret_cast<stored *>(job.operands.table + job.table_of_key.offset(s.own.key) +
                                           job.row.locate(unit).of[fold_table]) +
                threadIdx.x % Length;
       if (reduction.include_self) sum = Fold::self(reduction, *target);
@@ -183,7 +185,7 @@ struct columns {
       meet();
       if (!active) continue;
       const total *terms = tiles + t % 2 * tile_size + threadIdx.x * s.pitch();
-      const uint32_t count = min(s.tile_rows, s.run.length - t * s.tile_rows);
+      const uint32_t count = min(s.tile_rows, s.own.length - t * s.tile_rows);
       sum = fold_column<Fold>(sum, terms, (count + chunk - 1) / chunk);
     }
     if (active) *target = *term_count > 0 ? Fold::finish(reduction, sum, *term_count) : 0;
@@ -194,20 +196,38 @@ struct columns {
 
   static __device__ uint32_t strip_units(const fold_job &job, int most_columns) {
     const uint64_t units = min(static_cast<uint64_t>(max(most_columns / Length, 1)), job.row.total);
-    return 1U << bits_for(units);
+    return 1U << dop_bits_for(units);
+  }
+
+  static __device__ uint64_t strips_of(const fold_job &job, uint32_t units) {
+    return (job.row.total + units - 1) >> dop_bits_for(units);
+  }
+
+  // The shortest class that blocks take. A thread would be slow over a medium segment, so blocks
+  // take those too, as long as there is about one for each.
+  static __device__ int first_class_for_blocks(const fold_job &job) {
+    const uint64_t strips = strips_of(job, strip_units(job, 32));
+    int first = long_class;
+    uint64_t segments = 0;
+#pragma unroll
+    for (int kind = hot_class; kind > short_class; kind--) {
+      segments += job.lists.count(kind);
+      if (kind < first && segments * strips <= job.spare_strips) first = kind;
+    }
+    return first;
   }
 
   // The hottest come first, and in narrower strips, whose tiles hold more rows.
-  static __device__ bool find_strip(const fold_job &job, uint64_t item, strip &s) {
-    for (int kind = hot_class; kind >= long_class; kind--) {
+  static __device__ bool find_strip(const fold_job &job, int first_class, uint64_t item, strip &s) {
+    for (int kind = hot_class; kind >= first_class; kind--) {
       s.units = strip_units(job, kind == hot_class ? 8 : 32);
-      const uint64_t strips = (job.row.total + s.units - 1) >> bits_for(s.units);
-      const uint64_t items = strips * job.lists.head->segment_count[kind];
+      const uint64_t strips = strips_of(job, s.units);
+      const uint64_t items = strips * job.lists.count(kind);
       if (item < items) {
-        s.run = job.lists.list[kind][item / strips];
+        s.own = job.lists.list[kind][item / strips];
         s.first_unit = item % strips * s.units;
         s.tile_rows = loaders * staged_batch / s.units;
-        s.tiles = (s.run.length + s.tile_rows - 1) / s.tile_rows;
+        s.tiles = (s.own.length + s.tile_rows - 1) / s.tile_rows;
         return true;
       }
       item -= items;
@@ -219,8 +239,9 @@ struct columns {
     __shared__ alignas(16) total tiles[2 * tile_size];
     __shared__ unsigned long long next_item;
     __shared__ uint32_t term_count;
+    const int first_class = first_class_for_blocks(job);
     strip s;
-    for (uint64_t item = blockIdx.x; find_strip(job, item, s); item = next_item) {
+    for (uint64_t item = blockIdx.x; find_strip(job, first_class, item, s); item = next_item) {
       if (threadIdx.x == 0) term_count = 0;
       __syncthreads();
       if (threadIdx.x < 32) {
@@ -236,38 +257,57 @@ struct columns {
 
   static __device__ void fold_short(const fold_job &job) {
     const fold_operands &in = job.operands;
-    const uint32_t *listed = job.lists.head->segment_count;
-    const uint64_t mediums = listed[medium_class];
+    const int first_for_blocks = first_class_for_blocks(job);
+    uint32_t mediums = 0;
+#pragma unroll
+    for (int kind = short_class + 1; kind < long_class; kind++) {
+      mediums += kind < first_for_blocks ? job.lists.count(kind) : 0;
+    }
     const uint64_t items =
-        (mediums + (in.bag_offsets.first ? in.bag_count : listed[short_class])) * job.row.total;
+        (mediums + (in.bag_offsets.first ? in.bag_count : job.lists.count(short_class))) *
+        job.row.total;
     const uint64_t step = uint64_t{gridDim.x - job.strip_blocks} * block_threads;
     for (uint64_t item = uint64_t{blockIdx.x - job.strip_blocks} * block_threads + threadIdx.x;
          item < items; item += step) {
       uint64_t number = item;
       const uint64_t unit = job.row_units.split(number);
-      segment run;
+      segment taken;
       if (number < mediums) {
-        run = job.lists.list[medium_class][number];
+        int kind = first_for_blocks - 1;
+        for (; number >= job.lists.count(kind); kind--) number -= job.lists.count(kind);
+        taken = job.lists.list[kind][number];
       } else if (!in.bag_offsets.first) {
-        run = job.lists.list[short_class][number - mediums];
+        taken = job.lists.list[short_class][number - mediums];
       } else {
-        run.key = number - mediums;
-        run.begin = static_cast<uint32_t>(in.bag_offsets[run.key]);
-        run.length = static_cast<uint32_t>(in.bag_offsets[run.key + 1]) - run.begin;
-        if (run.length > job.lists.longest[short_class]) continue;
+        taken = bag_between(in.bag_offsets, number - mediums, number - mediums + 1, in.term_count);
+        if (taken.length > DOP_CUDA_SHORT_SEGMENT) continue;
       }
-      fold_alone(job, run, unit);
+      fold_alone(job, taken, unit);
+    }
+  }
+
+  static __device__ void spoil_bags(const fold_job &job) {
+    const uint64_t items = job.operands.bag_count * job.row.total;
+    const vector spoiled = spoiled_unit<vector>(job.reduction.to_bool);
+    for (uint64_t item = uint64_t{blockIdx.x} * block_threads + threadIdx.x; item < items;
+         item += uint64_t{gridDim.x} * block_threads) {
+      uint64_t bag = item;
+      const uint64_t unit = job.row_units.split(bag);
+      spoiled.store(job.operands.table + job.table_of_key.offset(bag) +
+                    job.row.locate(unit).of[fold_table]);
     }
   }
 };
 
-constexpr int resident_blocks = 4;
+constexpr int blocks_per_multiprocessor = 4;
 
 template <class Fold, int Length, class Weight>
-__global__ void __launch_bounds__(block_threads, resident_blocks)
+__global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
     fold_segments(const __grid_constant__ fold_job job) {
-  if (job.lists.head->guard) return;
-  if (blockIdx.x < job.strip_blocks) {
+  await_previous_kernel();
+  if (job.lists.head->guard) {
+    columns<Fold, Length, Weight>::spoil_bags(job);
+  } else if (blockIdx.x < job.strip_blocks) {
     columns<Fold, Length, Weight>::fold_strips(job);
   } else {
     columns<Fold, Length, Weight>::fold_short(job);
@@ -283,7 +323,7 @@ auto kernel_for(bool vectors) {
 auto kernel_for(const dop_reduction &reduction, dop_dtype weights, bool vectors) {
   return with_fold(reduction, [&](auto chosen) {
     using Fold = decltype(chosen);
-    if constexpr (Fold::can_average) {
+    if constexpr (Fold::takes_weights) {
       if constexpr (sizeof(typename Fold::stored) == 2) {
         if (weights == DOP_F32) return kernel_for<Fold, number<DOP_F32>>(vectors);
       }
@@ -305,12 +345,13 @@ dop_status segment_fold::run(const dop_launch *launch, control *head, const fold
   // How many segments there are is known only on the device, so the blocks loop over them.
   constexpr int waves = 8;
   const int64_t strip_blocks =
-      dop_min(capacity[long_class] * units, resident_blocks * multiprocessors);
+      dop_min(capacity[short_class + 1] * units, blocks_per_multiprocessor * multiprocessors);
   const int64_t short_blocks = dop_min(dop_ceil_div(segment_bound * units, block_threads),
-                                       waves * resident_blocks * multiprocessors);
+                                       waves * blocks_per_multiprocessor * multiprocessors);
   const fold_job job{operands,
                      reduction,
                      lists_in(launch, head),
+                     static_cast<uint32_t>(strip_blocks),
                      static_cast<uint32_t>(strip_blocks),
                      divisor<uint64_t>::of(units),
                      values_of_term,

@@ -1,32 +1,12 @@
 // Ordered reduce: each segment, a list of rows, is folded in its order into one row of the table.
-// Segments are sorted by length into classes, since a thread suits a short one and a block a long.
 #ifndef DOP_LOOPS_CUDA_REDUCE_SEGMENTS_CUH
 #define DOP_LOOPS_CUDA_REDUCE_SEGMENTS_CUH
 
 #include "loops/cuda/index/group.cuh"
+#include "loops/cuda/index/segment_lists.cuh"
 #include "loops/reduction.h"
 
 namespace dop {
-
-struct alignas(16) segment {
-  uint64_t key;
-  uint32_t begin;
-  uint32_t length;
-};
-
-enum segment_class { short_class, medium_class, long_class, hot_class, class_count };
-
-struct segment_lists {
-  control *head;
-  segment *list[class_count];
-  uint32_t capacity[class_count];  // only bad offsets can offer more
-  uint32_t longest[hot_class];     // of each class
-
-  __device__ int class_of(uint32_t length) const {
-    return (length > longest[short_class]) + (length > longest[medium_class]) +
-           (length > longest[long_class]);
-  }
-};
 
 // Numbers in a caller's tensor or in the workspace.
 struct number_array {
@@ -39,6 +19,15 @@ struct number_array {
   }
 };
 
+// The terms from offsets[first] to offsets[last]. The offsets were checked, but may have changed.
+__device__ inline segment bag_between(const number_array &offsets, uint64_t first, uint64_t last,
+                                      int64_t term_count) {
+  const int64_t begin = offsets[first];
+  const int64_t end = offsets[last];
+  if (begin < 0 || end < begin || end > term_count) return {first, 0, 0};
+  return {first, static_cast<uint32_t>(begin), static_cast<uint32_t>(end - begin)};
+}
+
 // The strides of a folded row.
 enum { fold_values, fold_table, fold_weights };
 
@@ -50,6 +39,7 @@ struct fold_operands {
   dop_index_mode term_mode;
   number_array bag_offsets;  // if set, the short segments are not listed, but are these bags
   uint64_t bag_count;
+  int64_t term_count;
   const char *values;
   const char *weights;
   int64_t weight_stride;
@@ -62,22 +52,21 @@ struct segment_fold {
   space<wide, 3> row_by_scalars;
   space<wide, 3> row_by_vectors;
   alignment strides;  // below 16 if the row does not come in vectors
-  int64_t term_count;
   int64_t segment_bound;
   int multiprocessors;
-  uint32_t longest[hot_class];
-  uint32_t capacity[class_count];
-  reserved<segment> lists[class_count];
+  uint32_t longest_long;
+  uint32_t capacity[segment_classes];
+  reserved<segment> lists[segment_classes];
 
   // `most_listed` short segments get room. `outer` holds the strides between rows.
   void plan(dop_node *node, const dop_dims &row, alignment outer, const dop_reduction &,
             dop_dtype weights, int64_t terms, int64_t segments, int64_t most_listed,
-            const gpu_limits &limits);
+            const dop_gpu_limits &limits);
   segment_lists lists_in(const dop_launch *launch, control *head) const;
 
-  // Lists the runs of grouped keys.
-  dop_status list_runs(const dop_launch *launch, control *head, key_array keys, uint64_t skipped,
-                       dop_error *error) const;
+  // Lists the segments of sorted keys.
+  dop_status list_segments(const dop_launch *launch, control *head, key_array keys,
+                           uint64_t skipped, dop_error *error) const;
   // Checks the offsets, which are input `input`, and lists the bags that are not short.
   dop_status list_bags(const dop_launch *launch, control *head, const fold_operands &, int input,
                        dop_error *error) const;

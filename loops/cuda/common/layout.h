@@ -1,0 +1,62 @@
+/* What the choice of a route and its loops both need to know of a layout. Plain C. */
+#ifndef DOP_LOOPS_CUDA_COMMON_LAYOUT_H
+#define DOP_LOOPS_CUDA_COMMON_LAYOUT_H
+
+#include "loops/cuda/tuning.h"
+#include "loops/indexing.h"
+
+/* The bits needed to number `count` things. */
+DOP_INLINE int dop_bits_for(uint64_t count) {
+#ifdef __CUDA_ARCH__
+  return 64 - __clzll((long long)(count - 1));
+#else
+  return count <= 1 ? 0 : 64 - __builtin_clzll(count - 1);
+#endif
+}
+
+/* Whether 32-bit coordinates and strides serve. */
+static inline bool dop_fits_narrow(const dop_dims *dims) {
+  bool fits = dims->rank <= DOP_CUDA_NARROW_RANK && dims->count <= INT32_MAX;
+  for (int d = 0; d < dims->rank; d++) {
+    for (int o = 0; o < DOP_DIM_STRIDES; o++) fits &= dop_abs(dims->dim[d].stride[o]) <= INT32_MAX;
+  }
+  return fits;
+}
+
+static inline int64_t dop_inner_stride(const dop_dims *dims, int operand) {
+  return dims->rank > 0 ? dims->dim[dims->rank - 1].stride[operand] : 0;
+}
+
+/* How many lanes lie outside `inner` in this operand's memory. */
+static inline int dop_lanes_outside(const dop_dims *lanes, const dop_dims *inner, int operand) {
+  const int64_t step = dop_abs(dop_inner_stride(inner, operand));
+  int outside = 0;
+  while (outside < lanes->rank && dop_abs(lanes->dim[outside].stride[operand]) > step) outside++;
+  return outside;
+}
+
+/* Every lane of single elements, each with its walk innermost. */
+static inline void dop_list_lanes(const dop_indexing *indexing, dop_dims *dims) {
+  *dims = indexing->row;
+  dop_dims_add_all(dims, &indexing->lanes);
+  dop_dims_add_all(dims, &indexing->walk);
+  dop_dims_merge(dims);
+}
+
+static inline int64_t dop_entry_count(const dop_indexing *indexing) {
+  return indexing->lanes.count * indexing->walk.count;
+}
+
+/* A key numbers a destination: a slot in a lane. */
+static inline int64_t dop_key_count(const dop_indexing *indexing) {
+  return indexing->lanes.count * indexing->slots.count;
+}
+
+/* Whether some value of an index would be an error. */
+static inline bool dop_index_can_be_bad(const dop_index_rule *rule) {
+  bool has_empty_range = false;
+  for (int32_t c = 0; c < rule->depth; c++) has_empty_range |= rule->extent[c] == 0;
+  return rule->mode == DOP_INDEX_CLAMP ? has_empty_range : rule->mode != DOP_INDEX_SKIP;
+}
+
+#endif

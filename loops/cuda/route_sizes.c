@@ -1,0 +1,298 @@
+/* Which routes can take a request on a GPU, and how each divides it among blocks. */
+#include "loops/cuda/route.h"
+
+static int64_t clamp(int64_t value, int64_t least, int64_t most) {
+  return dop_max(least, dop_min(value, most));
+}
+
+static int64_t round_up(int64_t value, int64_t step) { return dop_ceil_div(value, step) * step; }
+
+/* A complex element may be aligned only to its parts, and then moves in halves. */
+static bool moves_whole(dop_dtype dtype) { return dop_alignment(dtype) == dop_width(dtype); }
+
+/* Whether both the entries and the keys of a lane are numbered together. */
+static bool is_lane_by_lane(const dop_indexing *indexing) {
+  const dop_dims *lanes = &indexing->lanes;
+  return dop_lanes_outside(lanes, &indexing->walk, DOP_INDEX) == lanes->rank &&
+         dop_lanes_outside(lanes, &indexing->slots, DOP_TABLE) == lanes->rank;
+}
+
+/* Keys whose rows share a sector of memory keep one owner. */
+static dop_key_split split_keys(const dop_indexing *indexing, int owner_bits) {
+  enum { SECTOR_BITS = 5 };
+  const int key_bits = dop_bits_for((uint64_t)dop_key_count(indexing));
+  const int low_bits = (int)dop_max(key_bits - owner_bits, 0);
+  const int row_bits = dop_bits_for((uint64_t)(indexing->row.count * dop_width(indexing->dtype)));
+  return (dop_key_split){key_bits - low_bits, low_bits,
+                         (int32_t)clamp(SECTOR_BITS - row_bits, 0, dop_min(low_bits, 3))};
+}
+
+static bool can_use_atomics(const dop_cuda_request *request) {
+  const dop_reduction *reduction = &request->reduction;
+  if (request->access != DOP_CUDA_REDUCE || (reduction->ordered && !request->relaxed)) return false;
+  /* The hardware emulates narrower atomics with a retry loop, which is slower than sorting. */
+  if (dop_width(reduction->type) < 4 || !reduction->include_self || reduction->mean) return false;
+  const bool integer = reduction->type == DOP_U32 || reduction->type == DOP_U64;
+  return reduction->fold == DOP_FOLD_ADD || (integer && reduction->fold == DOP_FOLD_MAX);
+}
+
+static bool size_staged(const dop_cuda_request *request, dop_cuda_route *route) {
+  const dop_indexing *indexing = request->indexing;
+  const bool reading = request->access == DOP_CUDA_READ;
+  const int64_t width = dop_width(indexing->dtype);
+  const int64_t slots = indexing->slots.count;
+  dop_dims dims;
+  dop_list_lanes(indexing, &dims);
+  const bool walk_is_contiguous = reading
+                                      ? dop_inner_stride(&dims, DOP_VALUES) == width
+                                      : dop_inner_stride(&dims, DOP_INDEX) == indexing->rule.width;
+  if (!moves_whole(indexing->dtype) || indexing->rule.depth != 1 || !dop_fits_narrow(&dims) ||
+      indexing->slots.rank != 1 || dop_inner_stride(&indexing->slots, DOP_TABLE) != width ||
+      !walk_is_contiguous || slots * width < DOP_CUDA_STAGED_LANE_MIN_BYTES ||
+      slots > DOP_CUDA_STAGED_MAX_SLOTS) {
+    return false;
+  }
+  /* A lane and its place in a vector; or a bit for each slot, and for a line before them. */
+  route->shared_bytes = (int32_t)(reading ? slots * width + 16 : dop_ceil_div(slots + 64, 32) * 4);
+  /* Long lanes leave room for few blocks, which then need more threads. */
+  const int64_t lane_bytes = reading ? slots * width : 0;
+  route->threads = lane_bytes > 48 << 10 ? 1024 : lane_bytes > 24 << 10 ? 512 : 256;
+  return true;
+}
+
+static int64_t bucket_bytes(const dop_cuda_request *request, int64_t keys, int64_t threads) {
+  const bool reducing = request->access == DOP_CUDA_REDUCE;
+  const bool mean = reducing && request->reduction.mean;
+  const int64_t total_bytes = dop_width(request->indexing->dtype) == 8 || mean ? 8 : 4;
+  const int64_t lined_up = reducing && threads > 32 ? threads * DOP_BUCKET_BATCH : 0;
+  /* A term and two keys for each entry of a tile; a total, a claim and a count for each key. */
+  return lined_up * (total_bytes + 4) + keys * (total_bytes + 4 + (mean ? 4 : 0));
+}
+
+static bool size_bucket_blocks(const dop_cuda_request *request, const dop_gpu_limits *limits,
+                               dop_cuda_route *route) {
+  dop_bucket_sizes *buckets = &route->buckets;
+  const int64_t room = dop_cuda_shared_room(limits);
+  const int64_t keys = buckets->keys;
+  const int64_t blocks = buckets->count * request->indexing->row.count;
+  int64_t threads = 256;
+  /* A larger tile needs more keys to spread over, and is of use only where blocks are few. */
+  const int64_t resident = clamp(room / bucket_bytes(request, keys, threads), 1,
+                                 dop_ceil_div(blocks, limits->multiprocessors));
+  while (2 * threads * resident <= DOP_BUCKET_MOST_THREADS &&
+         2 * threads * DOP_BUCKET_BATCH <= keys &&
+         bucket_bytes(request, keys, 2 * threads) <= room) {
+    threads *= 2;
+  }
+  const int64_t resident_warps =
+      dop_min(room / bucket_bytes(request, keys, 32), blocks / limits->multiprocessors);
+  /* A bucket of keys may have any number of entries, so it always gets a block. */
+  const bool few_duplicates = route->kind == DOP_ROUTE_buckets_of_lanes &&
+                              request->indexing->slots.count >= DOP_CUDA_BUCKET_WARP_SLOTS;
+  if (request->access == DOP_CUDA_ASSIGN) {
+    buckets->method = DOP_BUCKET_LAST_WINS;
+  } else if (few_duplicates && resident_warps >= DOP_CUDA_BUCKET_WARPS) {
+    buckets->method = DOP_BUCKET_TURNS;
+    threads = 32;
+  } else {
+    const bool crowded = keys * DOP_CUDA_BUCKET_CROWD <= threads * DOP_BUCKET_BATCH;
+    buckets->method = crowded ? DOP_BUCKET_SCAN : DOP_BUCKET_ROUNDS;
+  }
+  route->threads = (int32_t)threads;
+  route->shared_bytes = (int32_t)bucket_bytes(request, keys, threads);
+  return blocks <= INT32_MAX;
+}
+
+static bool size_buckets_of_lanes(const dop_cuda_request *request, const dop_gpu_limits *limits,
+                                  dop_cuda_route *route) {
+  const dop_indexing *indexing = request->indexing;
+  const int64_t slots = indexing->slots.count;
+  const int64_t steps = indexing->walk.count;
+  if (!is_lane_by_lane(indexing) || !dop_fits_narrow(&indexing->row) ||
+      !moves_whole(indexing->dtype) || slots >= DOP_BUCKET_NO_KEY) {
+    return false;
+  }
+  const int64_t most_keys =
+      dop_min(slots < DOP_CUDA_BUCKET_WARP_SLOTS ? DOP_CUDA_BUCKET_SHORT_LANE_KEYS
+                                                 : DOP_CUDA_BUCKET_LANE_KEYS,
+              (dop_cuda_shared_room(limits) - bucket_bytes(request, 0, 256)) /
+                  bucket_bytes(request, 1, 32));
+  const int64_t lanes = clamp(dop_min(DOP_CUDA_BUCKET_LANE_ENTRIES / steps, most_keys / slots), 1,
+                              indexing->lanes.count);
+  route->buckets = (dop_bucket_sizes){.count = dop_ceil_div(indexing->lanes.count, lanes),
+                                      .keys = lanes * slots,
+                                      .entries = lanes * steps};
+  return size_bucket_blocks(request, limits, route);
+}
+
+static bool size_buckets_of_keys(const dop_cuda_request *request, const dop_gpu_limits *limits,
+                                 dop_cuda_route *route) {
+  enum { BITS_OF_A_SORT_PASS = 8, USUAL_LOW_BITS = 11, MOST_LOW_BITS = 15 };
+  const dop_indexing *indexing = request->indexing;
+  const int64_t keys = dop_key_count(indexing);
+  if (indexing->row.count != 1 || keys > INT32_MAX) return false;
+  /* One pass of the sort, if the buckets that it leaves fit. */
+  route->split = split_keys(indexing, BITS_OF_A_SORT_PASS);
+  if (route->split.low_bits > MOST_LOW_BITS ||
+      (route->split.low_bits > USUAL_LOW_BITS &&
+       bucket_bytes(request, (int64_t)1 << route->split.low_bits, DOP_BUCKET_MOST_THREADS) >
+           dop_cuda_shared_room(limits))) {
+    route->split = split_keys(indexing, dop_bits_for((uint64_t)keys) - USUAL_LOW_BITS);
+  }
+  route->split.owner_bits += route->split.owner_bits == 0; /* the sort needs a bit to go by */
+  route->buckets = (dop_bucket_sizes){.count = (int64_t)1 << route->split.owner_bits,
+                                      .keys = (int64_t)1 << route->split.low_bits};
+  return size_bucket_blocks(request, limits, route);
+}
+
+static void size_claims(const dop_indexing *indexing, const dop_gpu_limits *limits,
+                        dop_cuda_route *route) {
+  const int64_t entries = dop_entry_count(indexing);
+  const int64_t keys = dop_key_count(indexing);
+  const int64_t lanes = indexing->lanes.count;
+  const int64_t slots = indexing->slots.count;
+  if (keys > DOP_CUDA_CLAIM_TABLE_SPARSITY * entries) {
+    route->claims = (dop_claim_sizes){DOP_CLAIM_HASHED, 3 * entries, 1};
+    return;
+  }
+  const int64_t ranges = dop_max(dop_ceil_div(slots, dop_cuda_shared_room(limits) / 4),
+                                 dop_min(limits->multiprocessors / lanes, DOP_CUDA_CLAIM_RANGES));
+  if (is_lane_by_lane(indexing) && ranges <= DOP_CUDA_CLAIM_RANGES &&
+      2 * lanes * ranges >= limits->multiprocessors &&
+      indexing->walk.count >= DOP_CUDA_CLAIM_RANGE_WALK) {
+    route->claims = (dop_claim_sizes){DOP_CLAIM_IN_SHARED, keys, ranges};
+    route->threads = 1024;
+    route->shared_bytes = (int32_t)dop_ceil_div(slots, ranges) * 4;
+    return;
+  }
+  /* Atomics are much faster on a table that stays in the L2 cache, so a table of a few times that
+   * size, with many claims on each cell, is claimed a part at a time. */
+  const int64_t passes = dop_ceil_div(keys * 4, DOP_CUDA_CLAIM_PASS_BYTES);
+  route->claims = (dop_claim_sizes){
+      DOP_CLAIM_IN_TABLE, keys, passes > DOP_CUDA_CLAIM_MOST_PASSES || entries < keys ? 1 : passes};
+}
+
+/* The counters with which a block's warps sort `count` items on a digit. */
+static int64_t counter_words(int64_t count, int digit_bits, int64_t warps) {
+  return clamp(dop_ceil_div(count, 64), 1, warps) << digit_bits;
+}
+
+static void share_rows(const dop_indexing *indexing, const dop_gpu_limits *limits,
+                       dop_cuda_route *route) {
+  const int64_t row_bytes = indexing->row.count * dop_width(indexing->dtype);
+  /* Each block reads the whole index, which must be worth its share of the work. */
+  const int64_t blocks =
+      clamp(dop_entry_count(indexing) * (row_bytes + DOP_CUDA_OWNER_ENTRY_BYTES) /
+                DOP_CUDA_OWNER_BLOCK_BYTES,
+            1, limits->multiprocessors);
+  const int64_t least_strips = dop_ceil_div(row_bytes, DOP_CUDA_OWNER_STRIP_BYTES);
+  route->split =
+      split_keys(indexing, dop_bits_for((uint64_t)dop_max(blocks / least_strips, 1) + 1) - 1);
+  const int64_t strips = dop_max(least_strips, blocks >> route->split.owner_bits);
+  route->owners.strip_bytes =
+      (int32_t)dop_min(round_up(dop_ceil_div(row_bytes, strips), 32), row_bytes);
+  route->owners.strips = (int32_t)dop_ceil_div(row_bytes, route->owners.strip_bytes);
+}
+
+static bool size_owners(const dop_cuda_request *request, const dop_gpu_limits *limits,
+                        dop_cuda_route *route) {
+  enum { LEAST_TILE_ROWS = 16 };
+  const dop_indexing *indexing = request->indexing;
+  const int64_t entries = dop_entry_count(indexing);
+  const int64_t width = dop_width(indexing->dtype);
+  if (entries > DOP_CUDA_OWNER_ENTRIES || dop_key_count(indexing) > INT32_MAX ||
+      !dop_fits_narrow(&indexing->row) || indexing->row.count * width > INT32_MAX / 2) {
+    return false;
+  }
+  share_rows(indexing, limits, route);
+  dop_owner_sizes *owners = &route->owners;
+  const int64_t list_bytes = round_up(2 * (entries + 1), 16);
+  owners->lists_at[0] = (int32_t)round_up(4 * entries, 16);
+  owners->lists_at[1] = (int32_t)(owners->lists_at[0] + list_bytes);
+  owners->bounds_at = (int32_t)(owners->lists_at[1] + list_bytes);
+  owners->carries_at = owners->stages_at = owners->bounds_at;
+  if (request->access == DOP_CUDA_REDUCE) {
+    /* An entry takes at most two rows of a tile: its own, and its destination's. */
+    owners->carries_at += (int32_t)round_up(4 * (2 * entries / LEAST_TILE_ROWS + 2), 16);
+    owners->stages_at = owners->carries_at + (int32_t)(2 * 8 * owners->strip_bytes / width);
+    const int64_t room = (dop_cuda_shared_room(limits) - owners->stages_at) / DOP_OWNER_STAGES - 16;
+    const int64_t rows = dop_min(room, DOP_CUDA_OWNER_TILE_BYTES) / owners->strip_bytes - 1;
+    if (rows < LEAST_TILE_ROWS) return false;
+    owners->tile_rows = (int32_t)dop_min(rows, dop_max(2 * entries, LEAST_TILE_ROWS));
+    owners->stage_bytes = (int32_t)round_up((owners->tile_rows + 1LL) * owners->strip_bytes, 16);
+  }
+  const int64_t counters = counter_words(entries, DOP_CUDA_DIGIT_BITS, 8);
+  route->threads = DOP_OWNER_THREADS;
+  route->shared_bytes =
+      owners->stages_at +
+      (int32_t)dop_max(4 * counters, (int64_t)DOP_OWNER_STAGES * owners->stage_bytes);
+  return true;
+}
+
+static bool size_chunks(const dop_indexing *indexing, const dop_gpu_limits *limits,
+                        dop_cuda_route *route) {
+  enum { WARPS = DOP_CHUNK_THREADS / 32, STEP = 4 * DOP_CHUNK_THREADS };
+  const int64_t entries = dop_entry_count(indexing);
+  const int64_t room = dop_cuda_shared_room(limits);
+  if (dop_key_count(indexing) > INT32_MAX) return false;
+  const int wanted_bits = dop_bits_for((uint64_t)dop_ceil_div(entries, DOP_CUDA_OWNED_ENTRIES));
+  route->split =
+      split_keys(indexing, (int)clamp(wanted_bits, DOP_CUDA_LEAST_OWNER_BITS, DOP_CUDA_DIGIT_BITS));
+  dop_chunk_sizes *chunks = &route->chunks;
+  chunks->split_counters = WARPS << route->split.owner_bits;
+  /* A key and a place for each entry. */
+  const int64_t fitting = (room - 4LL * chunks->split_counters) / 6 / STEP * STEP;
+  chunks->entries =
+      (int32_t)clamp(round_up(dop_ceil_div(entries, 2LL * limits->multiprocessors), STEP), STEP,
+                     dop_min(fitting, DOP_CUDA_CHUNK_ENTRIES));
+  if (entries > (int64_t)chunks->entries * DOP_MOST_CHUNKS) return false;
+  chunks->count = (int32_t)dop_ceil_div(entries, chunks->entries);
+  chunks->split_shared_bytes = 6 * chunks->entries + 4 * chunks->split_counters;
+
+  const int low_bits = route->split.low_bits;
+  const int64_t passes = dop_max(dop_ceil_div(low_bits, DOP_CUDA_DIGIT_BITS), 1);
+  /* The counters' room first holds where each chunk's slice begins, on both sides. */
+  chunks->sort_counters =
+      (int32_t)dop_max(WARPS << dop_ceil_div(low_bits, passes), 2LL * DOP_MOST_CHUNKS);
+  const int64_t usual = entries >> route->split.owner_bits;
+  chunks->owned_in_shared =
+      (int32_t)dop_min(usual + usual / 2 + 1024, (room - 4LL * chunks->sort_counters) / 16);
+  chunks->sort_shared_bytes = 16 * chunks->owned_in_shared + 4 * chunks->sort_counters;
+  route->threads = DOP_CHUNK_THREADS;
+  route->shared_bytes = (int32_t)dop_max(chunks->split_shared_bytes, chunks->sort_shared_bytes);
+  return true;
+}
+
+static bool size_route(const dop_cuda_request *request, const dop_gpu_limits *limits,
+                       dop_cuda_route *route) {
+  const dop_indexing *indexing = request->indexing;
+  const bool reading = request->access == DOP_CUDA_READ;
+  const bool has_no_order = reading || request->access == DOP_CUDA_FILL;
+  const bool can_number = dop_entry_count(indexing) <= DOP_CUDA_MOST_KEYED_ENTRIES;
+  const bool assigning = request->access == DOP_CUDA_ASSIGN;
+  const bool reducing = request->access == DOP_CUDA_REDUCE;
+  switch (route->kind) {
+    case DOP_ROUTE_direct:
+      /* An element that moves in halves could end up with one from each of two writers. */
+      return has_no_order || (assigning && request->relaxed && moves_whole(indexing->dtype));
+    case DOP_ROUTE_staged: return has_no_order && size_staged(request, route);
+    case DOP_ROUTE_unordered: return can_use_atomics(request);
+    case DOP_ROUTE_owners: return !reading && size_owners(request, limits, route);
+    case DOP_ROUTE_buckets_of_lanes:
+      return !has_no_order && can_number && size_buckets_of_lanes(request, limits, route);
+    case DOP_ROUTE_buckets_of_keys:
+      return reducing && can_number && size_buckets_of_keys(request, limits, route);
+    case DOP_ROUTE_last_writer:
+      if (assigning && can_number) size_claims(indexing, limits, route);
+      return assigning && can_number;
+    case DOP_ROUTE_sorted_in_chunks: return reducing && size_chunks(indexing, limits, route);
+    case DOP_ROUTE_sorted: return reducing && can_number;
+    default: return false;
+  }
+}
+
+bool dop_cuda_size_route(dop_cuda_route_kind kind, const dop_cuda_request *request,
+                         const dop_gpu_limits *limits, dop_cuda_route *route) {
+  *route = (dop_cuda_route){.kind = kind};
+  return size_route(request, limits, route) && route->shared_bytes <= dop_cuda_shared_room(limits);
+}
