@@ -5,7 +5,7 @@
 #   tests/side_by_side.sh PROGRAM LOGS [CHECKER...]
 #
 # With a checker, such as `compute-sanitizer --error-exitcode 1`, it runs under that only `paths`
-# and the first samples to reach each kernel, going by the ledger that a plain run left in LOGS.
+# and the first samples to reach each path, going by the ledger that a plain run left in LOGS.
 set -uo pipefail
 
 program=${1:?the path of declops_tests}
@@ -20,7 +20,7 @@ ops+=(other)
 
 mkdir -p "$logs"
 if ((${#checker[@]} > 0)); then
-  export DECLOPS_TEST_PER_KERNEL=${DECLOPS_TEST_PER_KERNEL:-2}
+  export DECLOPS_TEST_PER_PATH=${DECLOPS_TEST_PER_PATH:-2}
   suites=(paths samples)
   logs=$(mktemp -d "$logs/checked.XXXX")
 else

@@ -72,7 +72,7 @@ START_TEST(what_the_op_does_not_have_blocks_the_context_until_a_reset) {
     if (i % 2) ASSERT_REFUSED(s, ONE_SHOT, DOP_ERROR_VALUE, "plus");
     for (int turn = 0; turn < 4; turn++) {
       describe_call(&s->stage);
-      ASSERT_REFUSED(s, (route)(turn % 2), refusals[which].status, refusals[which].word);
+      ASSERT_REFUSED(s, (calling)(turn % 2), refusals[which].status, refusals[which].word);
     }
     ASSERT_STATUS(dop_context_infer(context, &outputs, &count, &error), refusals[which].status);
     ASSERT_MENTIONS("must be reset");
@@ -174,7 +174,7 @@ END_TEST
 START_TEST(success_leaves_the_error_alone) {
   scene *s = open_scene(CPU, NULL, "gather", skipping_gather);
   dop_error error = {.status = DOP_ERROR_FORMAT, .message = "old"};
-  for (route way = ONE_SHOT; way <= BY_PLAN; way++)
+  for (calling way = ONE_SHOT; way <= BY_PLAN; way++)
     ck_assert_int_eq(launch(&s->stage, way, &error), DOP_OK);
   ck_assert_int_eq(error.status, DOP_ERROR_FORMAT);
   ck_assert_str_eq(error.message, "old");
@@ -282,7 +282,7 @@ static bool ignores_the_float_mode(stage *s, draw *d) {
   enum { FLUSH_RESULTS_AND_OPERANDS = 0x8040 };
   _mm_setcsr(_mm_getcsr() | FLUSH_RESULTS_AND_OPERANDS);
 #endif
-  const dop_status status = launch(s, (route)one_in(d, 2), &error);
+  const dop_status status = launch(s, (calling)one_in(d, 2), &error);
   volatile float one = 1;
   volatile float sum = one + 0x1p-30F;
   fesetenv(&usual);

@@ -47,7 +47,7 @@ static unsigned char *other_version(const array *a, int64_t index_limit, bool wi
 }
 
 static void run_while_refilled(scene *s, int operand, int64_t index_limit, bool wild) {
-  const int runs = settings.per_kernel > 0 ? 3 : 200;
+  const int runs = settings.per_path > 0 ? 3 : 200;
   const array *a = &s->call.operands[operand];
   const size_t bytes = span_bytes(a);
   rig other = open_rig(CUDA, NULL);
@@ -87,7 +87,7 @@ START_TEST(a_refilled_index_touches_only_the_operands) {
     reload(&s->stage, c);
     dop_error error;
     take_route(&s->rig, aim->route);
-    place(&s->stage, (placement){.separate = settings.per_kernel > 0, .poison = 0x7b});
+    place(&s->stage, (placement){.separate = settings.per_path > 0, .poison = 0x7b});
     ASSERT_OK(prepare(&s->stage, &error));
     int64_t index_limit = aim->index_limit;
     for (int i = 0; i < c->input_count; i++) {

@@ -62,7 +62,7 @@ START_TEST(an_op_may_have_no_input_an_optional_output_and_a_list_of_floats) {
                                       "values=() -> f64[0]"};
   for (int i = 0; i < 2 * LENGTH(calls); i++) {
     scene *s = open_constant(device_of(_i), calls[i / 2]);
-    ASSERT_RUNS(s, (route)(i % 2));
+    ASSERT_RUNS(s, (calling)(i % 2));
     close_scene(s);
   }
   scene *s = open_constant(device_of(_i), "values=() -> f64[0] i64[]");
@@ -154,7 +154,7 @@ START_TEST(a_plan_is_made_for_its_limit_on_workspace_or_refused) {
     dop_plan_destroy(plan);
   }
   dop_context_set_workspace_limit(s->stage.context, 99);
-  for (route way = ONE_SHOT; way <= BY_PLAN; way++)
+  for (calling way = ONE_SHOT; way <= BY_PLAN; way++)
     ASSERT_REFUSED(s, way, DOP_ERROR_UNSUPPORTED, "needs 100");
   dop_context_reset(s->stage.context);
   describe_call(&s->stage);
@@ -171,7 +171,7 @@ static bool runs_in_less_or_says_so(stage *s, draw *d) {
   dop_context_set_workspace_limit(s->context, limit);
   if (prepare(s, &error) != DOP_OK) return is_refused(s, ONE_SHOT, DOP_ERROR_UNSUPPORTED, "limit");
   if (s->workspace_bytes > limit) return complain(s, "it takes %zu bytes", s->workspace_bytes);
-  return launch_and_judge(s, (route)one_in(d, 2));
+  return launch_and_judge(s, (calling)one_in(d, 2));
 }
 
 START_TEST(a_limit_on_workspace_changes_no_result) {

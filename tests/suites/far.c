@@ -57,8 +57,8 @@ START_TEST(far_offsets_match_the_reference) {
         begin_run(&what, &s, "operand %d has the first stride %" PRId64 ", %s", where.far_operand,
                   where.far_stride, instruction_set_name(set));
         set_instruction_set(r.queue, set);
-        if (end_run(&tally, launch_and_judge(&s, (route)(number % 2))))
-          enter_kernels("far", &what, &s);
+        if (end_run(&tally, launch_and_judge(&s, (calling)(number % 2))))
+          enter_paths("far", &what, &s);
       }
       close_stage(&s);
     }
@@ -89,7 +89,7 @@ static bool run_on_vast_table(report *tally, rig *r, sample *what) {
     set_operand(&s, 0, &table);
     if (c->in_place == 0) set_operand(&s, c->input_count, &table);
     begin_run(what, &s, "input 0 stretched to %" PRId64 " elements", extent);
-    if (end_run(tally, launch_and_judge(&s, ONE_SHOT))) enter_kernels("vast", what, &s);
+    if (end_run(tally, launch_and_judge(&s, ONE_SHOT))) enter_paths("vast", what, &s);
   }
   close_stage(&s);
   return has_room;

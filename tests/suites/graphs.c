@@ -9,7 +9,7 @@
 enum { CASES_PER_KIND = 4, REPLAYS = 3, MOST_ELEMENTS = 200000 };
 
 /* Afterwards the graph is all that is left: no context and no plan. */
-static bool capture(stage *s, route way, void **graph) {
+static bool capture(stage *s, calling way, void **graph) {
   dop_error error = {0};
   bool allocates = false;
   if (way == BY_PLAN && prepare(s, &error) != DOP_OK)
@@ -50,15 +50,15 @@ START_TEST(graphs_replay_on_new_data) {
     if (!is_case_selected(number)) continue;
     sample captured =
         make_sample(op, number, (sample_options){MOST_ELEMENTS, .allows_bad_indices = false});
-    const route way = (route)((number / kind_count(op) + number % kind_count(op)) % 2);
+    const calling way = (calling)((number / kind_count(op) + number % kind_count(op)) % 2);
     stage s = open_stage(&r, &captured.call);
     void *graph = NULL;
-    begin_run(&captured, &s, "capturing, %s", route_name(way));
+    begin_run(&captured, &s, "capturing, %s", calling_name(way));
     bool passed = end_run(&tally, capture(&s, way, &graph));
     for (int variant = 1; passed && variant <= REPLAYS; variant++) {
       sample next = vary(&captured, (uint64_t)variant);
       reload(&s, &next.call);
-      begin_run(&next, &s, "replay %d, captured %s", variant, route_name(way));
+      begin_run(&next, &s, "replay %d, captured %s", variant, calling_name(way));
       passed = end_run(&tally, replay(&s, graph));
       s.call = &captured.call;
       free_call(&next.call);

@@ -34,7 +34,7 @@ START_TEST(a_loaded_op_runs_and_reports_like_a_built_in) {
   scene *mistyped = open_guest_scene(good, "row_heads", "f32[3,2] i32[2] -> f32[2]");
   note_bad_index(&bad->call, 1, 5, 7, 0, 3);
   reload(&bad->stage, &bad->call);
-  for (route way = ONE_SHOT; way <= BY_PLAN; way++) {
+  for (calling way = ONE_SHOT; way <= BY_PLAN; way++) {
     ASSERT_RUNS(bad, way);
     reload(&good->stage, &good->call);
     ASSERT_RUNS(good, way);

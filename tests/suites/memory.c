@@ -12,7 +12,7 @@
 static bool needs_host_scratch(const stage *s) { return operand_count(s->call) > 64; }
 
 /* On the context that there is, if any, so that a second try meets what the first one left. */
-static dop_status describe_and_launch(stage *s, route way, dop_error *error) {
+static dop_status describe_and_launch(stage *s, calling way, dop_error *error) {
   const dop_tensor *outputs;
   int32_t count;
   dop_status status = DOP_OK;
@@ -26,7 +26,7 @@ static dop_status describe_and_launch(stage *s, route way, dop_error *error) {
   return status == DOP_OK ? launch(s, way, error) : status;
 }
 
-static bool survives_refusal(stage *s, tracker *memory, route way, bool *was_refused) {
+static bool survives_refusal(stage *s, tracker *memory, calling way, bool *was_refused) {
   dop_error error = {0};
   unbind(s);
   dop_status status = describe_and_launch(s, way, &error);
@@ -41,14 +41,14 @@ static bool survives_refusal(stage *s, tracker *memory, route way, bool *was_ref
   return judge(s, status, &error);
 }
 
-static void refuse_each_allocation(report *tally, rig *r, const sample *what, route way) {
+static void refuse_each_allocation(report *tally, rig *r, const sample *what, calling way) {
   bool was_refused = true;
   for (int64_t granted = 0; was_refused; granted++) {
     tracker memory = {.supplier = r->porter};
     dop_engine *engine = tracked_engine(&memory, (dop_engine_options){0});
     use_engine(r, engine);
     stage s = open_stage(r, &what->call);
-    begin_run(what, &s, "%s, refusing allocation %" PRId64, route_name(way), granted);
+    begin_run(what, &s, "%s, refusing allocation %" PRId64, calling_name(way), granted);
     refuse_after(&memory, granted);
     const bool passed = end_run(tally, survives_refusal(&s, &memory, way, &was_refused));
     close_stage(&s);
@@ -70,7 +70,7 @@ START_TEST(each_allocation_of_a_call_may_fail) {
   for (int64_t number = 0; number < larger(case_count(kind_count(op)), kind_count(op)); number++) {
     if (!is_case_selected(number)) continue;
     sample what = make_sample(op, number, (sample_options){10000, .allows_bad_indices = false});
-    for (route way = ONE_SHOT; way <= BY_PLAN; way++)
+    for (calling way = ONE_SHOT; way <= BY_PLAN; way++)
       refuse_each_allocation(&tally, &r, &what, way);
     free_call(&what.call);
   }
@@ -126,7 +126,7 @@ START_TEST(each_allocation_of_a_handle_may_fail) {
 }
 END_TEST
 
-static bool runs_without_allocating(stage *s, route way, const tracker *memory) {
+static bool runs_without_allocating(stage *s, calling way, const tracker *memory) {
   reload(s, s->call);
   /* These have leave to allocate the first time. */
   if ((way == ONE_SHOT || needs_host_scratch(s)) && !launch_and_judge(s, way)) return false;

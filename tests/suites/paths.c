@@ -1,5 +1,5 @@
 /* Calls aimed at branches that random samples seldom take: the far side of a threshold on the CPU,
- * and what a GPU chooses by the data. Each must run the kernel that it names, so that a change of
+ * and what a GPU chooses by the data. Each must run the path that it names, so that a change of
  * tuning cannot turn it aside unnoticed. Each runs again with a bad index at its end. */
 #include <string.h>
 
@@ -18,7 +18,7 @@ typedef enum filling {
 } filling;
 
 typedef struct aimed_call {
-  const char *kernel;
+  const char *path;
   const char *op;
   const char *call;
   int64_t index_limit; /* 0 if it has no index */
@@ -236,17 +236,17 @@ static void fill(draw *d, const call *c, const aimed_call *aim) {
 }
 
 /* A GPU runs it both ways. The CPU runs it on each instruction set. */
-static void check_call(report *tally, rig *r, const sample *what, const char *kernel, int sets) {
+static void check_call(report *tally, rig *r, const sample *what, const char *path, int sets) {
   stage s = open_stage(r, &what->call);
   for (int turn = 0; turn < (is_cuda(r) ? 2 : sets); turn++) {
-    const route way = (route)((what->number + turn) % 2);
+    const calling way = (calling)((what->number + turn) % 2);
     if (!is_cuda(r)) set_instruction_set(r->queue, turn);
     place(&s, (placement){.separate = turn == 1, .poison = 0xff});
-    begin_run(what, &s, "%s, %s", route_name(way),
+    begin_run(what, &s, "%s, %s", calling_name(way),
               is_cuda(r) ? "CUDA" : instruction_set_name(turn));
     bool passed = launch_and_judge(&s, way);
-    if (passed && kernel && !has_kernel(s.kernels, (dop_device_type)r->device.type, kernel))
-      passed = complain(&s, "it no longer reaches %s", kernel);
+    if (passed && path && !has_path(s.paths, (dop_device_type)r->device.type, path))
+      passed = complain(&s, "it no longer reaches %s", path);
     end_run(tally, passed);
   }
   close_stage(&s);
@@ -256,12 +256,12 @@ static void check_aim(report *tally, rig *r, sample *what, const aimed_call *aim
   /* A GPU's checker would take minutes over more. */
   enum { MOST_CHECKED_ENTRIES = 1 << 20 };
   const array *index = &what->call.operands[1];
-  if (settings.per_kernel > 0 && element_count(index) > MOST_CHECKED_ENTRIES) return;
+  if (settings.per_path > 0 && element_count(index) > MOST_CHECKED_ENTRIES) return;
   fill(&(draw){.state = settings.seed}, &what->call, aim);
   what->record->reference(&what->call);
   /* A lesser GPU has other thresholds. */
   const bool is_lesser = is_cuda(r) && settings.gpu_shared_kb > 0;
-  check_call(tally, r, what, is_lesser ? NULL : aim->kernel, sets);
+  check_call(tally, r, what, is_lesser ? NULL : aim->path, sets);
   if (aim->index_limit == 0 || index_mode_of(&what->call) != STRICT) return;
   unsigned char *last = index->span + byte_of(index, element_count(index) - 1);
   store_bits(index->dtype, last, (uint64_t)aim->index_limit);
@@ -269,7 +269,7 @@ static void check_aim(report *tally, rig *r, sample *what, const aimed_call *aim
   check_call(tally, r, what, NULL, sets);
 }
 
-START_TEST(aimed_calls_reach_their_kernels) {
+START_TEST(aimed_calls_reach_their_paths) {
   const record *op = record_of(_i);
   rig r = open_rig(device_of(_i), NULL);
   const int sets = instruction_set_count(&r);
@@ -308,7 +308,7 @@ START_TEST(the_mean_of_twenty_million_ones_is_one) {
       {"scatter", "f32[1]={1} i32[20000000]/[0] f32[20000000]/[0]={1} reduce=mean -> @0={1}"},
       {"pool_rows", ("f32[1,2]={1} i32[20000000]/[0] i32[2]={0,20000000} reduce=mean -> "
                      "f32[1,2]={1}")}};
-  if (settings.per_kernel > 0) {
+  if (settings.per_path > 0) {
     skip_test("a GPU's checker would take minutes");
     return;
   }
@@ -321,6 +321,6 @@ START_TEST(the_mean_of_twenty_million_ones_is_one) {
 END_TEST
 
 void add_paths_tests(void) {
-  add_op_test_where(aimed_calls_reach_their_kernels, is_aimed_at);
+  add_op_test_where(aimed_calls_reach_their_paths, is_aimed_at);
   add_device_test(the_mean_of_twenty_million_ones_is_one, ON_BOTH);
 }

@@ -11,7 +11,7 @@ START_TEST(a_queue_works_on_after_a_bad_index) {
   scene *good = open_guest_scene(bad, "gather", "i32[3]={1,2,3} i64[1]={2} -> i32[1]={3}");
   gather_record.reference(&bad->call);
   reload(&bad->stage, &bad->call);
-  for (route way = ONE_SHOT; way <= BY_PLAN; way++) {
+  for (calling way = ONE_SHOT; way <= BY_PLAN; way++) {
     ASSERT_RUNS(bad, way);
     ASSERT_RUNS(good, way);
   }

@@ -65,9 +65,9 @@ START_TEST(bad_calls_are_refused) {
   const record *op = record_of(_i);
   for (int i = 0; op->refusals[i].call; i++) {
     sample bad = parse_sample(op->op, op->refusals[i].call, i);
-    for (route way = ONE_SHOT; way <= BY_PLAN; way++) {
+    for (calling way = ONE_SHOT; way <= BY_PLAN; way++) {
       stage s = open_stage(&r, &bad.call);
-      begin_run(&bad, &s, "%s", route_name(way));
+      begin_run(&bad, &s, "%s", calling_name(way));
       end_run(&tally, is_refused(&s, way, op->refusals[i].status, op->refusals[i].word));
       close_stage(&s);
     }

@@ -11,7 +11,7 @@
 #include "support/scene.h"
 
 typedef struct refilled_call {
-  const char *kernel;
+  const char *path;
   const char *op;
   const char *call;
   int64_t index_limit;
@@ -141,7 +141,7 @@ static void run_while_refilled(scene *s, const refilled_call *aim, bool by_threa
   stage *staged = &s->stage;
   refiller r = {.stage = staged};
   draw_other_version(&r, aim->index_limit, wild);
-  const int32_t threads = strcmp(aim->kernel, "backup") == 0 ? 3 : 8;
+  const int32_t threads = strcmp(aim->path, "backup") == 0 ? 3 : 8;
   dop_engine_set_threads(s->rig.engine, threads);
   dop_queue_set_threads(s->rig.queue, &(dop_thread_pool){refill_and_run, by_thread ? NULL : &r},
                         threads);
@@ -177,8 +177,8 @@ static void run_while_refilled(scene *s, const refilled_call *aim, bool by_threa
   dop_queue_set_threads(s->rig.queue, &(dop_thread_pool){refill_and_run, NULL}, threads);
   restore_operands(staged, true);
   ASSERT_RUNS(s, BY_PLAN);
-  ck_assert_msg(has_kernel(staged->kernels, DOP_DEVICE_CPU, aim->kernel), "%s no longer reaches %s",
-                aim->call, aim->kernel);
+  ck_assert_msg(has_path(staged->paths, DOP_DEVICE_CPU, aim->path), "%s no longer reaches %s",
+                aim->call, aim->path);
 }
 
 START_TEST(a_refilled_index_touches_only_the_operands) {

@@ -47,13 +47,13 @@ typedef struct turn {
   int threads;
   bool uses_pool;
   int set;
-  route way;
+  calling way;
   placement placement;
   const char *gpu_route;
 } turn;
 
 static bool run_turn(report *tally, const sample *what, stage *s, turn t) {
-  const char *way = route_name(t.way);
+  const char *way = calling_name(t.way);
   const char *room = t.placement.separate ? "separate allocations" : "guarded";
   if (is_cuda(s->rig)) {
     begin_run(what, s, "%s, %s, workspace of 0x%02x, route %s", way, room, t.placement.poison,
@@ -71,7 +71,7 @@ static bool run_turn(report *tally, const sample *what, stage *s, turn t) {
   place(s, t.placement);
   const bool passed =
       launch_and_judge(s, t.way) && keeps_the_workspace_bound(s) && infers_the_outputs(s);
-  if (passed) enter_kernels("samples", what, s);
+  if (passed) enter_paths("samples", what, s);
   return end_run(tally, passed);
 }
 
@@ -106,14 +106,14 @@ static void run_sample(report *tally, sample *what, rig *r, int set_count) {
   const int64_t first_set = draw_below(d, set_count);
   const int64_t first_way = draw_below(d, 2);
   /* An allocation costs a GPU too long, unless a sanitizer is there to make use of it. */
-  const int64_t separate_turn = is_cuda(r) && settings.per_kernel == 0 ? -1 : draw_below(d, turns);
+  const int64_t separate_turn = is_cuda(r) && settings.per_path == 0 ? -1 : draw_below(d, turns);
   if (!is_cuda(r) && one_in(d, 4)) misalign(d, &what->call);
   stage s = open_stage(r, &what->call);
   for (int i = 0; i < turns; i++) {
     const turn t = {.threads = threads[i],
                     .uses_pool = i == LENGTH(threads) - 1,
                     .set = (int)((first_set + i) % set_count),
-                    .way = (route)((first_way + (i + 1) / 2) % 2),
+                    .way = (calling)((first_way + (i + 1) / 2) % 2),
                     .placement = {.separate = i == separate_turn, .poison = DRAW_FROM(d, poisons)},
                     .gpu_route = is_cuda(r) && i > 0 ? draw_gpu_route(d, &what->call) : NULL};
     if (!run_turn(tally, what, &s, t)) break;

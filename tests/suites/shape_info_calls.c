@@ -208,7 +208,7 @@ START_TEST(any_output_with_tads_of_the_same_length_serves) {
       out[i] = x[index[at / length] * length + at % length];
     }
     stage s = open_stage(&r, &c);
-    ck_assert_msg(launch_and_judge(&s, (route)(number % 2)), "case %d: %s", (int)number,
+    ck_assert_msg(launch_and_judge(&s, (calling)(number % 2)), "case %d: %s", (int)number,
                   s.complaint);
     close_stage(&s);
     free_call(&c);

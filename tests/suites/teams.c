@@ -164,7 +164,7 @@ START_TEST(the_route_fits_the_one_thread_of_a_nested_call) {
   scene *s = open_scene(CPU, NULL, "scatter_add", "f32[90000] i64[400000] f32[400000] -> @0");
   dop_engine_set_threads(s->rig.engine, 16);
   ASSERT_RUNS(s, ONE_SHOT);
-  ck_assert(has_kernel(s->stage.kernels, DOP_DEVICE_CPU, "partitioned"));
+  ck_assert(has_path(s->stage.paths, DOP_DEVICE_CPU, "partitioned"));
   const int levels = omp_get_max_active_levels();
   omp_set_max_active_levels(1);
   bool passed = false;
@@ -173,7 +173,7 @@ START_TEST(the_route_fits_the_one_thread_of_a_nested_call) {
   passed = launch_and_judge(&s->stage, ONE_SHOT);
   omp_set_max_active_levels(levels);
   ASSERT_STAGE(&s->stage, passed);
-  ck_assert(!has_kernel(s->stage.kernels, DOP_DEVICE_CPU, "partitioned"));
+  ck_assert(!has_path(s->stage.paths, DOP_DEVICE_CPU, "partitioned"));
   close_scene(s);
 }
 END_TEST

@@ -20,7 +20,7 @@ static void keep_event(void *user_data, const dop_trace_event *event) {
 
 static bool is_traced(stage *s, draw *d) {
   const call *c = s->call;
-  const route way = (route)one_in(d, 2);
+  const calling way = (calling)one_in(d, 2);
   trace t = {0};
   dop_engine_set_trace_hook(s->rig->engine, keep_event, &t);
   const bool ran = launch_and_judge(s, way);

@@ -201,7 +201,7 @@ START_TEST(faulty_callbacks_give_errors) {
     ASSERT_OK(dop_engine_create(NULL, &engine, &error));
     ASSERT_OK(dop_engine_register_op(engine, &p.op, &error));
     scene *s = open_scene(CPU, engine, "probe", "f32[1] -> u8[0]");
-    for (route way = ONE_SHOT; way <= BY_PLAN; way++)
+    for (calling way = ONE_SHOT; way <= BY_PLAN; way++)
       ASSERT_REFUSED(s, way, faults[i].status, faults[i].word);
     close_scene(s);
     dop_engine_destroy(engine);

@@ -12,31 +12,31 @@
 #include "runtime/quota.h"
 #include "support/settings.h"
 
-#define NAME(kernel) #kernel,
+#define NAME(path) #path,
 
-const char *kernel_name(dop_device_type device, int kernel) {
+const char *path_name(dop_device_type device, int path) {
   static const char *const cpu[65] = {DOP_CPU_PATHS(NAME) NULL};
   static const char *const cuda[65] = {DOP_CUDA_PATHS(NAME) NULL};
-  return device == DOP_DEVICE_CPU ? cpu[kernel] : cuda[kernel];
+  return device == DOP_DEVICE_CPU ? cpu[path] : cuda[path];
 }
 
-bool has_kernel(uint64_t kernels, dop_device_type device, const char *name) {
-  for (int kernel = 0; kernel_name(device, kernel); kernel++) {
-    if (strcmp(kernel_name(device, kernel), name) == 0) return kernels >> kernel & 1;
+bool has_path(uint64_t paths, dop_device_type device, const char *name) {
+  for (int path = 0; path_name(device, path); path++) {
+    if (strcmp(path_name(device, path), name) == 0) return paths >> path & 1;
   }
   return false;
 }
 
-void print_kernels(FILE *to, dop_device_type device, uint64_t kernels) {
-  for (int kernel = 0; kernel_name(device, kernel); kernel++) {
-    if (kernels >> kernel & 1) fprintf(to, " %s", kernel_name(device, kernel));
+void print_paths(FILE *to, dop_device_type device, uint64_t paths) {
+  for (int path = 0; path_name(device, path); path++) {
+    if (paths >> path & 1) fprintf(to, " %s", path_name(device, path));
   }
 }
 
-uint64_t take_kernels(dop_queue *queue) {
-  const uint64_t kernels = queue->paths_run;
+uint64_t take_paths(dop_queue *queue) {
+  const uint64_t paths = queue->paths_run;
   queue->paths_run = 0;
-  return kernels;
+  return paths;
 }
 
 int instruction_set(const dop_queue *queue) { return (int)queue->isa; }

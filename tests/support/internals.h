@@ -1,4 +1,4 @@
-/* The tests' only view of the library's insides: its kernels, thresholds and instruction sets. */
+/* The tests' only view of the library's insides: its paths, thresholds and instruction sets. */
 #ifndef TESTS_SUPPORT_INTERNALS_H
 #define TESTS_SUPPORT_INTERNALS_H
 
@@ -6,12 +6,12 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* A kernel is a bit in a mask. NULL past the device's last. */
-const char *kernel_name(dop_device_type device, int kernel);
-bool has_kernel(uint64_t kernels, dop_device_type device, const char *name);
-void print_kernels(FILE *to, dop_device_type device, uint64_t kernels);
+/* A path is a bit in a mask. NULL past the device's last. */
+const char *path_name(dop_device_type device, int path);
+bool has_path(uint64_t paths, dop_device_type device, const char *name);
+void print_paths(FILE *to, dop_device_type device, uint64_t paths);
 /* Those that ran on the queue since the last call. */
-uint64_t take_kernels(dop_queue *queue);
+uint64_t take_paths(dop_queue *queue);
 
 /* Instruction sets are numbered from 0, the baseline. A new queue has the machine's best. */
 int instruction_set(const dop_queue *queue);

@@ -179,13 +179,13 @@ bool judge(stage *s, dop_status status, dop_error *error) {
   return matches(s, s->expected) && workspace_guards_hold(s);
 }
 
-bool launch_and_judge(stage *s, route way) {
+bool launch_and_judge(stage *s, calling way) {
   dop_error error = {0};
   const dop_status status = launch(s, way, &error);
   return judge(s, status, &error);
 }
 
-bool is_refused(stage *s, route way, dop_status status, const char *word) {
+bool is_refused(stage *s, calling way, dop_status status, const char *word) {
   dop_error error = {0};
   const dop_status got = launch(s, way, &error);
   if (got != status || error.status != status) {

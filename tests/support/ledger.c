@@ -6,17 +6,17 @@
 
 #include "support/internals.h"
 
-enum { KERNELS = 64, SETS = 4 };
+enum { PATHS = 64, SETS = 4 };
 
 typedef struct entry {
   char key[80]; /* test, device and op */
   int64_t number;
   int device;
   int set;
-  uint64_t kernels;
+  uint64_t paths;
 } entry;
 
-static int64_t runs[DOP_DEVICE_CUDA + 1][SETS][KERNELS];
+static int64_t runs[DOP_DEVICE_CUDA + 1][SETS][PATHS];
 
 static entry new_entry(const char *test, dop_device device, const record *r, int64_t number) {
   entry e = {.number = number, .device = device.type};
@@ -32,33 +32,32 @@ static bool read_entry(FILE *ledger, entry *e) {
   e->number = strtoll(rest, &rest, 10);
   e->device = (int)strtol(rest, &rest, 10);
   e->set = (int)strtol(rest, &rest, 10);
-  e->kernels = strtoull(rest, &rest, 16);
+  e->paths = strtoull(rest, &rest, 16);
   return true;
 }
 
 static FILE *open_ledger(void) { return settings.ledger ? fopen(settings.ledger, "r") : NULL; }
 
-void enter_kernels(const char *test, const sample *what, const stage *s) {
+void enter_paths(const char *test, const sample *what, const stage *s) {
   entry e = new_entry(test, s->rig->device, what->record, what->number);
   e.set = is_cuda(s->rig) ? 0 : instruction_set(s->rig->queue);
-  if (!settings.ledger || settings.per_kernel > 0) {
-    for (int kernel = 0; kernel < KERNELS; kernel++)
-      runs[e.device][e.set][kernel] += (int64_t)(s->kernels >> kernel & 1);
+  if (!settings.ledger || settings.per_path > 0) {
+    for (int path = 0; path < PATHS; path++)
+      runs[e.device][e.set][path] += (int64_t)(s->paths >> path & 1);
     return;
   }
   static FILE *ledger;
   if (!ledger) ledger = fopen(settings.ledger, "a");
   ck_assert_msg(ledger, "cannot write %s", settings.ledger);
-  fprintf(ledger, "%s %" PRId64 " %d %d %" PRIx64 "\n", e.key, e.number, e.device, e.set,
-          s->kernels);
+  fprintf(ledger, "%s %" PRId64 " %d %d %" PRIx64 "\n", e.key, e.number, e.device, e.set, s->paths);
   fflush(ledger);
 }
 
-int64_t runs_of_kernel(dop_device device, int set, int kernel) {
-  int64_t count = runs[device.type][set][kernel];
+int64_t runs_of_path(dop_device device, int set, int path) {
+  int64_t count = runs[device.type][set][path];
   FILE *ledger = open_ledger();
   for (entry e; read_entry(ledger, &e);)
-    count += e.device == device.type && e.set == set && (e.kernels >> kernel & 1);
+    count += e.device == device.type && e.set == set && (e.paths >> path & 1);
   if (ledger) fclose(ledger);
   return count;
 }
@@ -77,14 +76,14 @@ static bool holds(const selection *chosen, int64_t number) {
 }
 
 static void select_from_ledger(selection *chosen) {
-  int64_t reached[KERNELS] = {0};
+  int64_t reached[PATHS] = {0};
   FILE *ledger = open_ledger();
-  ck_assert_msg(ledger, "DECLOPS_TEST_PER_KERNEL needs the DECLOPS_TEST_LEDGER of an earlier run");
+  ck_assert_msg(ledger, "DECLOPS_TEST_PER_PATH needs the DECLOPS_TEST_LEDGER of an earlier run");
   for (entry e; read_entry(ledger, &e) && chosen->count < LENGTH(chosen->numbers);) {
     if (strcmp(e.key, chosen->of.key) != 0 || holds(chosen, e.number)) continue;
     bool is_needed = false;
-    for (int kernel = 0; kernel < KERNELS; kernel++) {
-      if (e.kernels >> kernel & 1) is_needed |= reached[kernel]++ < settings.per_kernel;
+    for (int path = 0; path < PATHS; path++) {
+      if (e.paths >> path & 1) is_needed |= reached[path]++ < settings.per_path;
     }
     if (is_needed) chosen->numbers[chosen->count++] = e.number;
   }
@@ -93,7 +92,7 @@ static void select_from_ledger(selection *chosen) {
 
 bool is_sample_selected(const char *test, dop_device device, const record *r, int64_t number) {
   static selection chosen;
-  if (settings.per_kernel == 0) return is_case_selected(number);
+  if (settings.per_path == 0) return is_case_selected(number);
   const entry wanted = new_entry(test, device, r, number);
   if (strcmp(wanted.key, chosen.of.key) != 0) {
     chosen = (selection){.of = wanted};

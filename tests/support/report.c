@@ -23,9 +23,8 @@ static void print_running(const char *verdict) {
          verdict, tcase_name(), device_name(s->rig->device), what->record->op, settings.seed,
          what->number, what->kind, running.how);
   print_call(stdout, s->call);
-  fputs("  kernels:", stdout);
-  print_kernels(stdout, (dop_device_type)s->rig->device.type,
-                s->kernels | take_kernels(s->rig->queue));
+  fputs("  paths:", stdout);
+  print_paths(stdout, (dop_device_type)s->rig->device.type, s->paths | take_paths(s->rig->queue));
   putchar('\n');
   fflush(stdout);
 }
@@ -65,7 +64,7 @@ void begin_run(const sample *what, const stage *s, const char *how, ...) {
 static bool is_news(report *r, const stage *s) {
   uint64_t symptom;
   memcpy(&symptom, s->complaint, sizeof symptom);
-  const uint64_t signature = scramble(s->kernels) ^ symptom;
+  const uint64_t signature = scramble(s->paths) ^ symptom;
   for (int i = 0; i < r->shown; i++) {
     if (r->signatures[i] == signature) return false;
   }
@@ -90,9 +89,9 @@ bool end_run(report *r, bool passed) {
 }
 
 void check_both_ways(report *tally, rig *r, const sample *what) {
-  for (route way = ONE_SHOT; way <= BY_PLAN; way++) {
+  for (calling way = ONE_SHOT; way <= BY_PLAN; way++) {
     stage s = open_stage(r, &what->call);
-    begin_run(what, &s, "%s", route_name(way));
+    begin_run(what, &s, "%s", calling_name(way));
     end_run(tally, launch_and_judge(&s, way));
     close_stage(&s);
   }
@@ -119,8 +118,7 @@ void check_samples(int turn, int cases_per_kind, int64_t most_elements,
 void conclude(const report *r) {
   ck_assert_msg(r->failures == 0, "%s: %" PRId64 " of %" PRId64 " runs failed", tcase_name(),
                 r->failures, r->runs);
-  if (r->runs == 0 && settings.only_case < 0 && settings.per_kernel == 0 &&
-      settings.percent >= 100) {
+  if (r->runs == 0 && settings.only_case < 0 && settings.per_path == 0 && settings.percent >= 100) {
     ck_abort_msg("%s: nothing ran", tcase_name());
   }
   if (r->runs == 0) skip_test("none of its cases is selected");

@@ -18,7 +18,7 @@ void watch_for_crashes(void);
 /* `how` says how it is about to be run. */
 void begin_run(const sample *what, const stage *s, const char *how, ...)
     __attribute__((format(printf, 3, 4)));
-/* Prints the first few failures that differ in their kernels or their symptom. Returns `passed`. */
+/* Prints the first few failures that differ in their paths or their symptom. Returns `passed`. */
 bool end_run(report *r, bool passed);
 /* Runs the sample one-shot and by plan. */
 void check_both_ways(report *tally, rig *r, const sample *what);

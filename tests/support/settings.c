@@ -31,7 +31,7 @@ void read_settings(void) {
       .seed = (uint64_t)number_of("DECLOPS_TEST_SEED", 1),
       .percent = number_of("DECLOPS_TEST_PERCENT", 100),
       .only_case = number_of("DECLOPS_TEST_CASE", -1),
-      .per_kernel = number_of("DECLOPS_TEST_PER_KERNEL", 0),
+      .per_path = number_of("DECLOPS_TEST_PER_PATH", 0),
       .most_elements = number_of("DECLOPS_TEST_MAX_ELEMENTS", INT64_MAX),
       .most_gigabytes = number_of("DECLOPS_TEST_MAX_GIGABYTES", 1000),
       .gpu_shared_kb = number_of("DECLOPS_TEST_GPU_SHARED_KB", 0),

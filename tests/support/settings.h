@@ -8,11 +8,11 @@
 typedef struct test_settings {
   const char *ops;    /* separated by commas, "other" for the tests of no one op; NULL means all */
   const char *device; /* NULL means all */
-  const char *ledger; /* a file in which processes pool the kernels that they reached, or NULL */
+  const char *ledger; /* a file in which processes pool the paths that they reached, or NULL */
   uint64_t seed;
-  int64_t percent;    /* of the usual number of random cases */
-  int64_t only_case;  /* or -1 */
-  int64_t per_kernel; /* if not 0, run only this many of the ledger's cases for each kernel */
+  int64_t percent;   /* of the usual number of random cases */
+  int64_t only_case; /* or -1 */
+  int64_t per_path;  /* if not 0, run only this many of the ledger's cases for each path */
   int64_t most_elements;
   int64_t most_gigabytes; /* that a slow case may take */
   int64_t gpu_shared_kb;  /* if not 0, the GPU is to act as one with no more, and no memory pools */

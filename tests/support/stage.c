@@ -177,10 +177,10 @@ dop_status prepare(stage *s, dop_error *error) {
   return DOP_OK;
 }
 
-dop_status launch(stage *s, route way, dop_error *error) {
+dop_status launch(stage *s, calling way, dop_error *error) {
   const call *c = s->call;
   dop_status status = way == BY_PLAN && !s->plan ? prepare(s, error) : DOP_OK;
-  take_kernels(s->rig->queue);
+  take_paths(s->rig->queue);
   if (way == ONE_SHOT) {
     status = dop_context_run(s->context, s->rig->queue, error);
   } else if (status == DOP_OK) {
@@ -188,6 +188,6 @@ dop_status launch(stage *s, route way, dop_error *error) {
                           s->data + c->input_count, c->output_count,
                           s->workspace_bytes ? s->workspace : NULL, s->workspace_bytes, error);
   }
-  s->kernels = take_kernels(s->rig->queue);
+  s->paths = take_paths(s->rig->queue);
   return status;
 }

@@ -5,8 +5,10 @@
 #include "support/call.h"
 #include "support/rig.h"
 
-typedef enum route { ONE_SHOT, BY_PLAN } route;
-static inline const char *route_name(route way) { return way == BY_PLAN ? "by plan" : "one-shot"; }
+typedef enum calling { ONE_SHOT, BY_PLAN } calling;
+static inline const char *calling_name(calling way) {
+  return way == BY_PLAN ? "by plan" : "one-shot";
+}
 
 typedef struct placement {
   /* Each operand and the workspace in an allocation of its own, with no guards to hide a stray
@@ -36,7 +38,7 @@ typedef struct stage {
   unsigned char *workspace;
   size_t workspace_bytes;
 
-  uint64_t kernels; /* that the last launch ran */
+  uint64_t paths; /* that the last launch ran */
   char complaint[1400];
 } stage;
 
@@ -62,15 +64,15 @@ dop_status bind_call(stage *s, dop_error *error);
 /* Makes the plan and a guarded workspace of exactly its size. */
 dop_status prepare(stage *s, dop_error *error);
 /* BY_PLAN prepares if there is no plan. It does not wait. */
-dop_status launch(stage *s, route way, dop_error *error);
+dop_status launch(stage *s, calling way, dop_error *error);
 
 /* These return false with `complaint` set. `judge` takes the launch's status and error, waits, and
  * compares the outcome and every byte with the call's. */
 bool judge(stage *s, dop_status status, dop_error *error);
-bool launch_and_judge(stage *s, route way);
+bool launch_and_judge(stage *s, calling way);
 bool is_untouched(stage *s);
 /* Whether a launch fails with that status, names the op and the word, and writes nothing. */
-bool is_refused(stage *s, route way, dop_status status, const char *word);
+bool is_refused(stage *s, calling way, dop_status status, const char *word);
 bool complain(stage *s, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #endif
