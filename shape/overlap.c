@@ -49,6 +49,7 @@ static int64_t inverse_of(int64_t a, int64_t modulus) {
   int64_t next_factor = 0;
   int64_t b = modulus;
   do {
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the modulus is at least 1 */
     const int64_t rest = a % b;
     const int64_t rest_factor = factor - a / b * next_factor;
     a = b, factor = next_factor;
