@@ -21,6 +21,7 @@ static const char *const examples[] = {
 };
 
 static const refusal refusals[] = {
+    {"u8[2,2,3] i64[2] along=(0,2) out_along=(0,2) -> u8[3,2,2]", DOP_ERROR_UNSUPPORTED, "TADs"},
     {"f32[3,2] i64[4] -> f32[2,4]", DOP_ERROR_SHAPE, "[4, 2]"},
     {"f32[3,2] i64[4] out_along=(0) -> f32[4,2]", DOP_ERROR_SHAPE, "2 TADs of 4"},
     {"f32[3,2] i64[4] out_along=(0) -> f32[2,5]", DOP_ERROR_SHAPE, "[2, 4]"},
