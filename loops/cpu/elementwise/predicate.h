@@ -234,10 +234,21 @@ DOP_INLINE void test_by_strip(const dop_tests *tests, const dop_block *block, bo
   }
 }
 
+/* Floats from +0 up are in the order of their bits, so a range among them, as for x > 0.5, is
+ * tested as one of integers. */
+DOP_INLINE bool needs_float_order(const dop_tests *tests, int32_t width) {
+  const dop_comparison *comparison = &tests->testing->comparison;
+  if (width == 1 || comparison->kind != DOP_KIND_FLOAT) return false;
+  const dop_range range = tests->testing->range;
+  const uint64_t sign = comparison->sign;
+  return tests->scalars || !(comparison->keep & sign) || range.low >= sign ||
+         range.span >= sign - range.low;
+}
+
 DOP_INLINE bool test_block(const dop_tests *tests, const dop_block *block, int32_t width) {
   if (tests->scalars && block->column_step[DOP_SCALARS] != 0) {
     test_by_column(tests, block, width);
-  } else if (width > 1 && tests->testing->comparison.kind == DOP_KIND_FLOAT) {
+  } else if (needs_float_order(tests, width)) {
     test_by_strip(tests, block, true, width);
   } else {
     test_by_strip(tests, block, false, width);

@@ -305,6 +305,13 @@ static void sort_by_insertion(dop_record *records, int64_t count) {
   }
 }
 
+/* Ids often come in order. Those that do not are found out within a few records. */
+static bool is_in_order(const dop_record *records, int64_t count) {
+  int64_t i = 1;
+  while (i < count && records[i - 1].key <= records[i].key) i++;
+  return i >= count;
+}
+
 /* Counts the records' digits or, given `to`, moves each record to its digit's next place. */
 DOP_INLINE void pass_over(dop_record *to, const dop_record *from, int64_t count, int64_t *next,
                           int32_t shift, int64_t mask) {
@@ -334,7 +341,7 @@ void dop_sort_bucket(const dop_groups *groups, int32_t bucket) {
   const int32_t bits = groups->grouping->by.shift;
   const int64_t count = groups->begin[bucket + 1] - groups->begin[bucket];
   dop_record *records = groups->records + groups->begin[bucket];
-  if (bits == 0 || count < 2) return;
+  if (bits == 0 || is_in_order(records, count)) return;
   if (count <= DOP_CPU_INSERTION_RECORDS) {
     sort_by_insertion(records, count);
     return;
