@@ -59,6 +59,9 @@ def as_arrays(op: str, inputs: tuple[Any, ...], out: Any) -> tuple[Any, ...]:
     """The inputs with arrays in place of lists and numbers. The extension refuses what is left."""
     declared = _declared_inputs(op)
     declared = declared + declared[-1:] * (len(inputs) - len(declared))
+    if not isinstance(inputs[0], numpy.ndarray):  # see is_boxed_number in core.h
+        pairs = zip(inputs, declared, strict=False)
+        inputs = tuple(_unboxed(value) if each.takes_number else value for value, each in pairs)
     lead = index_dtype = number_dtype = None
     others = []
     for i, value in enumerate(inputs):
@@ -93,6 +96,10 @@ def as_arrays(op: str, inputs: tuple[Any, ...], out: Any) -> tuple[Any, ...]:
         elif isinstance(value, numpy.generic):
             arrays[i] = numpy.asarray(value)
     return tuple(arrays)
+
+
+def _unboxed(value: Any) -> Any:
+    return value[()] if framework_of(type(value)) is NUMPY and value.ndim == 0 else value
 
 
 def _dtype_of_numbers(

@@ -31,6 +31,9 @@ def make_function(
 def identify(value: object, role: str, /) -> tuple[Framework, Device, int, Shape] | None:
     """An array's framework, device, dtype and shape; None for anything else."""
 
+def may_be_dual(tensor: object, /) -> bool:
+    """False if a shortcut can tell that it is a tensor with no forward-mode tangent."""
+
 def schemas() -> list[tuple[Any, ...]]: ...
 def find_op(name: str, /) -> None:
     """Raises the library's error if there is no such op."""

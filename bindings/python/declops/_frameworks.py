@@ -163,6 +163,12 @@ class Torch(Framework):
         make_fx = sys.modules.get("torch.fx.experimental.proxy_tensor")
         return bool(self._torch.jit.is_tracing() or (make_fx and make_fx.get_proxy_mode()))
 
+    def _is_dual(self, tensor: Any) -> bool:
+        try:
+            return self._torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
+        except RuntimeError:  # in an operator's kernel, below the autograd that saw to its tangents
+            return False
+
     def _address(self, tensor: Any) -> int:
         """Where the tensor can be read. data_ptr() would copy one that is copy-on-write."""
         if hasattr(tensor, "const_data_ptr"):
@@ -184,7 +190,7 @@ class Torch(Framework):
                 f"{role} requires grad, which this call would drop; "
                 "use declops.torch, or detach() it, or call under torch.no_grad()"
             )
-        if torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
+        if self._is_dual(array):
             raise RuntimeError(
                 f"{role} has a forward-mode gradient, which this call would drop; use declops.torch"
             )

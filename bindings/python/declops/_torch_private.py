@@ -17,7 +17,7 @@ import torch
 from ._tensors import DTYPES
 
 # Add one once tests/torch/test_private.py and tests/test_frameworks.py pass on it.
-TESTED_VERSIONS = ("2.11", "2.16")
+TESTED_VERSIONS = ("2.10", "2.11", "2.12", "2.13", "2.14", "2.15", "2.16")
 IS_TESTED = ".".join(torch.__version__.split(".")[:2]) in TESTED_VERSIONS
 
 _torch: Any = torch
@@ -25,7 +25,7 @@ _torch: Any = torch
 # ---- A call as cheap as PyTorch's own ------------------------------------------------------------
 
 # Reading a tensor through DLPack's exchange API takes much longer than through these, and
-# still does not tell the last four things. Asking Python for those is slower again.
+# still does not tell the last five things. Asking Python for those is slower again.
 _READERS = (
     # PyTorch's stable C interface. Each takes the address of an at::Tensor.
     "aoti_torch_get_layout",
@@ -42,6 +42,7 @@ _READERS = (
     "_ZN2at6native6is_negERKNS_6TensorE",  # at::native::is_neg(const Tensor &)
     "_ZN2at6native7is_conjERKNS_6TensorE",  # at::native::is_conj(const Tensor &)
     "_ZNK3c1010TensorImpl13requires_gradEv",  # c10::TensorImpl::requires_grad() const
+    "_ZNK3c1010TensorImpl8_fw_gradEmRKN2at10TensorBaseE",  # gives a const TensorBase &
     "_ZN3c104impl28tls_is_dispatch_key_includedENS_11DispatchKeyE",
 )
 # A thread that is being traced includes one of these dispatch keys.
@@ -55,20 +56,15 @@ class Shortcuts(NamedTuple):
     readers: bytes  # the addresses of _READERS, or nothing
     dtypes: bytes  # our dtype for each of PyTorch's numbers
     tracing_keys: bytes
-    # The globals of torch.autograd.forward_ad, and the key of a level that is -1 when it is idle.
-    forward_ad: dict[str, Any]
-    dual_level: str
+    probe: object  # a tensor with no tangent
     # Inductor's allocators, or None. They take a quarter of the time of torch.empty.
     empty_on_cpu: object
     empty_on_cuda: object
     current_cuda_device: object
 
 
-def _readers(library: ctypes.CDLL) -> bytes:
+def _readers(library: ctypes.CDLL, probe: torch.Tensor) -> bytes:
     # torch.c takes the at::Tensor, which is one pointer, to follow the Python object's header.
-    # Made in this way, the probe is a real tensor under any mode.
-    with _torch._C._DisableTorchDispatch():
-        probe = torch.Tensor()
     pointer = ctypes.c_void_p.from_address(id(probe) + object.__basicsize__).value
     if pointer != probe._cdata or not all(hasattr(library, name) for name in _READERS):
         return b""
@@ -82,16 +78,17 @@ def _dtypes(library: ctypes.CDLL) -> bytes:
 
 def shortcuts() -> Shortcuts:
     if not IS_TESTED:
-        return Shortcuts(b"", b"", b"", {}, "", None, None, None)
+        return Shortcuts(b"", b"", b"", None, None, None, None)
     library = ctypes.CDLL(torch._C.__file__)  # which also finds the symbols of what it links to
     allocators = _torch._C._dynamo.guards
     current_device = getattr(torch._C, "_cuda_getDevice", None)  # absent from a CPU build
+    with _torch._C._DisableTorchDispatch():  # so that it is real under any mode
+        probe = torch.Tensor()
     return Shortcuts(
-        _readers(library),
+        _readers(library, probe),
         _dtypes(library),
         b"".join(struct.pack("H", int(_torch._C._dispatch_key_parse(k))) for k in _TRACING_KEYS),
-        vars(torch.autograd.forward_ad),
-        "_current_level",
+        probe,
         allocators._empty_strided_cpu,
         current_device and allocators._empty_strided_cuda,
         current_device,

@@ -89,8 +89,13 @@ static PyObject *as_arrays(op_call *call, PyObject *inputs, PyObject *out) {
   for (Py_ssize_t i = 0, count = PyTuple_Size(inputs); i < count; i++) {
     const framework *kind = NULL;
     if (framework_of(PyTuple_GetItem(inputs, i), &kind) < 0) return NULL;
-    if (kind) continue;
-    if (call->number.input < 0) {
+    if (kind) {
+      if (i >= function->schema->input_count || !function->parameters[i].takes_number) continue;
+      const int is_boxed =
+          is_boxed_number(PyTuple_GetItem(inputs, i), kind, PyTuple_GetItem(inputs, 0));
+      if (is_boxed < 0) return NULL;
+      if (!is_boxed) continue;
+    } else if (call->number.input < 0) {
       if (store_lone_number(function, inputs, call->view, &call->number) < 0) return NULL;
       if (call->number.input == i) continue;
     }
@@ -239,7 +244,7 @@ static PyObject *new_results(const op_call *call) {
 PyObject *call_op(const op_function *function, dop_context *context, PyObject *inputs,
                   PyObject *out, check_mode check) {
   array_view view; /* too large to clear at each call */
-  view.torch_modes_ruled_out = false;
+  view.tracing_ruled_out = false;
   op_call call = {.function = function,
                   .context = context,
                   .device = {DOP_DEVICE_CPU, 0},

@@ -39,7 +39,7 @@ typedef struct array_view {
   int64_t shape[DOP_MAX_RANK];
   int64_t strides[DOP_MAX_RANK];
   bool has_byte_strides;
-  bool torch_modes_ruled_out; /* forward mode and tracing, once for a call */
+  bool tracing_ruled_out;
 } array_view;
 
 PyObject *tuple_from_ints(const int64_t *values, int64_t count);
@@ -59,6 +59,7 @@ typedef struct framework_shortcuts {
 } framework_shortcuts;
 extern const framework_shortcuts numpy_shortcuts;
 extern const framework_shortcuts torch_shortcuts;
+PyObject *core_may_be_dual(PyObject *module, PyObject *object);
 
 /* The Traits of an adapter in _frameworks.py. */
 typedef struct framework {
@@ -178,6 +179,9 @@ typedef struct stored_number {
   _Alignas(16) char bytes[16];
 } stored_number;
 
+/* Whether the value, of that kind, is a NumPy array of rank 0 beside a first input of another
+ * framework. torch.compile makes one of a NumPy scalar, so it stands for its number. */
+int is_boxed_number(PyObject *value, const framework *kind, PyObject *first_input);
 /* Stores a number among the inputs in the dtype of the array beside it, or leaves `stored->input`
  * as it is. `view` is scratch. */
 int store_lone_number(const op_function *function, PyObject *inputs, array_view *view,

@@ -62,7 +62,9 @@ static int set_attributes(const op_function *function, dop_context *context, PyO
     const framework *kind = NULL;
     if (!bound[i] || declared->attribute < 0) continue;
     if (declared->input >= 0 && framework_of(bound[i], &kind) < 0) return -1;
-    if (kind) continue;
+    const int is_attribute = kind ? is_boxed_number(bound[i], kind, bound[0]) : 1;
+    if (is_attribute < 0) return -1;
+    if (!is_attribute) continue;
     if (set_attribute(context, function->schema, declared->attribute, bound[i]) < 0) return -1;
     bound[i] = NULL;
   }

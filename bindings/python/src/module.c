@@ -105,6 +105,7 @@ static PyMethodDef methods[] = {
     {"identify", core_identify, METH_VARARGS, NULL},
     {"load_ops", core_load_ops, METH_VARARGS, NULL},
     {"make_function", core_make_function, METH_VARARGS, NULL},
+    {"may_be_dual", core_may_be_dual, METH_O, NULL},
     {"new_collector", core_new_collector, METH_O, NULL},
     {"read_capsule", core_read_capsule, METH_O, NULL},
     {"schemas", core_schemas, METH_NOARGS, NULL},

@@ -35,6 +35,17 @@ static int peek(PyObject *array, array_view *view) {
   return kind && kind->shortcuts.view ? kind->shortcuts.view(array, false, view) : 0;
 }
 
+int is_boxed_number(PyObject *value, const framework *kind, PyObject *first_input) {
+  const framework *lead = NULL;
+  if (!first_input || kind->shortcuts.view != numpy_shortcuts.view) return 0;
+  if (framework_of(first_input, &lead) < 0) return -1;
+  if (!lead || lead == kind) return 0;
+  PyObject *rank = PyObject_GetAttrString(value, "ndim");
+  const int is_boxed = rank ? PyObject_Not(rank) : -1;
+  Py_XDECREF(rank);
+  return is_boxed;
+}
+
 int store_lone_number(const op_function *function, PyObject *inputs, array_view *view,
                       stored_number *stored) {
   PyObject *number = NULL;

@@ -23,17 +23,17 @@ static struct {
   bool (*is_neg)(const void *tensor);
   bool (*is_conj)(const void *tensor);
   bool (*requires_grad)(const void *implementation);
+  const void *const *(*tangent)(const void *implementation, uint64_t level, const void *tensor);
   bool (*is_key_included)(uint16_t dispatch_key);
 } reader;
 static bool has_readers;
 static dop_dtype dtypes[MAX_TORCH_DTYPES]; /* by PyTorch's number; 0 where there is none */
 static uint16_t tracing_keys[3];
+static const void *no_tangent;            /* the implementation of an undefined tensor */
 static const DLPackExchangeAPI *exchange; /* may be NULL */
 
 static struct {
   PyObject *is_grad_enabled;
-  PyObject *forward_ad;
-  PyObject *dual_level;
   PyObject *natives;
   PyObject *empty_on_cpu;
   PyObject *empty_on_cuda;
@@ -46,22 +46,30 @@ static bool copy_if_whole(void *to, size_t size, PyObject *bytes) {
   return is_whole;
 }
 
+/* An at::Tensor is a pointer to its implementation, and follows the Python object's header. */
+static const void *const *tensor_of(PyObject *array) { return (const void *const *)(array + 1); }
+
+static const void *tangent_of(const void *const *tensor) {
+  return *reader.tangent(*tensor, 0, tensor);
+}
+
 static int load(PyObject *adapter) {
   PyObject *parts = PyObject_CallMethod(adapter, "shortcuts", NULL); /* kept for good */
   PyObject *readers = NULL;
   PyObject *dtype_table = NULL;
   PyObject *keys = NULL;
+  PyObject *probe = NULL;
   PyObject *capsule = NULL;
   if (!parts ||
-      !PyArg_ParseTuple(parts, "(SSSO!UOOO)OOO!", &readers, &dtype_table, &keys, &PyDict_Type,
-                        &torch.forward_ad, &torch.dual_level, &torch.empty_on_cpu,
-                        &torch.empty_on_cuda, &torch.current_cuda_device, &capsule,
-                        &torch.is_grad_enabled, &PyDict_Type, &torch.natives)) {
+      !PyArg_ParseTuple(parts, "(SSSOOOO)OOO!", &readers, &dtype_table, &keys, &probe,
+                        &torch.empty_on_cpu, &torch.empty_on_cuda, &torch.current_cuda_device,
+                        &capsule, &torch.is_grad_enabled, &PyDict_Type, &torch.natives)) {
     return -1;
   }
   has_readers = copy_if_whole(&reader, sizeof reader, readers) &&
                 copy_if_whole(dtypes, sizeof dtypes, dtype_table) &&
                 copy_if_whole(tracing_keys, sizeof tracing_keys, keys);
+  if (has_readers) no_tangent = tangent_of(tensor_of(probe));
   if (PyCapsule_IsValid(capsule, "dlpack_exchange_api")) {
     const DLPackExchangeAPI *api = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
     if (api->header.version.major == DLPACK_MAJOR_VERSION) exchange = api;
@@ -103,20 +111,19 @@ static bool read_tensor(const void *tensor, dop_tensor *found) {
   return (uintptr_t)found->data != (uintptr_t)offset * dop_dtype_size(found->dtype);
 }
 
-/* Whether there can be no dual tensor, and no tracer to miss the call. */
-static bool rule_out_modes(array_view *view) {
-  if (view->torch_modes_ruled_out) return true;
-  for (size_t i = 0; i < sizeof tracing_keys / sizeof *tracing_keys; i++) {
+static bool rule_out_tracing(array_view *view) {
+  for (size_t i = 0; !view->tracing_ruled_out && i < sizeof tracing_keys / sizeof *tracing_keys;
+       i++) {
     if (reader.is_key_included(tracing_keys[i])) return false;
   }
-  PyObject *level = PyDict_GetItem(torch.forward_ad, torch.dual_level);
-  view->torch_modes_ruled_out = level && PyLong_AsLong(level) < 0 && !PyErr_Occurred();
-  return view->torch_modes_ruled_out;
+  view->tracing_ruled_out = true;
+  return true;
 }
 
 /* Whether the memory is all there is to the tensor. */
 static bool is_plain(const void *const *tensor, array_view *view) {
-  if (reader.is_neg(tensor) || reader.is_conj(tensor) || !rule_out_modes(view)) return false;
+  if (reader.is_neg(tensor) || reader.is_conj(tensor) || !rule_out_tracing(view)) return false;
+  if (tangent_of(tensor) != no_tangent) return false;
   if (!reader.requires_grad(*tensor)) return true;
   PyObject *is_enabled = PyObject_CallNoArgs(torch.is_grad_enabled);
   const bool is_off = is_enabled == Py_False;
@@ -125,13 +132,13 @@ static bool is_plain(const void *const *tensor, array_view *view) {
 }
 
 static int view_tensor(PyObject *array, bool Py_UNUSED(writable), array_view *view) {
-  const void *const *tensor = (const void *const *)(array + 1);
+  const void *const *tensor = tensor_of(array);
   if (has_readers && is_plain(tensor, view) && read_tensor(tensor, &view->tensor)) return 1;
   return PyErr_Occurred() ? leave_to_adapter() : 0;
 }
 
 static int own(PyObject *array) {
-  const void *tensor = array + 1;
+  const void *tensor = tensor_of(array);
   int32_t layout = 0;
   void *data = NULL;
   return has_readers && !reader.layout(tensor, &layout) && layout == TORCH_STRIDED &&
@@ -192,3 +199,10 @@ static int current_stream(dop_device device, void **stream) {
 
 const framework_shortcuts torch_shortcuts = {
     .load = load, .view = view_tensor, .own = own, .empty = empty, .stream = current_stream};
+
+PyObject *core_may_be_dual(PyObject *Py_UNUSED(module), PyObject *object) {
+  const framework *kind = NULL;
+  if (framework_of(object, &kind) < 0) return NULL;
+  const bool is_readable = kind && kind->shortcuts.view == view_tensor && has_readers;
+  return PyBool_FromLong(!is_readable || tangent_of(tensor_of(object)) != no_tangent);
+}

@@ -229,6 +229,15 @@ class TestTorch:
                 trace(kind.torch, function, x)
         assert declops.pull_rows(x, index).tolist() == [2]
 
+    @pytest.mark.filterwarnings("ignore:Dynamo does not know")
+    def test_numpy_scalars_in_a_compiled_function(self, kind):
+        def function(x):
+            large = declops.scalar_bool(x, np.float64(1.5), op="gt")
+            return declops.scatter_fill(declops.where(large, x, np.int64(7)), [2], np.float32(9))
+
+        compiled = kind.torch.compile(function, backend="eager")
+        assert compiled(kind.array([1, 2, 3])).tolist() == [7, 2, 9]
+
     def test_the_profiler_shows_each_call_once(self, kind):
         x, ours = kind.array([1, 2]), pytest.importorskip("declops.torch")
         activities = [kind.torch.profiler.ProfilerActivity.CPU]

@@ -320,12 +320,14 @@ def test_a_compiled_function_and_its_backward_raise_before_they_return(compiler)
     assert seen
 
     # A graph's own copy of the index is out of reach, but what it saved is not.
-    saved = []
+    def spoilt(saved):
+        if saved.dtype == torch.int64:
+            saved.data[1] = 6
+        return saved
+
     torch.compiler.cudagraph_mark_step_begin()
-    with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
+    with torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, spoilt):
         loss = compiled(x, good.clone()).sum()
-    for index in (each for each in saved if each.dtype == torch.int64):
-        index.data[1] = 6
     with raises_for(6):
         loss.backward()
 

@@ -8,9 +8,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from . import _functions as ours
 from ._reductions import widened
+
+_forward_ad: Any = forward_ad
 
 Indices = Sequence[Tensor | None]
 
@@ -197,4 +200,8 @@ def in_layout(result: Tensor, dim_order: tuple[int, ...]) -> Tensor:
     if not permuted.is_contiguous():
         result = ours.copy(permuted).movedim(tuple(range(result.ndim)), dim_order)
     # Autograd forbids changing a compiled function's output in place if it is a view.
-    return result.detach()
+    tangent = _forward_ad.unpack_dual(result).tangent
+    result = result.detach()
+    if tangent is not None:
+        result = _forward_ad.make_dual(result, tangent)
+    return result

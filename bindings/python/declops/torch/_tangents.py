@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from .. import _core
 from .._torch_private import formal_arguments
 from . import _links
 from ._gradients import save_in_place_of
@@ -78,7 +79,9 @@ def _is_float(operand: Any) -> bool:
 def _is_dual(operand: Any) -> bool:
     if isinstance(operand, list):
         return any(map(_is_dual, operand))
-    return _is_float(operand) and _forward_ad.unpack_dual(operand, level=_LEVEL)[1] is not None
+    if not (_core.may_be_dual(operand) and _is_float(operand)):
+        return False
+    return _forward_ad.unpack_dual(operand, level=_LEVEL)[1] is not None
 
 
 def _unpacked(operand: Any) -> tuple[Any, Any]:
@@ -105,12 +108,17 @@ def register_tangent(name: str, dispatch_key: str) -> None:
     defaults = {formal.name: formal.default_value for formal in formals if formal.kwarg_only}
     reverse_mode = _torch.library.get_kernel(operator, dispatch_key)
 
+    def forward_mode(operands: Sequence[Any], given: Mapping[str, Any]) -> Any:
+        primals, tangents = _unpacked(list(operands))
+        attributes = {**defaults, **given}
+        out = operator(*primals, **attributes)
+        return _dual(out, rule(name, primals, tangents, attributes, out))
+
     def kernel(keyset: Any, *operands: Any, **attributes: Any) -> Any:
         if not any(map(_is_dual, operands)):
             return reverse_mode.call_boxed(keyset, *operands, **attributes)
-        primals, tangents = _unpacked(list(operands))
-        attributes = defaults | attributes
-        out = operator(*primals, **attributes)
-        return _dual(out, rule(name, primals, tangents, attributes, out))
+        # Dynamo runs a function of dual tensors eagerly, but would compile these frames inside it,
+        # and lose the tangents that they return.
+        return _torch.compiler.disable(forward_mode)(operands, attributes)
 
     LIBRARY.impl(name, kernel, dispatch_key, with_keyset=True)

@@ -352,6 +352,20 @@ def test_forward_mode_in_a_compiled_function(backend):
         assert compiled(torch.ones(3), torch.tensor([4.0, 5, 6])).tolist() == [6, 4]
 
 
+def test_forward_mode_around_a_compiled_or_traced_function():
+    def pull(x):
+        return ours.pull_rows(x, [2, 0])
+
+    x, t = torch.ones(3), torch.tensor([4.0, 5, 6])
+    assert torch.func.linearize(pull, x)[1](t).tolist() == [6, 4]
+    torch.compiler.reset()
+    assert torch.func.jvp(torch.compile(pull, backend="declops"), (x,), (t,))[1].tolist() == [6, 4]
+    for function in (pull, lambda x: x.index_select(0, torch.tensor([2, 0]))):
+        with forward_ad.dual_level():
+            out = torch.compile(function, backend="declops")(forward_ad.make_dual(x, t))
+            assert forward_ad.unpack_dual(out).tangent.tolist() == [6, 4]
+
+
 def test_a_trace_follows_new_data():
     def function(x, index):
         return ours.pull_rows(x, index) + ours.pull_rows(x, [1])
