@@ -27,7 +27,7 @@ PyObject *lookup_dtype(PyObject *dict, dop_dtype dtype) {
     PyErr_Clear();
     return NULL;
   }
-  PyObject *value = PyDict_GetItem(dict, key);
+  PyObject *value = PyDict_GetItemWithError(dict, key); /* an int cannot cause one */
   Py_DECREF(key);
   return value;
 }

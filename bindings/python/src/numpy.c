@@ -32,16 +32,34 @@ static bool read_buffer(const Py_buffer *buffer, array_view *view) {
   return true;
 }
 
+/* Gives 0 for a dtype that the adapter has not met. The last few are found without hashing them. */
+static dop_dtype code_of(PyObject *dtype) {
+  enum { RECENT = 4 };
+  static PyObject *recent[RECENT];
+  static dop_dtype recent_codes[RECENT];
+  static unsigned added;
+  for (int i = 0; i < RECENT; i++) {
+    if (recent[i] == dtype) return recent_codes[i];
+  }
+  PyObject *entry = PyDict_GetItem(codes, dtype);
+  if (!entry) return 0;
+  const dop_dtype code = (dop_dtype)PyLong_AsLong(entry);
+  const unsigned place = added++ % RECENT;
+  PyObject *replaced = recent[place];
+  recent[place] = Py_NewRef(dtype);
+  recent_codes[place] = code;
+  Py_XDECREF(replaced);
+  return code;
+}
+
 static int view_array(PyObject *array, bool writable, array_view *view) {
   PyObject *dtype = PyObject_GetAttr(array, dtype_name);
   if (!dtype) return leave_to_adapter();
-  PyObject *code = PyDict_GetItem(codes, dtype);
+  const dop_dtype code = code_of(dtype);
   Py_DECREF(dtype);
   if (!code) return 0;
-  view->tensor = (dop_tensor){.device = {DOP_DEVICE_CPU, 0},
-                              .dtype = (dop_dtype)PyLong_AsLong(code),
-                              .shape = view->shape,
-                              .strides = view->strides};
+  view->tensor = (dop_tensor){
+      .device = {DOP_DEVICE_CPU, 0}, .dtype = code, .shape = view->shape, .strides = view->strides};
   Py_buffer buffer;
   if (PyObject_GetBuffer(array, &buffer, writable ? PyBUF_STRIDED : PyBUF_STRIDED_RO) < 0) {
     return leave_to_adapter();

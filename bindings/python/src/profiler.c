@@ -9,9 +9,14 @@ static PyObject *flag_name;
 static PyObject *start_range;
 
 static int find_profiler(void) {
+  /* Only an import can bring it. */
+  static Py_ssize_t module_count;
+  PyObject *modules = PyImport_GetModuleDict();
+  if (PyDict_Size(modules) == module_count) return 0;
+  module_count = PyDict_Size(modules);
   if (!module_name) module_name = PyUnicode_InternFromString("torch.autograd.profiler");
   if (!module_name) return -1;
-  if (!PyDict_GetItem(PyImport_GetModuleDict(), module_name)) return 0;
+  if (!PyDict_GetItem(modules, module_name)) return 0;
   found = PyObject_CallNoArgs(hooks.find_profiler); /* kept for good */
   if (!found) return -1;
   if (found == Py_None) return 0;
@@ -21,7 +26,7 @@ static int find_profiler(void) {
 int open_profiler_range(const char *op, PyObject **range) {
   *range = NULL;
   if (!found && find_profiler() < 0) return -1;
-  if (!globals || PyDict_GetItem(globals, flag_name) != Py_True) return 0;
+  if (!globals || PyDict_GetItemWithError(globals, flag_name) != Py_True) return 0;
   *range = PyObject_CallFunction(start_range, "N", PyUnicode_FromFormat("declops::%s", op));
   return *range ? 0 : -1;
 }

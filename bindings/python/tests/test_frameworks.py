@@ -132,9 +132,10 @@ class TestNumPy:
 
     @pytest.mark.parametrize("known", [False, True])
     def test_the_fields_of_packed_records_are_read_and_written(self, known):
-        if not known:  # the extension then leaves the first array to the adapter
+        if not known:  # the extension leaves an array of a new dtype to the adapter
             declops._frameworks.NUMPY.codes.clear()
-        records = np.zeros(4, [("flag", "u1"), ("value", "f8"), ("id", "i4")])
+        new_f8 = np.dtype("f8", metadata={"known": known})
+        records = np.zeros(4, [("flag", "u1"), ("value", new_f8), ("id", "i4")])
         records["flag"], records["value"], records["id"] = 9, [1, 2, 3, 4], [3, 3, 0, 1]
         values, ids = records["value"], records["id"]
         assert declops.pull_rows(values[::-1], ids).tolist() == [1, 1, 4, 3]
