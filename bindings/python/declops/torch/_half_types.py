@@ -44,13 +44,18 @@ def _reduce(name: str, args: Any, kwargs: Any) -> Tensor:
     return result
 
 
+def _name_of(node: fx.Node) -> str | None:
+    """In Dynamo's graph an op may be a method, a function, an operator or an overload."""
+    target = getattr(node.target, "overloadpacket", node.target)
+    for name in _NAMES:
+        forms = (getattr(home, name, None) for home in (torch, Tensor, torch.ops.aten))
+        if target == name if node.op == "call_method" else any(target is f for f in forms):
+            return name
+    return None
+
+
 def widen_reductions(node: fx.Node) -> None:
-    """For a node of Dynamo's graph, in which an op may be a method, a function or an operator."""
-    if node.op not in ("call_method", "call_function"):
-        return
-    name = str(getattr(node.target, "__name__", node.target)).partition(".")[0]
-    result = node.meta.get("example_value")
-    is_foreign = getattr(node.target, "namespace", "aten") != "aten"
-    if name in _NAMES and not is_foreign and _is_half(result) and result.requires_grad:  # type: ignore[union-attr]
+    result: Any = node.meta.get("example_value")
+    if _is_half(result) and result.requires_grad and (name := _name_of(node)):
         node.op, node.target = "call_function", _reduce
         node.args, node.kwargs = (name, node.args, node.kwargs), {}
