@@ -100,7 +100,14 @@ static bool write_with_backup(const scatter_state *state, dop_queue *queue,
                               const dop_entries *entries, char *backup) {
   const int64_t bytes = state->router.work.dense_bytes;
   dop_queue_note_path(queue, DOP_CPU_PATH_backup);
-  dop_copy_bytes(queue, backup, entries->table, bytes);
+  /* A table that one thread is about to write is best left in that thread's cache. */
+  const dop_pass *pass = &state->pass;
+  if (pass->steps == pass->dims.count && pass->access.run_bytes <= DOP_CPU_SHORT_ROW_BYTES &&
+      bytes <= DOP_CPU_FAR_BYTES) {
+    memcpy(backup, entries->table, bytes);
+  } else {
+    dop_copy_bytes(queue, backup, entries->table, bytes);
+  }
   if (write_directly(state, queue, entries, false)) return true;
   dop_copy_bytes(queue, entries->table, backup, bytes);
   return false;

@@ -15,6 +15,7 @@
   X(fill_rows)           \
   X(fold_elements)       \
   X(fold_rows)           \
+  X(fold_short_rows)     \
   X(lane_tiles)          \
   X(packed_tiles)        \
   X(backup)              \
@@ -22,6 +23,7 @@
   X(tally)               \
   X(partitioned)         \
   X(owners)              \
+  X(ranges)              \
   X(grouped)             \
   X(group_index)         \
   X(pool)                \

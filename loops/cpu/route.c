@@ -158,11 +158,14 @@ static dop_cpu_route choose_for_few_lanes(const dop_cpu_work *work, dop_cpu_limi
 
   if (!pass->element_loop) {
     /* Each owner of some rows would scan the whole index, which many threads sort in less time.
-     * Owners do best on rows that are short, though not too short for them. */
-    const bool owners_suit = run >= DOP_CPU_OWNED_ROW_BYTES && run < DOP_CPU_SPREAD_ROW_BYTES;
+     * Owners do best on rows that are short, though not too short for them. One thread does well
+     * on the shortest, unless the table is far. */
+    const bool direct_suits =
+        run < DOP_CPU_SPREAD_ROW_BYTES &&
+        (run >= DOP_CPU_OWNED_ROW_BYTES || pass->lane_span <= DOP_CPU_FAR_BYTES);
     const bool sorts = pass->kind == DOP_PASS_FOLD && pass->steps >= DOP_CPU_PARTITION_ENTRIES &&
                        few_enough &&
-                       threads_each >= DOP_CPU_PARTITION_THREADS * (owners_suit ? 2 : 1);
+                       threads_each >= DOP_CPU_PARTITION_THREADS * (direct_suits ? 2 : 1);
     return sorts ? grouped(DOP_CPU_SORTED, work, limits) : plain;
   }
   const int64_t tables = useful_tables(work);
@@ -185,6 +188,8 @@ dop_cpu_route dop_choose_cpu_route(const dop_cpu_work *work, dop_cpu_limits limi
   if (work->groups) return grouped(DOP_CPU_GROUP, work, limits);
   if (!pass) return route_of(DOP_CPU_CHECK, 1, 0);
   if (pass->kind == DOP_PASS_TALLY) return choose_for_wide_totals(work, limits);
+
+  if (limits.index_ascends) return direct(work, limits);
 
   dop_cpu_route route;
   if (sorting_pays(pass)) {

@@ -34,6 +34,7 @@ typedef struct dop_cpu_limits {
   size_t workspace_bytes;
   bool in_place;
   bool table_has_nan;
+  bool index_ascends; /* as dop_find_ranges tells */
 } dop_cpu_limits;
 
 typedef struct dop_cpu_route {

@@ -1,5 +1,6 @@
 #include "loops/cpu/router.h"
 
+#include "loops/cpu/indexed/ranges.h"
 #include "loops/cpu/indexed/unordered.h"
 #include "runtime/node_memory.h"
 
@@ -28,6 +29,12 @@ static dop_cpu_route choose(const dop_router *router, const dop_launch *launch, 
                            .workspace_bytes = room,
                            .in_place = launch->outputs[0] == launch->inputs[0]};
   const dop_cpu_route route = dop_choose_cpu_route(work, limits);
+  if (route.kind == DOP_CPU_SORTED || route.kind == DOP_CPU_BUCKETS) {
+    dop_ranges ranges;
+    limits.index_ascends = dop_find_ranges(work->pass, launch->inputs[DOP_INDEX_INPUT],
+                                           dop_min(limits.threads, DOP_CPU_MAX_WORKERS), &ranges);
+    return limits.index_ascends ? dop_choose_cpu_route(work, limits) : route;
+  }
   if (route.kind != DOP_CPU_UNORDERED) return route;
   limits.table_has_nan =
       dop_has_nan(launch->inputs[0], work->dense_bytes, work->pass->access.reduction.type);

@@ -38,6 +38,7 @@
 /* Rows are prefetched about this far ahead, by their first bytes. */
 #define DOP_CPU_AHEAD_BYTES 2048
 #define DOP_CPU_AHEAD_ROWS 64
+#define DOP_CPU_AHEAD_SHORT_ROWS 32
 #define DOP_CPU_PREFETCH_BYTES 512
 /* A row to be folded in is prefetched whole up to this size. More would push out what is in use. */
 #define DOP_CPU_PREFETCH_TERM_BYTES 16384
@@ -65,6 +66,14 @@
 #define DOP_CPU_FAR_OWNERS_BYTES 256
 /* A share is about this many pieces of the table, or more if those would be over a page. */
 #define DOP_CPU_OWNED_PIECES 256
+/* So many indices are looked at to tell whether all of them ascend. */
+#define DOP_CPU_LEAST_SAMPLES 32
+#define DOP_CPU_SAMPLES_PER_OWNER 4
+/* Rows of these sizes are folded in as their indices are read, with no list between, if a lane
+ * has this many. */
+#define DOP_CPU_SHORT_ROW_STEPS 32
+#define DOP_CPU_LEAST_SHORT_ROW_BYTES 8
+#define DOP_CPU_SHORT_ROW_BYTES 64
 /* Rows of this size are grouped to be reduced into a far table, which is then visited once. */
 #define DOP_CPU_SORTED_ROW_BYTES 512
 /* A thread takes at least this much of a row, when rows are cut. */

@@ -48,6 +48,20 @@ void crowd_in_phases(draw *d, const array *index, int64_t limit) {
   }
 }
 
+void crowd_in_order(draw *d, const array *index, int64_t limit) {
+  const int64_t count = element_count(index);
+  for (int64_t i = 0, key = 0; i < count; i++) {
+    if (one_in(d, 2)) key = i * limit / count;
+    put(index, i, key);
+  }
+}
+
+void add_strays(draw *d, const array *index, int64_t lowest, int64_t limit) {
+  for (int64_t i = 1; i < element_count(index); i += 2) {
+    if (one_in(d, 50)) put(index, i, draw_between(d, lowest, limit - 1));
+  }
+}
+
 void skip_stretches(const array *index) {
   const int64_t count = element_count(index);
   for (int64_t i = 0; i < count; i++) {

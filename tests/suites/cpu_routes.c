@@ -107,6 +107,16 @@ START_TEST(a_table_is_saved_only_in_place_and_merged_only_without_a_nan) {
 }
 END_TEST
 
+START_TEST(an_index_that_ascends_is_sorted_only_for_a_wider_total) {
+  dop_cpu_limits limits = limits_of(16, SIZE_MAX);
+  limits.index_ascends = true;
+  write_shape rows = {DOP_F32, DOP_REDUCE_ADD, 100000, 65536, 256, false};
+  ck_assert_int_eq(route_for(rows, limits).kind, DOP_CPU_DIRECT);
+  rows.dtype = DOP_BF16;
+  ck_assert_int_eq(route_for(rows, limits).kind, DOP_CPU_SORTED);
+}
+END_TEST
+
 /* What the router and the docs count on. */
 START_TEST(any_smaller_batch_fits_the_workspace_of_a_larger_on_any_threads) {
   static const dop_dtype dtypes[] = {DOP_F16, DOP_F32, DOP_F64};
@@ -139,5 +149,6 @@ END_TEST
 void add_cpu_routes_tests(void) {
   add_test(each_call_takes_its_route);
   add_test(a_table_is_saved_only_in_place_and_merged_only_without_a_nan);
+  add_test(an_index_that_ascends_is_sorted_only_for_a_wider_total);
   add_test(any_smaller_batch_fits_the_workspace_of_a_larger_on_any_threads);
 }

@@ -13,8 +13,10 @@
 typedef enum filling {
   AS_WRITTEN,
   UNIFORM,
-  POWERS, /* see crowds.h for these two */
-  PHASES
+  POWERS, /* see crowds.h for these */
+  PHASES,
+  IN_ORDER,
+  STRAYS /* in order, but for some */
 } filling;
 
 typedef struct aimed_call {
@@ -91,6 +93,43 @@ static const aimed_call for_the_cpu[] = {
     /* Owners take narrower rows of a far table than of a near one. */
     {"owners", "push_rows", "f32[22000,24] i32[9000] f32[9000,24] reduce=add -> @0", 22000,
      UNIFORM},
+    /* Short rows, held in each way, into a cached table and a larger one; indices that are not
+     * plain slots among them; and the sizes just outside. */
+    {"fold_short_rows", "push_rows", "f32[900,2] i64[32] f32[32,2] reduce=add -> @0", 900, UNIFORM},
+    {"fold_short_rows", "push_rows", "f32[30000,3] i32[3001] f32[3001,3] reduce=sub -> @0", 30000,
+     POWERS},
+    {"fold_short_rows", "push_rows", "f16[99,8] i64[3001]/[-2] f16[3001,8] reduce=min -> @0", 99,
+     POWERS},
+    {"fold_short_rows", "push_rows",
+     "u8[99,31] i32[3072] u8[3072,31] reduce=add index_mode=signed -> @0", 99, STRAYS},
+    {"fold_short_rows", "push_rows",
+     "f64[9000,4] i64[3001] f64[3001,4] reduce=max index_mode=skip -> @0", 9000, POWERS},
+    {"fold_short_rows", "push_rows",
+     "u16[99,17] i64[3001] u16[3001,17]/[20,1] reduce=max include_self=false -> @0", 99, UNIFORM},
+    {"fold_short_rows", "push_rows", "f32[5000,16] i64[3001] f32[3001,16] reduce=add -> @0", 5000,
+     POWERS},
+    {"fold_rows", "push_rows", "f32[900,2] i64[31] f32[31,2] reduce=add -> @0", 900, UNIFORM},
+    {"fold_rows", "push_rows", "u8[99,7] i64[3001] u8[3001,7] reduce=add -> @0", 99, UNIFORM},
+    {"fold_rows", "push_rows", "u8[99,65] i64[3001] u8[3001,65] reduce=add -> @0", 99, IN_ORDER},
+    /* An index that ascends is shared by ranges: for elements, short rows and long ones, and for
+     * rows that would be grouped. Strays fall in other ranges, wrap around, or are ignored. */
+    {"ranges", "scatter_add", "f32[9000] i64[36864] f32[36864] -> @0", 9000, IN_ORDER},
+    {"ranges", "scatter_add", "f32[9000] i32[36864] f32[36864] index_mode=signed -> @0", 9000,
+     STRAYS},
+    {"ranges", "scatter", "u16[9000] i64[36864] u16[36864] -> @0", 9000, STRAYS},
+    {"ranges", "scatter_fill", "f64[90000] i32[36864] value=7 -> @0", 90000, STRAYS},
+    {"ranges", "push_rows", "f32[900,3] i32[36864] f32[36864,3] reduce=add -> @0", 900, IN_ORDER},
+    {"ranges", "push_rows", "f32[900,3] i64[36864] f32[36864,3] reduce=add index_mode=padded -> @0",
+     900, STRAYS},
+    {"ranges", "push_rows",
+     "bf16[99,77] i64[3840] bf16[3840,77] reduce=min include_self=false -> @0", 99, STRAYS},
+    {"ranges", "push_rows", "f32[99,37] i32[3840] f32[3840,37] -> f32[99,37]", 99, STRAYS},
+    {"ranges", "push_rows", "f32[4200,128] i32[23040] f32[23040,128] reduce=sub -> @0", 4200,
+     STRAYS},
+    /* Not if a few slots have it all, or the table runs backwards. */
+    {"owners", "push_rows", "f32[4,64] i32[3840] f32[3840,64] reduce=add -> @0", 4, IN_ORDER},
+    {"owners", "push_rows", "f32[99,64]/[-64,1] i32[3840] f32[3840,64] reduce=add -> @0", 99,
+     IN_ORDER},
     /* An index, and offsets, of stride 0. */
     {"pool", "pool_rows", "f32[3,2]={1,2,3,4,5,6} i64[5]/[0]={2} i64[3]={0,2,5} -> f32[2,2]", 3,
      AS_WRITTEN},
@@ -100,8 +139,13 @@ static const aimed_call for_the_cpu[] = {
 
 /* Rows of one lane are grouped if they are many, and so are the threads: 12, for some widths. */
 static const aimed_call for_eleven_threads[] = {
-    {"grouped", "push_rows", "f32[900,3] i32[32768] f32[32768,3] reduce=add -> @0", 900, POWERS},
-    {"fold_rows", "push_rows", "f32[900,3] i32[32767] f32[32767,3] reduce=add -> @0", 900, POWERS},
+    {"grouped", "push_rows", "f32[180000,3] i32[32768] f32[32768,3] reduce=add -> @0", 180000,
+     POWERS},
+    {"fold_rows", "push_rows", "f32[180000,3] i32[32767] f32[32767,3] reduce=add -> @0", 180000,
+     POWERS},
+    {"fold_rows", "push_rows", "f32[170000,3] i32[32768] f32[32768,3] reduce=add -> @0", 170000,
+     POWERS},
+    {"ranges", "scatter_add", "f32[90000] i64[36608] f32[36608] -> @0", 90000, STRAYS},
     {"owners", "push_rows", "f32[900,63] i32[32768] f32[32768,63] reduce=add -> @0", 900, UNIFORM},
     {"grouped", "scatter_nd",
      "i16[30,30,128] i64[32768,2] i16[32768,128] reduce=min include_self=false -> @0", 30, UNIFORM},
@@ -109,6 +153,7 @@ static const aimed_call for_eleven_threads[] = {
 
 static const aimed_call for_twelve_threads[] = {
     {"grouped", "push_rows", "f32[900,63] i32[32768] f32[32768,63] reduce=sub -> @0", 900, UNIFORM},
+    {"grouped", "push_rows", "f32[900,3] i32[32768] f32[32768,3] reduce=add -> @0", 900, POWERS},
     {0}};
 
 static const aimed_call for_a_gpu[] = {
@@ -232,6 +277,11 @@ static void fill(draw *d, const call *c, const aimed_call *aim) {
   if (aim->filling == POWERS && has_bags) bag_by_powers(&c->operands[2], element_count(index));
   if (aim->filling == POWERS && !has_bags) crowd_by_powers(d, index, aim->index_limit);
   if (aim->filling == PHASES) crowd_in_phases(d, index, aim->index_limit);
+  if (aim->filling == IN_ORDER || aim->filling == STRAYS)
+    crowd_in_order(d, index, aim->index_limit);
+  if (aim->filling == STRAYS) {
+    add_strays(d, index, index_mode_of(c) == STRICT ? 0 : -aim->index_limit, aim->index_limit);
+  }
   if (index_mode_of(c) == SKIP) skip_stretches(index);
 }
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "samples/crowds.h"
 #include "suites/suites.h"
 #include "support/internals.h"
 #include "support/scene.h"
@@ -25,6 +26,9 @@ static const refilled_call calls[] = {
     {"backup", "scatter_add", "f32[1000] i64[40000] f32[40000] index_mode=signed -> @0", 1000},
     {"write_elements", "scatter_fill", "f32[90000] i32[20000] value=1 -> @0", 90000},
     {"owners", "push_rows", "f32[5000,24] i32[9000] f32[9000,24] reduce=add -> @0", 5000},
+    {"fold_short_rows", "push_rows", "f32[30000,3] i64[9000] f32[9000,3] reduce=add -> @0", 30000},
+    {"ranges", "push_rows", "f32[5000,3] i32[40000] f32[40000,3] reduce=add -> @0", 5000},
+    {"ranges", "scatter_add", "f32[90000] i64[40000] f32[40000] -> @0", 90000},
     {"partials", "scatter", "f32[90] i32[40000] f32[40000] reduce=max -> @0", 90},
     {"partitioned", "scatter_add", "f32[90000] i64[40000] f32[40000] -> @0", 90000},
     {"tally", "scatter_add", "f16[5000] i64[40000] f16[40000] -> @0", 5000},
@@ -186,6 +190,9 @@ START_TEST(a_refilled_index_touches_only_the_operands) {
     if (strcmp(aim->op, record_of(_i)->op) != 0) continue;
     scene *s = open_scene(CPU, NULL, aim->op, aim->call);
     fill_plainly(&(draw){.state = settings.seed}, &s->call, aim->index_limit);
+    if (strcmp(aim->path, "ranges") == 0) {
+      crowd_in_order(&(draw){.state = settings.seed}, &s->call.operands[1], aim->index_limit);
+    }
     record_of(_i)->reference(&s->call);
     reload(&s->stage, &s->call);
     const int kinds = strcmp(aim->op, "pool_rows") == 0 ? WILDNESSES : WILD_OFFSETS;

@@ -28,6 +28,12 @@ static inline int dop_size_class(int64_t bytes) {
   DOP_WIDE_FLOAT_TYPES(DOP_FOLDS_BY, X, DOP_FLOAT_FOLDS_OF)
 /* and those that need a wider one. */
 #define DOP_TALLIED_FOLDS(X) DOP_HALF_TYPES(DOP_FOLDS_BY, X, DOP_ROUNDING_FOLDS_OF)
+/* The direct ones that are worth more code: not products and quotients. */
+#define DOP_SUM_AND_MAX_OF(X, type) X(type, ADD) X(type, MAX)
+#define DOP_COMMON_FOLDS(X)                               \
+  DOP_UNSIGNED_TYPES(DOP_FOLDS_BY, X, DOP_SUM_AND_MAX_OF) \
+  DOP_HALF_TYPES(DOP_FOLDS_BY, X, DOP_MAX_OF)             \
+  DOP_WIDE_FLOAT_TYPES(DOP_FOLDS_BY, X, DOP_SUM_AND_MAX_OF)
 /* Those that may be weighted, or be means. */
 #define DOP_FLOAT_SUMS(X) DOP_FLOAT_TYPES(DOP_FOLDS_BY, X, DOP_SUM_OF)
 
@@ -82,6 +88,10 @@ typedef struct dop_row_pair {
 } dop_row_pair;
 
 typedef void dop_row_loop(const dop_entries *entries, const dop_row_pair *pairs, int64_t count);
+
+/* Takes the first entries of a strip along one lane, and stops short of any index that is not a
+ * plain slot. Returns how many it took. */
+typedef int64_t dop_strip_loop(const dop_entries *entries, const dop_block *strip);
 
 /* Indices that are good if (index - low) <= span, unsigned. */
 typedef struct dop_bounds {
@@ -181,7 +191,8 @@ typedef struct dop_cpu_loops {
   dop_row_loop *read_rows;
   dop_row_loop *write_rows;
   dop_row_loop *fill_rows;
-  dop_row_loop *fold_rows[DOP_FOLD_COUNT]; /* for DOP_DIRECT_FOLDS */
+  dop_row_loop *fold_rows[DOP_FOLD_COUNT];         /* for DOP_DIRECT_FOLDS */
+  dop_strip_loop *fold_short_rows[DOP_FOLD_COUNT]; /* for DOP_COMMON_FOLDS */
   dop_segment_loop *reduce_segments[DOP_FOLD_COUNT];
   dop_segment_loop *weigh_segments[DOP_FOLD_COUNT]; /* for DOP_FLOAT_SUMS */
   dop_segment_loop *mean_segments[DOP_FOLD_COUNT];  /* likewise */

@@ -7,6 +7,7 @@
 #include "loops/cpu/elementwise/where.h"
 #include "loops/cpu/index/check_loops.h"
 #include "loops/cpu/indexed/row_loops.h"
+#include "loops/cpu/indexed/short_row_loops.h"
 #include "loops/cpu/reduce/segment_loops.h"
 
 #define BLOCK_LOOP(name, body, constant) \
@@ -23,6 +24,10 @@
 
 #define DEFINE_COPY(size, unused) BLOCK_LOOP(copy_##size, copy_runs, size)
 #define DEFINE_ROWS(type, fold) ROW_LOOP(rows_##type##_##fold, FOLD, DOP_##type, DOP_FOLD_##fold)
+#define DEFINE_SHORT_ROWS(type, fold)                                                             \
+  static int64_t short_rows_##type##_##fold(const dop_entries *entries, const dop_block *strip) { \
+    return fold_strip(entries, strip, (row_form){FOLD, DOP_##type, DOP_FOLD_##fold});             \
+  }
 #define DEFINE_SEGMENT(type, fold) \
   SEGMENT_LOOP(segment_##type##_##fold, DOP_##type, DOP_FOLD_##fold, PLAIN)
 #define DEFINE_WEIGH(type, fold) SEGMENT_LOOP(weigh_##type, DOP_##type, DOP_FOLD_##fold, WEIGHTED)
@@ -43,6 +48,7 @@ ROW_LOOP(write_rows, WRITE, DOP_U8, 0)
 ROW_LOOP(fill_rows, FILL, DOP_U8, 0)
 DOP_ALL_WIDTHS(DEFINE_COPY, ~)
 DOP_DIRECT_FOLDS(DEFINE_ROWS)
+DOP_COMMON_FOLDS(DEFINE_SHORT_ROWS)
 DOP_FOLDS(DEFINE_SEGMENT)
 DOP_FLOAT_SUMS(DEFINE_WEIGH)
 DOP_FLOAT_SUMS(DEFINE_MEAN)
@@ -52,6 +58,7 @@ DOP_ALL_WIDTHS(DEFINE_CHOOSE, ~)
 
 #define LIST_COPY(size, unused) copy_##size,
 #define LIST_ROWS(type, fold) [DOP_FOLD_##type##_##fold] = rows_##type##_##fold,
+#define LIST_SHORT_ROWS(type, fold) [DOP_FOLD_##type##_##fold] = short_rows_##type##_##fold,
 #define LIST_SEGMENT(type, fold) segment_##type##_##fold,
 #define LIST_WEIGH(type, fold) [DOP_FOLD_##type##_##fold] = weigh_##type,
 #define LIST_MEAN(type, fold) [DOP_FOLD_##type##_##fold] = mean_##type,
@@ -65,6 +72,7 @@ const dop_cpu_loops DOP_LOOPS = {
     .write_rows = write_rows,
     .fill_rows = fill_rows,
     .fold_rows = {DOP_DIRECT_FOLDS(LIST_ROWS)},
+    .fold_short_rows = {DOP_COMMON_FOLDS(LIST_SHORT_ROWS)},
     .reduce_segments = {DOP_FOLDS(LIST_SEGMENT)},
     .weigh_segments = {DOP_FLOAT_SUMS(LIST_WEIGH)},
     .mean_segments = {DOP_FLOAT_SUMS(LIST_MEAN)},

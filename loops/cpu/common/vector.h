@@ -70,6 +70,17 @@ DOP_INLINE void store_spans(char *low, char *high, vector value) {
 #endif
 }
 
+/* The low span alone. */
+DOP_INLINE vector load_span(const char *from) {
+#if DOP_AVX2
+  return (vector)_mm256_zextsi128_si256(_mm_loadu_si128((const __m128i_u *)from));
+#else
+  return load_vector(from);
+#endif
+}
+
+DOP_INLINE void store_span(char *to, vector value) { memcpy(to, &value, 16); }
+
 DOP_INLINE uint64_t load_word(const char *from, int64_t size) {
   uint64_t word = 0;
   memcpy(&word, from, size);

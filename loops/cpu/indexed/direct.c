@@ -1,36 +1,56 @@
 #include "loops/cpu/indexed/direct.h"
 
+#include "loops/cpu/indexed/ranges.h"
+
 enum { LINE_BITS = 6, PAGE_BITS = 12 };
 
 /* A task has a share of the items, a part of every run, and the places of one owner. */
 typedef struct direct_tasks {
   const dop_pass *pass;
   const dop_entries *entries;
+  const dop_cpu_loops *loops;
   dop_row_loop *row_loop;
-  int64_t width; /* of a tile */
-  int64_t items; /* tiles, or entries if the pass is not by lane */
+  dop_strip_loop *short_loop; /* NULL unless the rows suit it */
+  int64_t width;              /* of a tile */
+  int64_t items;              /* tiles, or entries if the pass is not by lane */
   int64_t shares;
   int64_t part_bytes;
   int64_t owners;
-  int32_t owner_shift; /* places within 2^owner_shift bytes have one owner */
+  int32_t owner_shift;      /* places within 2^owner_shift bytes have one owner */
+  const dop_ranges *ranges; /* or, if set, those within a range */
 } direct_tasks;
 
-typedef struct hash_range {
-  uint32_t first;
-  uint32_t count;
-} hash_range;
+/* The offsets whose hash is one of `count` from `first` on. */
+typedef struct owned_places {
+  int32_t shift;
+  uint64_t factor;
+  uint64_t first;
+  uint64_t count;
+} owned_places;
 
-/* For two owners or more. */
-static hash_range hashes_of(int64_t owner, int64_t owners) {
-  const int64_t first = dop_part_begin((int64_t)1 << 32, owners, owner);
-  const int64_t end = dop_part_begin((int64_t)1 << 32, owners, owner + 1);
-  return (hash_range){(uint32_t)first, (uint32_t)(end - first)};
+/* For two owners or more. Without ranges, places are scrambled, so that the owners' loads are even
+ * however the busy ones are spread. */
+static owned_places places_of(const direct_tasks *tasks, int64_t owner) {
+  if (tasks->ranges) {
+    const int64_t *begin = &tasks->ranges->begin[owner];
+    const uint64_t stride = tasks->pass->lookup.slot_stride;
+    return (owned_places){0, 1, begin[0] * stride, (begin[1] - begin[0]) * stride};
+  }
+  const uint64_t each = UINT64_MAX / tasks->owners;
+  const uint64_t first = owner * each;
+  return (owned_places){tasks->owner_shift, 0x9e3779b97f4a7c15U, first,
+                        owner + 1 < tasks->owners ? each : -first};
+}
+
+DOP_INLINE bool owns(owned_places owned, int64_t offset) {
+  return (uint64_t)(offset >> owned.shift) * owned.factor - owned.first < owned.count;
 }
 
 /* One task's entries, which are resolved a batch at a time. */
 typedef struct listing {
   const direct_tasks *tasks;
-  hash_range owned;
+  int64_t owner;
+  owned_places owned;
   dop_entries entries; /* its table is moved back by the resolver's bias */
   int64_t *count;      /* of pairs that wait */
   dop_row_pair *pairs;
@@ -40,6 +60,13 @@ static bool take_elements(const void *data, const dop_block *batch, const int64_
   const listing *list = data;
   dop_entries entries = list->entries;
   entries.index = (const char *)offsets;
+  int64_t own[DOP_CPU_BATCH];
+  if (list->tasks->owners > 1) {
+    for (int64_t i = 0; i < batch->strips * batch->columns; i++) {
+      own[i] = owns(list->owned, offsets[i]) ? offsets[i] : DOP_SLOT_SKIPPED;
+    }
+    entries.index = (const char *)own;
+  }
   const int64_t strip_step[DOP_DIM_STRIDES] = {
       [DOP_INDEX] = batch->columns * 8, [DOP_VALUES] = batch->strip_step[DOP_VALUES]};
   const int64_t column_step[DOP_DIM_STRIDES] = {
@@ -52,17 +79,12 @@ static bool take_elements(const void *data, const dop_block *batch, const int64_
   return list->tasks->pass->offset_loop(&entries, &block);
 }
 
-/* A bit for each of up to 64 offsets that is this task's. They are hashed, so that the owners'
- * loads are even however the busy places are spread. */
+/* A bit for each of up to 64 offsets that is this task's. */
 static uint64_t owned_bits(const listing *list, const int64_t *offsets, int64_t count) {
-  const int32_t shift = list->tasks->owner_shift;
-  const hash_range owned = list->owned;
+  const owned_places owned = list->owned;
   uint64_t bits = 0;
 #pragma GCC unroll 4
-  for (int64_t i = count - 1; i >= 0; i--) {
-    const uint32_t hash = (uint32_t)(offsets[i] >> shift) * 0x9e3779b9U;
-    bits = 2 * bits + (hash - owned.first < owned.count);
-  }
+  for (int64_t i = count - 1; i >= 0; i--) bits = 2 * bits + owns(owned, offsets[i]);
   return bits;
 }
 
@@ -105,6 +127,49 @@ static bool list_block(const void *data, const dop_block *block) {
                            list->tasks->row_loop ? take_rows : take_elements, list);
 }
 
+/* Each strip goes to the short loop, and what that leaves to the list. */
+static bool take_short_rows(const void *data, const dop_block *block) {
+  const listing *list = data;
+  dop_block rest = {{0}, 1, 0, block->strip_step, block->column_step};
+  for (int64_t r = 0; r < block->strips; r++) {
+    for (int64_t c = 0; c < block->columns; c += rest.columns) {
+      if (*list->count > 0) flush_pairs(list);
+      dop_block_offsets(block, r, c, rest.at);
+      rest.columns = block->columns - c;
+      c += list->tasks->short_loop(list->tasks->entries, &rest);
+      if (c == block->columns) break;
+      dop_block_offsets(block, r, c, rest.at);
+      rest.columns = dop_min(block->columns - c, DOP_CPU_BATCH);
+      if (!list_block(list, &rest)) return false;
+    }
+  }
+  return true;
+}
+
+/* For entries that are all this task's. */
+static bool take_own_block(const void *data, const dop_block *block) {
+  const listing *list = data;
+  const direct_tasks *tasks = list->tasks;
+  if (!tasks->pass->listed) return tasks->pass->element_loop(tasks->entries, block);
+  return tasks->short_loop ? take_short_rows(list, block) : list_block(list, block);
+}
+
+static bool take_range(const void *data, const dop_block *lane) {
+  const listing *list = data;
+  const direct_tasks *tasks = list->tasks;
+  dop_block batch = *lane;
+  for (int64_t c = 0; c < lane->columns; c += DOP_CPU_BATCH) {
+    dop_block_offsets(lane, 0, c, batch.at);
+    batch.columns = dop_min(lane->columns - c, DOP_CPU_BATCH);
+    const dop_ownership owned = dop_ownership_of(tasks->pass, tasks->loops, tasks->entries->index,
+                                                 &batch, tasks->ranges, list->owner);
+    if (owned == DOP_OWNS_NONE) continue;
+    if (!(owned == DOP_OWNS_ALL ? take_own_block(list, &batch) : list_block(list, &batch)))
+      return false;
+  }
+  return true;
+}
+
 static bool visit_share(const direct_tasks *tasks, int64_t share, dop_block_loop *loop,
                         const void *data) {
   const dop_pass *pass = tasks->pass;
@@ -132,12 +197,15 @@ static bool take_listed(const direct_tasks *tasks, int64_t share, int64_t owner,
   access.run_bytes = dop_min(tasks->part_bytes, access.run_bytes - at);
   const listing list = {
       tasks,
-      tasks->owners > 1 ? hashes_of(owner, tasks->owners) : (hash_range){0, 0},
+      owner,
+      tasks->owners > 1 ? places_of(tasks, owner) : (owned_places){0},
       {&dop_offset_lookup, &access, tasks->entries->table + at - pass->resolver.bias,
        tasks->entries->index, tasks->entries->values + (pass->kind == DOP_PASS_FILL ? 0 : at)},
       &count,
       pairs};
-  const bool good = visit_share(tasks, share, list_block, &list);
+  dop_block_loop *shared_loop = tasks->ranges ? take_range : list_block;
+  const bool good =
+      visit_share(tasks, share, tasks->owners > 1 ? shared_loop : take_own_block, &list);
   if (count > 0) flush_pairs(&list);
   if (access.stream) dop_end_streaming();
   return good;
@@ -145,7 +213,7 @@ static bool take_listed(const direct_tasks *tasks, int64_t share, int64_t owner,
 
 static bool take_task(const void *data, int64_t task) {
   const direct_tasks *tasks = data;
-  if (!tasks->pass->listed) {
+  if (!tasks->pass->listed && !tasks->ranges) {
     return visit_share(tasks, task, tasks->pass->element_loop, tasks->entries);
   }
   const int64_t rest = task / tasks->shares;
@@ -153,8 +221,7 @@ static bool take_task(const void *data, int64_t task) {
                      rest / tasks->owners * tasks->part_bytes);
 }
 
-static dop_row_loop *row_loop_of(const dop_pass *pass, const dop_queue *queue) {
-  const dop_cpu_loops *loops = dop_loops_for(queue);
+static dop_row_loop *row_loop_of(const dop_pass *pass, const dop_cpu_loops *loops) {
   switch (pass->kind) {
     case DOP_PASS_READ: return loops->read_rows;
     case DOP_PASS_WRITE: return loops->write_rows;
@@ -163,13 +230,27 @@ static dop_row_loop *row_loop_of(const dop_pass *pass, const dop_queue *queue) {
   }
 }
 
+static dop_strip_loop *short_loop_of(const dop_pass *pass, const dop_cpu_loops *loops) {
+  const int64_t run = pass->access.run_bytes;
+  const bool suits = pass->kind == DOP_PASS_FOLD && pass->by_lookup && pass->across == 1 &&
+                     dop_columns_of(&pass->dims)->extent >= DOP_CPU_SHORT_ROW_STEPS &&
+                     run >= DOP_CPU_LEAST_SHORT_ROW_BYTES && run <= DOP_CPU_SHORT_ROW_BYTES;
+  return suits ? loops->fold_short_rows[dop_fold_number(&pass->access.reduction)] : NULL;
+}
+
 /* Finds work for the threads that the items leave idle: parts of runs, then owners. */
-static void spread(direct_tasks *tasks, int64_t threads) {
+static void spread(direct_tasks *tasks, int64_t threads, dop_ranges *ranges) {
   const dop_pass *pass = tasks->pass;
   const int64_t run = pass->access.run_bytes;
   const int64_t parts = dop_min(pass->run_parts, dop_ceil_div(threads, tasks->shares));
   if (parts > 1) tasks->part_bytes = dop_round_up(dop_ceil_div(run, parts), DOP_CPU_LINE_BYTES);
   const int64_t owners = threads / (tasks->shares * parts);
+  const int64_t range_owners = dop_min(owners, DOP_CPU_MAX_WORKERS);
+  if (owners > 1 && dop_find_ranges(pass, tasks->entries->index, range_owners, ranges)) {
+    tasks->owners = range_owners;
+    tasks->ranges = ranges;
+    return;
+  }
   const int64_t least =
       pass->lane_span > DOP_CPU_FAR_BYTES ? DOP_CPU_FAR_OWNERS_BYTES : DOP_CPU_OWNERS_BYTES;
   if (pass->kind == DOP_PASS_READ || run < DOP_CPU_OWNED_ROW_BYTES || run * owners < least) return;
@@ -186,14 +267,19 @@ bool dop_run_direct_in_tasks(const dop_pass *pass, dop_queue *queue, const dop_e
   const int64_t work = pass->dims.count * dop_max(run / DOP_CPU_TASK_BYTES, 1);
   direct_tasks tasks = {.pass = pass,
                         .entries = entries,
+                        .loops = dop_loops_for(queue),
                         .width = pass->across,
                         .items = pass->dims.count,
                         .shares = 1,
                         .part_bytes = run,
                         .owners = 1,
                         .owner_shift = LINE_BITS};
-  if (!pass->element_loop) tasks.row_loop = row_loop_of(pass, queue);
+  if (!pass->element_loop) {
+    tasks.row_loop = row_loop_of(pass, tasks.loops);
+    tasks.short_loop = short_loop_of(pass, tasks.loops);
+  }
   if (pass->listed && pass->element_loop) dop_queue_note_path(queue, DOP_CPU_PATH_listed_elements);
+  if (tasks.short_loop) dop_queue_note_path(queue, DOP_CPU_PATH_fold_short_rows);
   if (work < 2 * pass->grain) return take_listed(&tasks, 0, 0, 0);
 
   const int64_t wanted = dop_task_count(queue, work, pass->grain);
@@ -203,8 +289,10 @@ bool dop_run_direct_in_tasks(const dop_pass *pass, dop_queue *queue, const dop_e
     tasks.items = dop_tile_count(pass, tasks.width);
   }
   tasks.shares = dop_min(wanted, tasks.items);
-  if (tasks.shares < threads) spread(&tasks, threads);
-  if (tasks.owners > 1) dop_queue_note_path(queue, DOP_CPU_PATH_owners);
+  dop_ranges ranges;
+  if (tasks.shares < threads) spread(&tasks, threads, &ranges);
+  if (tasks.owners > 1)
+    dop_queue_note_path(queue, tasks.ranges ? DOP_CPU_PATH_ranges : DOP_CPU_PATH_owners);
   if (pass->access.stream) dop_queue_note_path(queue, DOP_CPU_PATH_stream);
   if (tasks.width < pass->across) dop_queue_note_path(queue, DOP_CPU_PATH_lane_tiles);
   return dop_run_tasks(queue, tasks.shares * tasks.owners * dop_ceil_div(run, tasks.part_bytes),

@@ -216,8 +216,9 @@ static __attribute__((noinline)) bool take_part(dop_block_loop *loop, const dop_
 }
 
 /* With a contiguous index and values, a strip runs ALONG a contiguous lane or ACROSS adjacent ones.
- * Their steps are then constants. */
-typedef enum strip_layout { ALONG, ACROSS, STRIDED } strip_layout;
+ * Their steps are then constants. A plain sum along a NEAR lane, which is not prefetched, has so
+ * little else to do that all its indices stay in registers. */
+typedef enum strip_layout { NEAR, ALONG, ACROSS, STRIDED } strip_layout;
 
 DOP_INLINE int64_t place_bytes(element_form form) {
   return is_tally(form) ? dop_cell_bytes(form.action == MEAN) : form.size;
@@ -235,14 +236,19 @@ DOP_INLINE strip_layout layout_of(const dop_entries *entries, const dop_block *b
 /* `plain_loop` takes the stretches that have an unusual index. */
 DOP_INLINE bool take_stretches(const dop_entries *entries, const dop_block *block,
                                dop_block_loop *plain_loop, strip_layout layout, element_form form) {
-  const leads lead = leads_of(entries->access, block);
+  leads lead = leads_of(entries->access, block);
   const int stretch = layout == STRIDED ? 2 : STRETCH;
   strip_view s = first_strip(entries, block, form);
+  if (layout == NEAR) {
+    lead = (leads){DOP_CPU_AHEAD_ENTRIES * form.index_width, DOP_CPU_AHEAD_ENTRIES * form.size, 0,
+                   0, 0};
+    s.term_mask = 0;
+  }
   if (layout != STRIDED) {
-    s.table_step = layout == ALONG ? 0 : place_bytes(form);
+    s.table_step = layout == ACROSS ? place_bytes(form) : 0;
     s.index_step = form.index_width;
     s.values_step = form.size;
-    if (layout == ALONG) s.slot_stride = place_bytes(form);
+    if (layout != ACROSS) s.slot_stride = place_bytes(form);
   }
   for (int64_t left = block->strips;; next_strip(&s, block->strip_step)) {
     for (int64_t i = 0; i < s.count; i += stretch) {
@@ -269,10 +275,19 @@ DOP_INLINE bool take_plainly(const dop_entries *entries, const dop_block *block,
   }
 }
 
+DOP_INLINE bool is_near_sum(const dop_access *access, const dop_block *block, element_form form) {
+  return form.action == FOLD && form.fold == DOP_FOLD_ADD && dop_is_float(form.type) &&
+         access->reduction.term_mask == 0 && access->sweep == 0 && access->ahead == 0 &&
+         block->strips == 1;
+}
+
 DOP_INLINE bool take_long_strips(const dop_entries *entries, const dop_block *block,
                                  dop_block_loop *plain_loop, element_form form) {
   switch (layout_of(entries, block, form)) {
-    case ALONG: return take_stretches(entries, block, plain_loop, ALONG, form);
+    case ALONG:
+      if (is_near_sum(entries->access, block, form))
+        return take_stretches(entries, block, plain_loop, NEAR, form);
+      return take_stretches(entries, block, plain_loop, ALONG, form);
     case ACROSS: return take_stretches(entries, block, plain_loop, ACROSS, form);
     default: return take_stretches(entries, block, plain_loop, STRIDED, form);
   }

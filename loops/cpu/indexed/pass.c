@@ -57,7 +57,8 @@ static void choose_loops(dop_pass *pass, const dop_indexing *indexing) {
   const int size_class = dop_size_class(run);
   const bool rows =
       pass->kind == DOP_PASS_FOLD ? run > dop_width(indexing->dtype) : size_class == DOP_ROW_SIZE;
-  pass->listed = rows || rule->depth > 1 || indexing->slots.rank > 1;
+  pass->by_lookup = rule->depth == 1 && indexing->slots.rank <= 1;
+  pass->listed = rows || !pass->by_lookup;
   pass->lookup = (dop_lookup){rule->mode, rule->width, rule->extent[0],
                               dop_columns_of(&indexing->slots)->stride[DOP_TABLE]};
   dop_block_loop *const(*loops)[2] = dop_element_loops.write;

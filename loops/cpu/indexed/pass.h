@@ -28,7 +28,8 @@ typedef struct dop_pass {
   dop_block_loop *offset_loop;  /* the same, for an i64 index */
   /* The index is resolved a batch at a time: for rows, for tuples, and for scattered slots. */
   bool listed;
-  bool by_lane; /* else the dimensions are in the values' order, and are cut anywhere */
+  bool by_lookup; /* an entry is one index, and its place a multiple of that */
+  bool by_lane;   /* else the dimensions are in the values' order, and are cut anywhere */
   int64_t grain;
   int64_t contiguous_bytes; /* of a row, which is the run but in a TALLY */
   int64_t run_parts;        /* the most that a run is worth cutting into */

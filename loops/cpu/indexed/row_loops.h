@@ -18,6 +18,13 @@ typedef struct fold_masks {
   bool to_bool;
 } fold_masks;
 
+DOP_INLINE fold_masks masks_of(const dop_reduction *reduction, row_form form) {
+  const int32_t width = dop_width(form.type);
+  return (fold_masks){splat(dop_dest_mask(reduction, form.type, form.fold), width),
+                      splat(dop_term_mask(reduction, form.type, form.fold), width),
+                      reduction->to_bool};
+}
+
 DOP_INLINE vector fold_once(vector dest, vector term, const fold_masks *masks, row_form form) {
   const totals folded = fold_totals(widen(dest ^ masks->dest, form.type),
                                     widen(term ^ masks->term, form.type), form.type, form.fold);
@@ -27,6 +34,13 @@ DOP_INLINE vector fold_once(vector dest, vector term, const fold_masks *masks, r
 DOP_INLINE vector fold_at(const char *dest, const char *term, int64_t at, const fold_masks *masks,
                           row_form form) {
   return fold_once(load_vector(dest + at), load_vector(term + at), masks, form);
+}
+
+DOP_INLINE void fold_ends(char *dest, const char *term, int64_t bytes, int64_t size,
+                          const fold_masks *masks, row_form form) {
+  const vector folded =
+      fold_once(load_ends(dest, bytes, size), load_ends(term, bytes, size), masks, form);
+  store_ends(dest, bytes, folded, size);
 }
 
 /* Folds what is left of a run from byte `b`: all of a short one, or else a vector or more. */
@@ -68,6 +82,53 @@ DOP_INLINE void fold_run(char *dest, const char *term, int64_t bytes, const char
   fold_rest(dest, term, b, bytes, masks, form);
 }
 
+/* Terms in a row that name one place are folded so many at a time, with one store. */
+#define REPEATS 4
+
+DOP_INLINE bool is_repeated(const dop_row_pair *pairs) {
+  int64_t differ = 0;
+  for (int k = 1; k < REPEATS; k++) differ |= pairs[k].table ^ pairs[0].table;
+  return differ == 0;
+}
+
+DOP_INLINE vector fold_repeats_at(const char *dest, const char *const *terms, int64_t at,
+                                  const fold_masks *masks, row_form form) {
+  totals total = widen(load_vector(dest + at) ^ masks->dest, form.type);
+#pragma GCC unroll 4
+  for (int k = 0; k < REPEATS; k++) {
+    total = fold_totals(total, widen(load_vector(terms[k] + at) ^ masks->term, form.type),
+                        form.type, form.fold);
+  }
+  return narrow(total, masks->dest, masks->to_bool, form.type);
+}
+
+/* For rows of a vector or more. It prefetches for the REPEATS pairs from `later` on. */
+DOP_INLINE void fold_repeats(const dop_entries *at, const dop_row_pair *pairs,
+                             const dop_row_pair *later, int64_t bytes, const fold_masks *masks,
+                             row_form form) {
+  char *dest = at->table + pairs->table;
+  const char *later_dest = address_of(at->table, later[REPEATS - 1].table);
+  const char *terms[REPEATS];
+  const char *later_terms[REPEATS];
+#pragma GCC unroll 4
+  for (int k = 0; k < REPEATS; k++) {
+    terms[k] = at->values + pairs[k].values;
+    later_terms[k] = at->values + later[k].values;
+  }
+  /* The last vector may overlap the one before, so it is read first. */
+  const int64_t end = bytes - VECTOR_BYTES;
+  const vector last = fold_repeats_at(dest, terms, end, masks, form);
+  for (int64_t b = 0; b < end; b += VECTOR_BYTES) {
+    if (b % DOP_CPU_LINE_BYTES == 0) {
+      dop_prefetch(later_dest, b);
+#pragma GCC unroll 4
+      for (int k = 0; k < REPEATS; k++) dop_prefetch(later_terms[k], b);
+    }
+    store_vector(dest + b, fold_repeats_at(dest, terms, b, masks, form));
+  }
+  store_vector(dest + end, last);
+}
+
 DOP_INLINE void prefetch_rows(const dop_entries *entries, dop_row_pair pair, int64_t bytes,
                               bool stream, row_form form) {
   const bool writes_past_caches = stream && form.action != READ;
@@ -91,9 +152,7 @@ DOP_INLINE void fold_short_rows(const dop_entries *at, const dop_row_pair *pairs
       dop_prefetch(at->values, pairs[i + ahead].values + bytes - 1);
     }
     if (DOP_UNLIKELY(pairs[i].table < 0)) continue;
-    char *row = at->table + pairs[i].table;
-    const vector term = load_ends(at->values + pairs[i].values, bytes, least);
-    store_ends(row, bytes, fold_once(load_ends(row, bytes, least), term, masks, form), least);
+    fold_ends(at->table + pairs[i].table, at->values + pairs[i].values, bytes, least, masks, form);
   }
 }
 
@@ -101,14 +160,10 @@ DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs,
                           row_form form) {
   const dop_entries at = *entries;
   const dop_access *access = entries->access;
-  const dop_reduction *reduction = &access->reduction;
   const int64_t bytes = access->run_bytes;
   const int64_t ahead = access->ahead;
   const dop_stream stream = access->stream;
-  const int32_t width = dop_width(form.type);
-  const fold_masks masks = {splat(dop_dest_mask(reduction, form.type, form.fold), width),
-                            splat(dop_term_mask(reduction, form.type, form.fold), width),
-                            reduction->to_bool};
+  const fold_masks masks = masks_of(&access->reduction, form);
   for (int64_t i = 0; i < dop_min(ahead, count); i++) {
     prefetch_rows(&at, pairs[i], bytes, stream, form);
   }
@@ -135,6 +190,10 @@ DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs,
     char *row = at.table + pairs[i].table;
     if (form.action == FILL) {
       fill_run(row, &access->fill, bytes);
+    } else if (common && bytes > VECTOR_BYTES && i + REPEATS <= count && is_repeated(pairs + i)) {
+      const int64_t later = dop_min(i + dop_max(ahead, REPEATS), count - REPEATS);
+      fold_repeats(&at, pairs + i, pairs + later, bytes, &masks, form);
+      i += REPEATS - 1;
     } else if (form.action == FOLD) {
       const dop_row_pair later = pairs[dop_min(i + ahead, count - 1)];
       const int64_t later_term =
