@@ -282,7 +282,7 @@ class Jax(Foreign):
 
     def view(self, array: Any, role: str, writable: bool) -> View:
         if isinstance(array, self._jax.core.Tracer):
-            raise TypeError(f"{role} is a JAX tracer; declops cannot run under jit, grad or vmap")
+            raise TypeError(f"{role} is a JAX tracer; under jit, grad or vmap, use declops.jax")
         if writable:
             raise ValueError(f"{role} is a JAX array, which is immutable")
         return super().view(array, role, writable)

@@ -41,6 +41,10 @@ static PyObject *core_version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(u
   return PyUnicode_FromString(dop_version());
 }
 
+static PyObject *core_engine_address(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+  return PyLong_FromVoidPtr(engine);
+}
+
 static PyObject *core_dtype_name(PyObject *Py_UNUSED(module), PyObject *arguments) {
   unsigned dtype = 0;
   if (!PyArg_ParseTuple(arguments, "I", &dtype)) return NULL;
@@ -100,6 +104,7 @@ static PyMethodDef methods[] = {
     {"collector_devices", core_collector_devices, METH_O, NULL},
     {"cuda_device_count", core_cuda_device_count, METH_NOARGS, NULL},
     {"dtype_name", core_dtype_name, METH_VARARGS, NULL},
+    {"engine_address", core_engine_address, METH_NOARGS, NULL},
     {"export", core_export, METH_VARARGS, NULL},
     {"find_op", core_find_op, METH_VARARGS, NULL},
     {"identify", core_identify, METH_VARARGS, NULL},

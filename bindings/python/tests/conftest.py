@@ -7,6 +7,8 @@ from array_kinds import KINDS
 
 # JAX would otherwise take most of the GPU's memory from the other frameworks.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# For the tests of shard_map. JAX reads it once, in whichever test uses JAX first.
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
 
 settings.register_profile(
     "declops",

@@ -1,0 +1,119 @@
+"""A caller's arguments as arrays and attributes."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy
+from jax import Array
+
+from .._arguments import _index_array, _number_array, as_attribute
+from .._frameworks import NUMPY
+from .._schema import Attribute, Operand
+from .._signatures import NUMBER_INPUTS, TUPLE_INPUTS, takes_list
+from .._tensors import HOST
+from ._call import Value
+
+NUMBERS = (int, float, complex, numpy.generic)
+_INDICES = (list, tuple, range, int)
+
+
+def _item(value: Any, is_float: bool, role: str) -> Any:
+    if isinstance(value, bool) or not hasattr(value, "__float__" if is_float else "__index__"):
+        raise TypeError(f"{role} cannot hold {value!r}")
+    if not is_float and not -(2**63) <= operator.index(value) < 2**63:
+        raise ValueError(f"{role} does not fit in 64 bits")
+    return float(value) if is_float else operator.index(value)
+
+
+def attribute(op: str, declared: Attribute, value: Any) -> Value:
+    """As a built-in value, which the library then checks against the schema."""
+    role = f"{op}: {declared.name}"
+    if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value)):
+        raise TypeError(f"{role} is traced, and an attribute must be static")
+    if not isinstance(value, bool):
+        value = as_attribute(numpy.asarray(value) if isinstance(value, Array) else value)
+    if declared.type in ("ints", "floats"):
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(_item(item, declared.type == "floats", role) for item in items)
+    if not isinstance(value, int | float | complex | str):
+        raise TypeError(f"{role} cannot be of {type(value)!r}")
+    if isinstance(value, int) and not -(2**63) <= value < 2**64:
+        raise ValueError(f"{role} does not fit in 64 bits")
+    if isinstance(value, str) and "\0" in value:
+        raise ValueError(f"{role} holds a null character")
+    return value
+
+
+def array(value: Any, role: str) -> Array:
+    if isinstance(value, Array):
+        return value
+    if not isinstance(value, numpy.ndarray | numpy.generic) or numpy.ma.isMaskedArray(value):
+        raise TypeError(f"{role} must be a JAX or NumPy array, not {type(value)!r}")
+    narrow = jax.dtypes.canonicalize_dtype(value.dtype)
+    if narrow.kind in "iu":
+        # JAX would wrap a large value around, and might so make a bad index good.
+        value = _index_array(value, narrow.type, role)
+    return jnp.asarray(value)
+
+
+def _index(value: Any, dtype: Any, role: str) -> Array:
+    if not isinstance(value, _INDICES):
+        return array(value, role)
+    if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value)):
+        return jnp.asarray(value)
+    return jnp.asarray(_index_array(value, dtype, role))
+
+
+def _zipped(parts: Sequence[Any], dtype: Any, role: str) -> Array:
+    """One array for each axis, as in x[i, j], as an index whose last axis holds tuples."""
+    arrays = [_index(part, dtype, role) for part in parts]
+    if not all(jnp.issubdtype(each.dtype, jnp.integer) for each in arrays):
+        raise TypeError(f"{role} must hold only ints")
+    common = jnp.result_type(jnp.int32, *arrays)
+    if not all(numpy.can_cast(each.dtype, common) for each in arrays) or common.kind != "i":
+        raise TypeError(f"{role} must hold only ints that fit in {numpy.dtype(dtype)}")
+    return jnp.stack(jnp.broadcast_arrays(*(each.astype(common) for each in arrays)), -1)
+
+
+def _is_weak(value: Any) -> bool:
+    return isinstance(value, NUMBERS) or (isinstance(value, Array) and value.weak_type)
+
+
+def _like(number: Any, dtype: Any, role: str) -> Array:
+    """A number, or one that jit has made an array of, in the dtype of the array beside it."""
+    if not isinstance(number, Array):
+        return jnp.asarray(_number_array(number, NUMPY.code(dtype, role), NUMPY, HOST, role))
+    fits = jnp.issubdtype(dtype, jnp.inexact) and jnp.result_type(number, dtype) == dtype
+    return number.astype(dtype) if fits else number
+
+
+def operands(op: str, given: Sequence[tuple[Operand, Any]]) -> list[Array]:
+    # Inputs such as an index and its offsets must have one dtype.
+    typed = (each for declared, each in given if takes_list(declared) and isinstance(each, Array))
+    is_narrow = any(each.dtype == "int32" for each in typed)
+    index_dtype = jax.dtypes.canonicalize_dtype(numpy.int32 if is_narrow else numpy.int64).type
+    values = [each for declared, each in given if declared.name in _values_of(op)]
+    arrays = []
+    for declared, value in given:
+        role = f"{op}: {declared.name}"
+        is_zipped = (op, declared.name) in TUPLE_INPUTS and isinstance(value, tuple)
+        if is_zipped and any(isinstance(part, Array | numpy.ndarray) for part in value):
+            arrays.append(_zipped(value, index_dtype, role))
+        elif takes_list(declared):
+            arrays.append(_index(value, index_dtype, role))
+        elif declared.name in _values_of(op) and _is_weak(value):
+            strong = [array(each, role) for each in values if not _is_weak(each)]
+            arrays.append(_like(value, jnp.result_type(*(strong or values)), role))
+        else:
+            arrays.append(array(value, role))
+    return arrays
+
+
+def _values_of(op: str) -> list[str]:
+    """The inputs that share a dtype, and of which one may be a number."""
+    return (
+        ["x", "scalar"] if op == "scalar_bool" else [name for of, name in NUMBER_INPUTS if of == op]
+    )

@@ -1,0 +1,78 @@
+"""The one JAX primitive, which stands for any op: its types, and its eager form."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+from jax import Array
+from jax.extend.core import Primitive
+from jax.sharding import NamedSharding, PartitionSpec
+
+from ._call import Call, Value
+from ._library import Spec, infer
+
+primitive = Primitive("declops")
+primitive.multiple_results = True
+
+
+def specs(arrays: Sequence[Any]) -> tuple[Spec, ...]:
+    return tuple(Spec(tuple(each.shape), each.dtype) for each in arrays)
+
+
+def _placed_alike(operands: Sequence[Array]) -> list[Array]:
+    """An op needs its operands whole, and under shard_map they must vary over the same axes.
+
+    JAX transposes these casts into the sums and slices that the gradients then need.
+    """
+    types = [jax.typeof(each) for each in operands]
+    varying = frozenset().union(*(each.manual_axis_type.varying for each in types))
+    placed = []
+    for operand, its in zip(operands, types, strict=True):
+        if any(its.sharding.spec):
+            operand = jax.reshard(operand, NamedSharding(its.sharding.mesh, PartitionSpec()))
+        if missing := varying - its.manual_axis_type.varying:
+            operand = jax.lax.pcast(operand, tuple(sorted(missing, key=str)), to="varying")
+        placed.append(operand)
+    return placed
+
+
+def bind(call: Call, *operands: Array) -> list[Array]:
+    return list(primitive.bind(*_placed_alike(operands), call=call))
+
+
+def run(op: str, *operands: Array, **attributes: Value | None) -> Array:
+    """For an op with one output."""
+    (out,) = bind(Call(op, attributes), *operands)
+    return out
+
+
+def result_type(inputs: Sequence[Any], spec: Spec) -> Any:
+    """An array of that shape and dtype, which lies where the inputs do."""
+    like = next((each for each in inputs if not each.sharding.mesh.empty), None)
+    if like is None:
+        return jax.core.ShapedArray(*spec)
+    whole = NamedSharding(like.sharding.mesh, PartitionSpec())
+    return like.update(shape=spec.shape, dtype=spec.dtype, weak_type=False, sharding=whole)
+
+
+def _result_types(*inputs: Any, call: Call) -> list[Any]:
+    outputs = infer(call, specs(inputs))
+    for _, dtype in outputs:
+        if jax.dtypes.canonicalize_dtype(dtype) != dtype:
+            raise TypeError(f"{call.op}: JAX would narrow a result of {dtype}; set jax_enable_x64")
+    return [result_type(inputs, spec) for spec in outputs]
+
+
+@functools.partial(jax.jit, static_argnames="call")
+def _compiled(*operands: Array, call: Call) -> Any:
+    return primitive.bind(*operands, call=call)
+
+
+def _eager(*operands: Array, call: Call) -> Any:
+    with jax.disable_jit(False):
+        return _compiled(*operands, call=call)
+
+
+primitive.def_abstract_eval(_result_types)
+primitive.def_impl(_eager)

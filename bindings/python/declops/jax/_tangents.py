@@ -1,0 +1,104 @@
+"""Each op's forward derivative. JAX makes the reverse one from it, with _transposes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.interpreters import ad
+
+from . import _links, _reductions
+from ._call import Call
+from ._links import widened
+from ._primitive import bind, primitive
+
+LINEAR_REDUCTIONS = ("none", "add", "sub", "mean")
+
+# Takes the call, its operands, their tangents, which may be ad.Zero, and its results.
+Rule = Callable[[Call, Sequence[Array], Sequence[Any], Sequence[Array]], Sequence[Array]]
+
+
+def _is_inexact(x: Array) -> bool:
+    return bool(jnp.issubdtype(x.dtype, jnp.inexact))
+
+
+def _is_zero(tangent: Any) -> bool:
+    return isinstance(tangent, ad.Zero)
+
+
+def no_derivative(call: Call) -> NotImplementedError:
+    return NotImplementedError(
+        f"declops.jax has no derivative of {call!r}; "
+        "give it one with jax.custom_jvp, or pass its inputs through jax.lax.stop_gradient"
+    )
+
+
+def _linear(call: Call, operands: Sequence[Array], tangents: Sequence[Any], _: Any) -> list[Array]:
+    moved = [
+        ad.instantiate_zeros(tangent) if _is_inexact(operand) else operand
+        for operand, tangent in zip(operands, tangents, strict=True)
+    ]
+    constants = {name: 0 for name in ("fill", "value") if name in call.given}
+    # Atomics would make the gradient's choice among duplicates differ from the tangent's.
+    return bind(call.replace(relaxed=None, **constants), *moved)
+
+
+def _write(
+    call: Call, operands: Sequence[Array], tangents: Sequence[Any], results: Sequence[Array]
+) -> list[Array]:
+    if call.reduce in LINEAR_REDUCTIONS:
+        return _linear(call, operands, tangents, results)
+    dest, index, src = operands
+    link = _links.WRITES[call.op](dest.shape, index, call)
+    values = dest, src, results[0]
+    moved = ad.instantiate_zeros(tangents[0]), ad.instantiate_zeros(tangents[2])
+    if call.reduce in ("min", "max"):
+        return [_reductions.of_extreme(link, call["include_self"], values, *moved)]
+    if call.reduce in ("mul", "div"):
+        return [_reductions.of_product(link, call.reduce, call["include_self"], values, *moved)]
+    raise no_derivative(call)
+
+
+def _pool_rows(
+    call: Call, operands: Sequence[Array], tangents: Sequence[Any], results: Sequence[Array]
+) -> list[Array]:
+    x, index, offsets, *weights = operands
+    (out,) = results
+    if call.reduce in ("min", "max"):
+        to_rows, to_bags = _links.bags(x.shape, index, offsets, call["index_mode"])
+        moved = jnp.zeros_like(out), to_rows.read(widened(tangents[0]))
+        return [_reductions.of_extreme(to_bags, False, (out, to_rows.read(x), out), *moved)]
+    if call.reduce not in LINEAR_REDUCTIONS:
+        raise no_derivative(call)
+    if not weights or _is_zero(tangents[3]):
+        return bind(call, tangents[0], index, offsets, *weights)
+    if _is_zero(tangents[0]):
+        return bind(call, x, index, offsets, tangents[3])
+    (by_x,) = bind(call, widened(tangents[0]), index, offsets, widened(weights[0]))
+    (by_weights,) = bind(call, widened(x), index, offsets, widened(tangents[3]))
+    return [(by_x + by_weights).astype(out.dtype)]
+
+
+_MOVES = ("concat", "copy", "scatter_fill", "split", "stack", "unstack", "where")
+_RULES: dict[str, Rule] = {
+    **dict.fromkeys((*_MOVES, *_links.READS), _linear),
+    **dict.fromkeys(_links.WRITES, _write),
+    "pool_rows": _pool_rows,
+}
+
+
+def _jvp(operands: Sequence[Array], tangents: Sequence[Any], *, call: Call) -> tuple[Any, Any]:
+    results = bind(call, *operands)
+    is_constant = all(
+        _is_zero(tangent) or not _is_inexact(operand)
+        for operand, tangent in zip(operands, tangents, strict=True)
+    )
+    if is_constant or not any(map(_is_inexact, results)):
+        return results, [ad.Zero(jax.typeof(each).to_tangent_aval()) for each in results]
+    if call.op not in _RULES:
+        raise no_derivative(call)
+    return results, _RULES[call.op](call, operands, tangents, results)
+
+
+ad.primitive_jvps[primitive] = _jvp
