@@ -1,7 +1,7 @@
 """From a workload's sizes to its Case, and to the words that describe its input."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -23,6 +23,8 @@ Shape = tuple[int, ...]
 class Recipe:
     describe: Callable[[Inputs], str]
     build: Callable[[Inputs], Case]
+    # For a sum of rows by one index, the number of elements in a row.
+    summed_width: int | None = None
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,8 @@ def histogram(dtype: torch.dtype, bins: int, n: int, ids: Ids) -> Recipe:
         src = make.values(dtype, *index.shape)
         return writes.scatter(_values(make, dtype, (bins,)), index, src, 0, "add")
 
-    return _recipe(build, "into {} {}, index {}{}", dtype, (bins,), (n,), ids)
+    recipe = _recipe(build, "into {} {}, index {}{}", dtype, (bins,), (n,), ids)
+    return replace(recipe, summed_width=1)
 
 
 def fill(dtype: torch.dtype, shape: Shape, n: int) -> Recipe:
@@ -170,7 +173,8 @@ def push(
         return op(dest, ids.draw(make, len(dest), len(src)), src, reduce)
 
     note = ", index expanded" if expanded else ""
-    return _recipe(build, "{} {} into {} rows{}{}", dtype, shape, rows, ids, note)
+    recipe = _recipe(build, "{} {} into {} rows{}{}", dtype, shape, rows, ids, note)
+    return replace(recipe, summed_width=shape[1] if reduce == "add" else None)
 
 
 def nd(dtype: torch.dtype, shape: Shape, n: int, reduce: Reduce | None = None) -> Recipe:

@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # ./dev bench [cpu|cuda] [FILTER] [OPTION...], with the options of python -m bench
+# ./dev bench jit [cpu|cuda] [FILTER] [OPTION...], with those of python -m bench.jit
 . "$(dirname "$0")/python.sh"
 
 use_python dev
 use_package
+if [ "${1:-}" = jit ]; then exec python -m bench.jit "${@:2}"; fi
 build_release tiny_call
 
 device=()
