@@ -32,7 +32,7 @@ dop_status dop_cuda_group_index_prepare(dop_node *node, const dop_group_index_ar
 dop_status dop_cuda_group_index(const dop_launch *launch, dop_error *error) {
   const auto &state = state_of<group_index_state>(launch);
   control *head = state.head.in(launch);
-  dop_queue_note_route(launch->queue, "sorted");
+  dop_queue_note_route(launch->queue, "group");
   DOP_TRY(state.groups.run(launch, state.keyed, head, error, 0));
   return state.groups.write_groups(launch, state.keyed, head, state.width, state.order_stride,
                                    state.offsets_stride, error);

@@ -58,7 +58,9 @@ dop_status prepare_route(dop_node *node, scatter_state *state, const dop_cuda_re
       return DOP_OK;
     case DOP_ROUTE_staged: return state->staged.plan(request, value, route, limits, error);
     case DOP_ROUTE_unordered: state->atomics.plan(indexing, request.reduction); return DOP_OK;
-    case DOP_ROUTE_owners: return state->owners.plan(request, value, keyed, route, limits, error);
+    case DOP_ROUTE_owners:
+    case DOP_ROUTE_owners_of_chunks:
+      return state->owners.plan(node, request, value, keyed, route, limits, error);
     case DOP_ROUTE_buckets_of_lanes:
     case DOP_ROUTE_buckets_of_keys:
       return state->buckets.plan(node, request, keyed, route, limits, error);
@@ -78,7 +80,8 @@ dop_status run_route(const dop_launch *launch, const scatter_state &state, dop_e
     case DOP_ROUTE_direct: return state.direct.run(launch, guard, error);
     case DOP_ROUTE_staged: return state.staged.fill(launch, guard, error);
     case DOP_ROUTE_unordered: return state.atomics.run(launch, guard, error);
-    case DOP_ROUTE_owners: return state.owners.run(launch, state.keyed, &head->guard, error);
+    case DOP_ROUTE_owners:
+    case DOP_ROUTE_owners_of_chunks: return state.owners.run(launch, head, error);
     case DOP_ROUTE_buckets_of_lanes:
     case DOP_ROUTE_buckets_of_keys: return state.buckets.run(launch, state.keyed, head, error);
     case DOP_ROUTE_last_writer: return state.last.run(launch, state.keyed, head, error);

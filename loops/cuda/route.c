@@ -78,20 +78,26 @@ dop_cuda_routes dop_cuda_choose_routes(const dop_cuda_request *request,
   const bool filling = request->access == DOP_CUDA_FILL;
   const bool checks_first = !request->relaxed && dop_index_can_be_bad(&indexing->rule);
   const bool in_lanes = lane_buckets_pay(indexing);
+  const bool in_chunks =
+      entries <= (indexing->row.count == 1 ? DOP_CUDA_CHUNKED_ELEMENTS : DOP_CUDA_CHUNKED_ENTRIES);
   /* The first that pays and can take the request is the fastest. */
-  const preference order[] = {{DOP_ROUTE_owners, filling && checks_first},
-                              {DOP_ROUTE_staged, staging_pays(request)},
-                              {DOP_ROUTE_direct, reading || filling},
-                              {DOP_ROUTE_buckets_of_lanes, in_lanes && has_long_lanes(indexing)},
-                              {DOP_ROUTE_direct, plain_stores_pay(indexing)},
-                              {DOP_ROUTE_unordered, !reading && atomics_pay(indexing)},
-                              {DOP_ROUTE_buckets_of_lanes, in_lanes && indexing->row.count > 1},
-                              {DOP_ROUTE_owners, true},
-                              {DOP_ROUTE_buckets_of_lanes, in_lanes},
-                              {DOP_ROUTE_last_writer, true},
-                              {DOP_ROUTE_sorted_in_chunks, entries <= DOP_CUDA_CHUNKED_ENTRIES},
-                              {DOP_ROUTE_buckets_of_keys, is_dense(indexing)},
-                              {DOP_ROUTE_sorted, true}};
+  const preference order[] = {
+      {DOP_ROUTE_owners, filling && checks_first},
+      {DOP_ROUTE_staged, staging_pays(request)},
+      {DOP_ROUTE_direct, reading || filling},
+      {DOP_ROUTE_buckets_of_lanes, in_lanes && has_long_lanes(indexing)},
+      {DOP_ROUTE_direct, plain_stores_pay(indexing)},
+      {DOP_ROUTE_unordered, !reading && atomics_pay(indexing)},
+      {DOP_ROUTE_buckets_of_lanes, in_lanes && indexing->row.count > 1},
+      {DOP_ROUTE_owners, request->access != DOP_CUDA_REDUCE ||
+                             entries * row_bytes(indexing) <= DOP_CUDA_OWNER_FOLD_BYTES},
+      {DOP_ROUTE_buckets_of_lanes, in_lanes},
+      {DOP_ROUTE_last_writer, true},
+      {DOP_ROUTE_owners_of_chunks,
+       entries <= DOP_CUDA_CHUNK_FOLD_ENTRIES && row_bytes(indexing) <= DOP_CUDA_CHUNK_ROW_BYTES},
+      {DOP_ROUTE_sorted_in_chunks, in_chunks},
+      {DOP_ROUTE_buckets_of_keys, is_dense(indexing)},
+      {DOP_ROUTE_sorted, true}};
   dop_cuda_routes routes = {0};
   add_route(&routes, (dop_cuda_route_kind)limits->first_route, request, limits);
   for (int32_t i = 0; i < DOP_COUNT_OF(order); i++) {

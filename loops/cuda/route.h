@@ -30,6 +30,7 @@ typedef struct dop_cuda_request {
   X(staged)                \
   X(unordered)             \
   X(owners)                \
+  X(owners_of_chunks)      \
   X(buckets_of_lanes)      \
   X(buckets_of_keys)       \
   X(last_writer)           \
@@ -41,11 +42,11 @@ typedef enum dop_cuda_route_kind {
   DOP_CUDA_ROUTES(DOP_CUDA_ROUTE_CONSTANT) DOP_CUDA_ROUTE_COUNT
 } dop_cuda_route_kind;
 
-/* An invertible hash of keys; see index/key_hash.cuh. */
+/* How the hash of a key divides: its owner, and below that its number among the owner's keys. */
 typedef struct dop_key_split {
   int32_t owner_bits;
   int32_t low_bits;
-  int32_t neighbour_bits;
+  int32_t neighbour_bits; /* for buckets; see index/key_hash.cuh */
 } dop_key_split;
 
 typedef enum dop_bucket_method {
@@ -59,10 +60,9 @@ enum {
   DOP_BUCKET_BATCH = 4, /* entries of a tile for each thread */
   DOP_BUCKET_MOST_THREADS = 1024,
   DOP_BUCKET_NO_KEY = 0xffff,
-  DOP_OWNER_THREADS = 1024,
-  DOP_OWNER_STAGES = 3,
+  DOP_OWNER_MOST_THREADS = 1024,
   DOP_CHUNK_THREADS = 512,
-  DOP_MOST_CHUNKS = 2 * DOP_CHUNK_THREADS
+  DOP_MOST_CHUNKS = DOP_CHUNK_THREADS /* an owner has a thread for each */
 };
 
 /* So that an entry's number, and that number plus one, fit 32 bits. */
@@ -75,26 +75,33 @@ typedef struct dop_bucket_sizes {
   int64_t entries; /* in each bucket of lanes but the last */
 } dop_bucket_sizes;
 
-/* The places are bytes into shared memory, which begins with a key for each entry. */
+/* A name that ends in _at is a place in shared memory, in bytes. An owner's tiles take the place of
+ * its sort's counters. */
+typedef struct dop_tile_sizes {
+  int32_t strip_bytes;
+  int32_t rows;
+  int32_t carries_at;
+  int32_t stages_at; /* there are two */
+  int32_t stage_bytes;
+} dop_tile_sizes;
+
+/* Shared memory begins with a hash for each entry. */
 typedef struct dop_owner_sizes {
   int32_t strips;
-  int32_t strip_bytes;
-  int32_t tile_rows;
   int32_t lists_at[2];
-  int32_t bounds_at;
-  int32_t carries_at;
-  int32_t stages_at; /* and the sort's counters */
-  int32_t stage_bytes;
+  int32_t counters_at;
+  int32_t counter_bits;
 } dop_owner_sizes;
 
 typedef struct dop_chunk_sizes {
   int32_t count;
   int32_t entries;
   int32_t split_shared_bytes;
-  int32_t split_counters;
+  int32_t split_counter_bits;
   int32_t owned_in_shared; /* an owner with more entries sorts them in the workspace */
-  int32_t sort_shared_bytes;
-  int32_t sort_counters;
+  int32_t counters_at;
+  int32_t owner_counter_bits;
+  int32_t owner_shared_bytes;
 } dop_chunk_sizes;
 
 typedef enum dop_claim_place {
@@ -115,6 +122,7 @@ typedef struct dop_cuda_route {
   int32_t threads;
   int32_t shared_bytes;
   dop_key_split split;
+  dop_tile_sizes tiles;
   union {
     dop_bucket_sizes buckets;
     dop_owner_sizes owners;

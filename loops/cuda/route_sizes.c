@@ -157,8 +157,8 @@ static void size_claims(const dop_indexing *indexing, const dop_gpu_limits *limi
   }
   const int64_t ranges = dop_max(dop_ceil_div(slots, dop_cuda_shared_room(limits) / 4),
                                  dop_min(limits->multiprocessors / lanes, DOP_CUDA_CLAIM_RANGES));
-  if (is_lane_by_lane(indexing) && ranges <= DOP_CUDA_CLAIM_RANGES &&
-      2 * lanes * ranges >= limits->multiprocessors &&
+  if (is_lane_by_lane(indexing) && dop_max(keys, entries) <= INT32_MAX &&
+      ranges <= DOP_CUDA_CLAIM_RANGES && 2 * lanes * ranges >= limits->multiprocessors &&
       indexing->walk.count >= DOP_CUDA_CLAIM_RANGE_WALK) {
     route->claims = (dop_claim_sizes){DOP_CLAIM_IN_SHARED, keys, ranges};
     route->threads = 1024;
@@ -172,66 +172,80 @@ static void size_claims(const dop_indexing *indexing, const dop_gpu_limits *limi
       DOP_CLAIM_IN_TABLE, keys, passes > DOP_CUDA_CLAIM_MOST_PASSES || entries < keys ? 1 : passes};
 }
 
-/* The counters with which a block's warps sort `count` items on a digit. */
-static int64_t counter_words(int64_t count, int digit_bits, int64_t warps) {
-  return clamp(dop_ceil_div(count, 64), 1, warps) << digit_bits;
+static int floor_log2(int64_t positive) { return dop_bits_for((uint64_t)positive + 1) - 1; }
+
+static int64_t row_bytes_of(const dop_indexing *indexing) {
+  return indexing->row.count * dop_width(indexing->dtype);
+}
+
+/* Owners find keys, entries and columns with 32-bit arithmetic. */
+static bool can_be_owned(const dop_indexing *indexing) {
+  const int inner_rank = (int)dop_max(indexing->walk.rank, indexing->slots.rank);
+  return dop_key_count(indexing) <= INT32_MAX && row_bytes_of(indexing) <= INT32_MAX / 2 &&
+         indexing->lanes.rank + inner_rank <= DOP_CUDA_NARROW_RANK &&
+         dop_fits_narrow(&indexing->lanes) && dop_fits_narrow(&indexing->walk) &&
+         dop_fits_narrow(&indexing->slots) && dop_fits_narrow(&indexing->row);
+}
+
+/* Lays two tiles of up to `most_rows` out from `at`. Returns where they end, or 0 if none fit. */
+static int64_t size_tiles(const dop_indexing *indexing, int64_t at, int64_t room, int64_t most_rows,
+                          dop_tile_sizes *tiles) {
+  enum { LEAST_ROWS = 16 };
+  tiles->carries_at = (int32_t)at;
+  tiles->stages_at = (int32_t)(at + 2 * 8 * tiles->strip_bytes / dop_width(indexing->dtype));
+  const int64_t fitting = ((room - tiles->stages_at) / 2 - 16) / tiles->strip_bytes;
+  tiles->rows = (int32_t)clamp(most_rows, 1, fitting);
+  tiles->stage_bytes = (int32_t)round_up((int64_t)tiles->rows * tiles->strip_bytes, 16);
+  return fitting < LEAST_ROWS ? 0 : tiles->stages_at + 2LL * tiles->stage_bytes;
 }
 
 static void share_rows(const dop_indexing *indexing, const dop_gpu_limits *limits,
                        dop_cuda_route *route) {
-  const int64_t row_bytes = indexing->row.count * dop_width(indexing->dtype);
+  const int64_t entries = dop_entry_count(indexing);
+  const int64_t row_bytes = row_bytes_of(indexing);
   /* Each block reads the whole index, which must be worth its share of the work. */
   const int64_t blocks =
-      clamp(dop_entry_count(indexing) * (row_bytes + DOP_CUDA_OWNER_ENTRY_BYTES) /
-                DOP_CUDA_OWNER_BLOCK_BYTES,
-            1, limits->multiprocessors);
+      clamp(entries * (row_bytes + DOP_CUDA_OWNER_ENTRY_BYTES) / DOP_CUDA_OWNER_BLOCK_BYTES, 1,
+            limits->multiprocessors);
   const int64_t least_strips = dop_ceil_div(row_bytes, DOP_CUDA_OWNER_STRIP_BYTES);
-  route->split =
-      split_keys(indexing, dop_bits_for((uint64_t)dop_max(blocks / least_strips, 1) + 1) - 1);
+  route->split = split_keys(indexing, floor_log2(dop_max(blocks / least_strips, 1)));
   const int64_t strips = dop_max(least_strips, blocks >> route->split.owner_bits);
-  route->owners.strip_bytes =
+  route->tiles.strip_bytes =
       (int32_t)dop_min(round_up(dop_ceil_div(row_bytes, strips), 32), row_bytes);
-  route->owners.strips = (int32_t)dop_ceil_div(row_bytes, route->owners.strip_bytes);
+  route->owners.strips = (int32_t)dop_ceil_div(row_bytes, route->tiles.strip_bytes);
+  /* Every warp pays for every step, so a block has no more than its work can use. */
+  const int64_t owned_bytes = (entries >> route->split.owner_bits) * route->tiles.strip_bytes;
+  const int64_t wanted =
+      dop_max(entries / DOP_CUDA_OWNER_THREAD_ENTRIES, owned_bytes / DOP_CUDA_OWNER_THREAD_BYTES);
+  route->threads =
+      1 << floor_log2(clamp(wanted, DOP_CUDA_OWNER_LEAST_THREADS, DOP_OWNER_MOST_THREADS));
 }
 
 static bool size_owners(const dop_cuda_request *request, const dop_gpu_limits *limits,
                         dop_cuda_route *route) {
-  enum { LEAST_TILE_ROWS = 16 };
   const dop_indexing *indexing = request->indexing;
   const int64_t entries = dop_entry_count(indexing);
-  const int64_t width = dop_width(indexing->dtype);
-  if (entries > DOP_CUDA_OWNER_ENTRIES || dop_key_count(indexing) > INT32_MAX ||
-      !dop_fits_narrow(&indexing->row) || indexing->row.count * width > INT32_MAX / 2) {
-    return false;
-  }
+  if (entries > DOP_CUDA_OWNER_ENTRIES || !can_be_owned(indexing)) return false;
   share_rows(indexing, limits, route);
   dop_owner_sizes *owners = &route->owners;
   const int64_t list_bytes = round_up(2 * (entries + 1), 16);
   owners->lists_at[0] = (int32_t)round_up(4 * entries, 16);
   owners->lists_at[1] = (int32_t)(owners->lists_at[0] + list_bytes);
-  owners->bounds_at = (int32_t)(owners->lists_at[1] + list_bytes);
-  owners->carries_at = owners->stages_at = owners->bounds_at;
+  owners->counters_at = (int32_t)(owners->lists_at[1] + list_bytes);
+  owners->counter_bits = DOP_CUDA_DIGIT_BITS + (int32_t)dop_min(floor_log2(entries / 128 + 1), 3);
+  int64_t end = owners->counters_at;
   if (request->access == DOP_CUDA_REDUCE) {
-    /* An entry takes at most two rows of a tile: its own, and its destination's. */
-    owners->carries_at += (int32_t)round_up(4 * (2 * entries / LEAST_TILE_ROWS + 2), 16);
-    owners->stages_at = owners->carries_at + (int32_t)(2 * 8 * owners->strip_bytes / width);
-    const int64_t room = (dop_cuda_shared_room(limits) - owners->stages_at) / DOP_OWNER_STAGES - 16;
-    const int64_t rows = dop_min(room, DOP_CUDA_OWNER_TILE_BYTES) / owners->strip_bytes - 1;
-    if (rows < LEAST_TILE_ROWS) return false;
-    owners->tile_rows = (int32_t)dop_min(rows, dop_max(2 * entries, LEAST_TILE_ROWS));
-    owners->stage_bytes = (int32_t)round_up((owners->tile_rows + 1LL) * owners->strip_bytes, 16);
+    const int64_t rows = dop_min(entries, DOP_CUDA_OWNER_TILE_BYTES / route->tiles.strip_bytes);
+    end = size_tiles(indexing, end, dop_cuda_shared_room(limits), rows, &route->tiles);
   }
-  const int64_t counters = counter_words(entries, DOP_CUDA_DIGIT_BITS, 8);
-  route->threads = DOP_OWNER_THREADS;
-  route->shared_bytes =
-      owners->stages_at +
-      (int32_t)dop_max(4 * counters, (int64_t)DOP_OWNER_STAGES * owners->stage_bytes);
-  return true;
+  route->shared_bytes = (int32_t)dop_max(end, owners->counters_at + (4 << owners->counter_bits));
+  return end > 0;
 }
 
 static bool size_chunks(const dop_indexing *indexing, const dop_gpu_limits *limits,
                         dop_cuda_route *route) {
-  enum { WARPS = DOP_CHUNK_THREADS / 32, STEP = 4 * DOP_CHUNK_THREADS };
+  enum { STEP = DOP_CHUNK_THREADS, WARP_BITS = 4, COUNTER_BITS = WARP_BITS + DOP_CUDA_DIGIT_BITS };
+  _Static_assert(32 << WARP_BITS == DOP_CHUNK_THREADS, "each warp has its own counters");
   const int64_t entries = dop_entry_count(indexing);
   const int64_t room = dop_cuda_shared_room(limits);
   if (dop_key_count(indexing) > INT32_MAX) return false;
@@ -239,28 +253,50 @@ static bool size_chunks(const dop_indexing *indexing, const dop_gpu_limits *limi
   route->split =
       split_keys(indexing, (int)clamp(wanted_bits, DOP_CUDA_LEAST_OWNER_BITS, DOP_CUDA_DIGIT_BITS));
   dop_chunk_sizes *chunks = &route->chunks;
-  chunks->split_counters = WARPS << route->split.owner_bits;
-  /* A key and a place for each entry. */
-  const int64_t fitting = (room - 4LL * chunks->split_counters) / 6 / STEP * STEP;
+  chunks->split_counter_bits = WARP_BITS + route->split.owner_bits;
+  /* Each entry has its hash, and its place in the sorted chunk. */
+  const int64_t fitting = (room - (4 << chunks->split_counter_bits)) / 12 / STEP * STEP;
+  const int64_t share = dop_ceil_div(entries, limits->multiprocessors);
   chunks->entries =
-      (int32_t)clamp(round_up(dop_ceil_div(entries, 2LL * limits->multiprocessors), STEP), STEP,
-                     dop_min(fitting, DOP_CUDA_CHUNK_ENTRIES));
+      (int32_t)clamp(round_up(share, STEP), STEP, dop_min(fitting, DOP_CUDA_CHUNK_ENTRIES));
   if (entries > (int64_t)chunks->entries * DOP_MOST_CHUNKS) return false;
   chunks->count = (int32_t)dop_ceil_div(entries, chunks->entries);
-  chunks->split_shared_bytes = 6 * chunks->entries + 4 * chunks->split_counters;
+  chunks->split_shared_bytes = 12 * chunks->entries + (4 << chunks->split_counter_bits);
 
   const int low_bits = route->split.low_bits;
-  const int64_t passes = dop_max(dop_ceil_div(low_bits, DOP_CUDA_DIGIT_BITS), 1);
+  const int64_t digit_bits =
+      dop_ceil_div(low_bits, dop_max(dop_ceil_div(low_bits, DOP_CUDA_DIGIT_BITS), 1));
   /* The counters' room first holds where each chunk's slice begins, on both sides. */
-  chunks->sort_counters =
-      (int32_t)dop_max(WARPS << dop_ceil_div(low_bits, passes), 2LL * DOP_MOST_CHUNKS);
+  chunks->owner_counter_bits =
+      (int32_t)dop_max(WARP_BITS + digit_bits, floor_log2(DOP_MOST_CHUNKS) + 2);
   const int64_t usual = entries >> route->split.owner_bits;
-  chunks->owned_in_shared =
-      (int32_t)dop_min(usual + usual / 2 + 1024, (room - 4LL * chunks->sort_counters) / 16);
-  chunks->sort_shared_bytes = 16 * chunks->owned_in_shared + 4 * chunks->sort_counters;
+  const int64_t owned =
+      dop_min(usual + usual / 4 + DOP_CUDA_OWNED_SLACK, (room - (4 << COUNTER_BITS)) / 16);
+  chunks->owned_in_shared = (int32_t)owned;
+  chunks->counters_at = (int32_t)(16 * owned);
+  chunks->owner_shared_bytes = chunks->counters_at + (4 << chunks->owner_counter_bits);
   route->threads = DOP_CHUNK_THREADS;
-  route->shared_bytes = (int32_t)dop_max(chunks->split_shared_bytes, chunks->sort_shared_bytes);
+  route->shared_bytes = (int32_t)dop_max(chunks->split_shared_bytes, chunks->owner_shared_bytes);
   return true;
+}
+
+static bool size_owners_of_chunks(const dop_indexing *indexing, const dop_gpu_limits *limits,
+                                  dop_cuda_route *route) {
+  if (row_bytes_of(indexing) > DOP_CUDA_OWNER_STRIP_BYTES || !can_be_owned(indexing) ||
+      !size_chunks(indexing, limits, route)) {
+    return false;
+  }
+  dop_chunk_sizes *chunks = &route->chunks;
+  route->tiles.strip_bytes = (int32_t)row_bytes_of(indexing);
+  /* Where owners outnumber the multiprocessors, two should fit each. */
+  const bool are_many = 1 << route->split.owner_bits > limits->multiprocessors;
+  const int64_t rows =
+      (are_many ? DOP_CUDA_CHUNK_TILE_BYTES : DOP_CUDA_OWNER_TILE_BYTES) / route->tiles.strip_bytes;
+  const int64_t end =
+      size_tiles(indexing, chunks->counters_at, dop_cuda_shared_room(limits), rows, &route->tiles);
+  chunks->owner_shared_bytes = (int32_t)dop_max(chunks->owner_shared_bytes, end);
+  route->shared_bytes = (int32_t)dop_max(route->shared_bytes, end);
+  return end > 0;
 }
 
 static bool size_route(const dop_cuda_request *request, const dop_gpu_limits *limits,
@@ -278,6 +314,8 @@ static bool size_route(const dop_cuda_request *request, const dop_gpu_limits *li
     case DOP_ROUTE_staged: return has_no_order && size_staged(request, route);
     case DOP_ROUTE_unordered: return can_use_atomics(request);
     case DOP_ROUTE_owners: return !reading && size_owners(request, limits, route);
+    case DOP_ROUTE_owners_of_chunks:
+      return reducing && size_owners_of_chunks(indexing, limits, route);
     case DOP_ROUTE_buckets_of_lanes:
       return !has_no_order && can_number && size_buckets_of_lanes(request, limits, route);
     case DOP_ROUTE_buckets_of_keys:

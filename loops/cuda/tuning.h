@@ -59,19 +59,41 @@
 #define DOP_CUDA_BUCKET_WARPS 8
 #define DOP_CUDA_BUCKET_WARP_SLOTS 64
 
-/* A write of up to this many entries is one launch. It has a block for so many bytes of work, in
- * which an entry counts for so many beside its row. A block takes a strip of a row, in tiles. */
+/* A write of up to this many entries is one launch; a reduce, if it also has at most these bytes.
+ */
 #define DOP_CUDA_OWNER_ENTRIES 16384
+#define DOP_CUDA_OWNER_FOLD_BYTES (4 << 20)
+
+/* It has a block for so many bytes of work, in which an entry counts for so many beside its row. */
 #define DOP_CUDA_OWNER_BLOCK_BYTES 4096
 #define DOP_CUDA_OWNER_ENTRY_BYTES 32
+
+/* That block has a thread for so many entries of the index, or so many bytes of its own rows. */
+#define DOP_CUDA_OWNER_THREAD_ENTRIES 8
+#define DOP_CUDA_OWNER_THREAD_BYTES 32
+#define DOP_CUDA_OWNER_LEAST_THREADS 128
+
+/* An owner takes a strip of a row, in tiles; smaller ones if two owners share a multiprocessor. */
 #define DOP_CUDA_OWNER_STRIP_BYTES 512
 #define DOP_CUDA_OWNER_TILE_BYTES (48 << 10)
+#define DOP_CUDA_CHUNK_TILE_BYTES (24 << 10)
 
-/* Up to this many entries are sorted in chunks of at most this many, and then by owners, which
- * should each get about this many. */
-#define DOP_CUDA_CHUNKED_ENTRIES (4 << 20)
-#define DOP_CUDA_CHUNK_ENTRIES 8192
-#define DOP_CUDA_OWNED_ENTRIES 2048
+/* Up to this many entries are grouped in chunks. A hot key's owner sorts all its entries alone,
+ * which beyond that costs more than a global sort. Buckets of keys are slower still on a hot key,
+ * so single elements stay in chunks for longer. */
+#define DOP_CUDA_CHUNKED_ENTRIES (3 << 19)
+#define DOP_CUDA_CHUNKED_ELEMENTS (5 << 20)
+
+/* Their owners also fold them, if the entries are at most this many and rows at most this long. */
+#define DOP_CUDA_CHUNK_FOLD_ENTRIES (5 << 17)
+#define DOP_CUDA_CHUNK_ROW_BYTES 16
+
+/* Each multiprocessor is given one chunk, until that would have more entries than this. */
+#define DOP_CUDA_CHUNK_ENTRIES 12288
+
+/* An owner should get about this many entries, and has room for a quarter more, and this slack. */
+#define DOP_CUDA_OWNED_ENTRIES 4096
+#define DOP_CUDA_OWNED_SLACK 384
 #define DOP_CUDA_LEAST_OWNER_BITS 7
 
 /* A block sorts on this many bits of a key at a time. */
@@ -83,6 +105,9 @@
 #define DOP_CUDA_SHORT_SEGMENT 32
 #define DOP_CUDA_MEDIUM_SEGMENT 256
 #define DOP_CUDA_HOT_SEGMENT 2048
+
+/* Few is up to this many strips of columns for each multiprocessor. */
+#define DOP_CUDA_SPARE_STRIPS 8
 
 /* Atomics, where they are allowed, take rows below this size, or any up to this many elements;
  * but not this many entries or more for each destination, which would queue up. */

@@ -31,6 +31,7 @@ static const refilled_call calls[] = {
     {"last_writer", "scatter", "u8[990000] i64[90000] u8[90000] -> @0", 990000},
     {"last_writer", "scatter", "u8[33,600] i32[33,5000] u8[33,5000] axis=1 -> @0", 600},
     {"sorted_in_chunks", "scatter_add", ELEMENTS " index_mode=padded -> @0", 5000},
+    {"owners_of_chunks", "scatter_add", ELEMENTS " -> @0", 5000},
     {"sorted", "scatter_add", ELEMENTS " -> @0", 5000},
     {NULL, "group_index", "i64[90000] size=5000 -> i64[90000] i64[5001]", 5000},
     {NULL, "pool_rows", "f32[5000,8] i64[90000] i64[3001] f32[90000] -> f32[3000,8]", 5000}};

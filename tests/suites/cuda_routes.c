@@ -76,6 +76,8 @@ START_TEST(each_call_takes_its_route) {
                {SUM(DOP_F32, 1, 16384, 3000, 64, false), &h100, "owners"},
                {SUM(DOP_F32, 1, 16384, 3000, 64, false), &t4, "sorted_in_chunks"},
                {SUM(DOP_F32, 1, 16385, 3000, 64, false), &h100, "sorted_in_chunks"},
+               {SUM(DOP_F32, 1, 16385, 3000, 4, false), &h100, "owners_of_chunks"},
+               {SUM(DOP_F32, 1, 16384, 3000, 900, false), &h100, "sorted_in_chunks"},
                {SUM(DOP_F32, 1, 16385, 3000, 64, true), &h100, "unordered"},
                {SUM(DOP_I32, 1, 16385, 3000, 64, false), &h100, "unordered"},
                {SUM(DOP_F32, 1, 30000000, 900000, 1, false), &h100, "buckets_of_keys"},
@@ -103,6 +105,8 @@ static int64_t bytes_needed(const call_shape *shape, const dop_cuda_route *taken
   const bool reducing = shape->access == DOP_CUDA_REDUCE;
   const bool mean = reducing && shape->reduce == DOP_REDUCE_MEAN;
   const int64_t total_bytes = mean || width == 8 ? 8 : 4;
+  const int64_t tiles = 2LL * taken->tiles.strip_bytes * taken->tiles.rows +
+                        2 * total_bytes * taken->tiles.strip_bytes / width;
   switch (taken->kind) {
     case DOP_ROUTE_staged:
       return shape->access == DOP_CUDA_READ ? shape->slots * width + 15 : shape->slots / 8;
@@ -112,17 +116,16 @@ static int64_t bytes_needed(const call_shape *shape, const dop_cuda_route *taken
       return taken->buckets.keys * (total_bytes + (mean ? 8 : 4)) +
              (has_tile ? taken->threads * (total_bytes + 4) * DOP_BUCKET_BATCH : 0);
     }
-    case DOP_ROUTE_owners: {
-      const int64_t tiles =
-          DOP_OWNER_STAGES * (taken->owners.tile_rows + 1LL) * taken->owners.strip_bytes;
+    case DOP_ROUTE_owners:
       return 8 * entries + larger(reducing ? tiles : 0, 4 << DOP_CUDA_DIGIT_BITS);
-    }
     case DOP_ROUTE_last_writer:
       return taken->claims.place == DOP_CLAIM_IN_SHARED ? 4 * shape->slots / taken->claims.parts
                                                         : 0;
+    case DOP_ROUTE_owners_of_chunks:
     case DOP_ROUTE_sorted_in_chunks:
-      return larger(6LL * taken->chunks.entries + (4 << taken->split.owner_bits),
-                    16LL * taken->chunks.owned_in_shared + 8LL * DOP_MOST_CHUNKS);
+      return larger(
+          12LL * taken->chunks.entries + (4 << taken->split.owner_bits),
+          16LL * taken->chunks.owned_in_shared + larger(tiles, 8LL * (DOP_MOST_CHUNKS + 1)));
     default: return 0;
   }
 }
@@ -137,8 +140,9 @@ static bool covers_the_call(const call_shape *shape, const dop_cuda_route *taken
     case DOP_ROUTE_buckets_of_keys:
       return splits_all_keys && taken->buckets.keys < DOP_BUCKET_NO_KEY;
     case DOP_ROUTE_owners:
-      return splits_all_keys && (int64_t)taken->owners.strips * taken->owners.strip_bytes >=
+      return splits_all_keys && (int64_t)taken->owners.strips * taken->tiles.strip_bytes >=
                                     shape->row * dop_width(shape->dtype);
+    case DOP_ROUTE_owners_of_chunks:
     case DOP_ROUTE_sorted_in_chunks:
       return splits_all_keys && taken->chunks.count <= DOP_MOST_CHUNKS &&
              1 << taken->split.owner_bits <= DOP_CHUNK_THREADS &&

@@ -91,9 +91,9 @@ static void misalign(draw *d, const call *c) {
 static const char *draw_gpu_route(draw *d, const call *c) {
   static const char *const fills[] = {"direct", "staged"};
   static const char *const assignments[] = {"last_writer", "buckets_of_lanes"};
-  static const char *const reductions[] = {"sorted_in_chunks", "sorted",
-                                           "buckets_of_keys",  "buckets_of_lanes",
-                                           "sorted_in_chunks", "owners"};
+  static const char *const reductions[] = {
+      "sorted_in_chunks", "sorted",           "buckets_of_keys", "buckets_of_lanes",
+      "buckets_of_lanes", "owners_of_chunks", "owners"};
   if (c->input_count < 3) return DRAW_FROM(d, fills);
   return reduction_of(c) != ASSIGN ? DRAW_FROM(d, reductions) : DRAW_FROM(d, assignments);
 }

@@ -90,13 +90,6 @@ __device__ inline void await_previous_kernel() {
 #endif
 }
 
-// For a kernel that another of ours follows: lets that be set up now, which closes the gap.
-__device__ inline void admit_next_kernel() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
 template <class T>
 struct tag {
   using type = T;

@@ -6,7 +6,11 @@ namespace {
 // A kernel, since the next can be set up while that runs, and cannot during a memset.
 __global__ void zero_control(control *head) {
   await_previous_kernel();
-  admit_next_kernel();
+#if __CUDA_ARCH__ >= 900
+  // No larger kernel does this, as the next one's first blocks would crowd the idle
+  // multiprocessors.
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
   *head = {};
 }
 

@@ -37,7 +37,6 @@ __global__ void __launch_bounds__(block_threads)
                  const __grid_constant__ Sink sink) {
   using count = typename Form::count;
   await_previous_kernel();
-  admit_next_kernel();
   count first = 0;
   count end = reader.places.total;
   sink.limit(first, end);

@@ -1,7 +1,7 @@
 // Groups an index in two launches, with no pass over all of it at once.
 //
 // The first sorts each chunk of the index by owner, where it lies, and notes each owner's slice. In
-// the second, each owner collects its slices in order, sorts them by key and lists its segments:
+// the second, each owner collects its slices in order, and sorts them by key:
 //
 //   keys            5 2 4 5 | 2 7 4 2        two chunks; odd keys have owner 1
 //   split           2 4 5 5 | 2 4 2 7
@@ -10,7 +10,6 @@
 #ifndef DOP_LOOPS_CUDA_INDEX_CHUNKS_CUH
 #define DOP_LOOPS_CUDA_INDEX_CHUNKS_CUH
 
-#include "loops/cuda/index/key_hash.cuh"
 #include "loops/cuda/index/keys.cuh"
 #include "loops/cuda/index/segment_lists.cuh"
 
@@ -23,22 +22,42 @@ struct alignas(8) hashed_entry {
 
 // An owner's part of a chunk.
 struct alignas(4) slice {
+  static constexpr uint16_t refused = 0xffff;  // as a length: the chunk has a bad index
+
   uint16_t begin;
   uint16_t length;
 };
 
-struct chunk_grouping {
+struct split_index {
   dop_chunk_sizes sizes;
-  key_hash hash;
-  reserved<hashed_entry> split, spares[2];
-  reserved<slice> slices;
-  reserved<uint32_t> grouped;
+  key_scrambler hashing;
+  int owner_bits;
+  control *head;
+  slice *slices;  // for each chunk, one for each owner
+  hashed_entry *entries;
+  hashed_entry *spares[2];
+};
 
-  dop_status plan(dop_node *node, const keying &keyed, const dop_cuda_route &route,
-                  const dop_gpu_limits &limits, dop_error *error);
-  // Checks the index, and leaves a fresh control, `grouped` and the lists.
-  dop_status run(const dop_launch *launch, const keying &keyed, const segment_lists &lists,
-                 dop_error *error) const;
+struct chunk_grouping {
+  hash_reader reader;
+  dop_chunk_sizes sizes;
+  int owner_bits;
+  reserved<hashed_entry> entries, spares[2];
+  reserved<slice> slices;
+
+  dop_status plan(dop_node *node, const dop_index_rule &rule, const keying &keyed,
+                  const dop_cuda_route &route, const dop_gpu_limits &limits, dop_error *error);
+  split_index in(const dop_launch *launch, control *head) const;
+  grid owner_blocks() const {
+    return {1 << owner_bits, DOP_CHUNK_THREADS, sizes.owner_shared_bytes};
+  }
+
+  // The first launch, which checks the index and leaves a fresh control. For the second, see
+  // chunk_owner.cuh.
+  dop_status split(const dop_launch *launch, control *head, dop_error *error) const;
+  // A second launch that writes the entries' numbers in their groups, and lists those.
+  dop_status list(const dop_launch *launch, uint32_t *grouped, const segment_lists &lists,
+                  dop_error *error) const;
 };
 
 }  // namespace dop

@@ -1,4 +1,4 @@
-// An invertible hash, which gives each key an owner and a number among that owner's keys.
+// An invertible hash, which gives each key a bucket, its owner, and a number within that.
 //
 // A key is read as [high | middle | neighbour], with owner_bits in the middle. Its hash is
 // [middle + scramble(high) | high | neighbour]. So neither neighbouring nor evenly spaced keys

@@ -53,6 +53,8 @@ dop_status keying::plan(const dop_indexing &indexing, dop_error *error) {
   entries.plan(dims, indexing.rule);
   values_of_entry = space<wide, 1>::of(only_operand(dims, DOP_VALUES));
   table_of_key = space<wide, 1>::of(table);
+  entry_dims = dims;
+  table_dims = table;
   strides = alignment_of(table, 0, alignment_of(dims, DOP_VALUES));
   return DOP_OK;
 }

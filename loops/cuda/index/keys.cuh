@@ -4,6 +4,7 @@
 #define DOP_LOOPS_CUDA_INDEX_KEYS_CUH
 
 #include "loops/cuda/index/check.cuh"
+#include "loops/cuda/index/hashes.cuh"
 
 namespace dop {
 
@@ -28,7 +29,13 @@ struct keying {
   space<wide, 1> table_of_key;
   alignment strides;
 
+  dop_dims entry_dims;
+  dop_dims table_dims;
+
   dop_status plan(const dop_indexing &indexing, dop_error *error);
+  hash_reader hashes(const dop_index_rule &rule, key_scrambler hashing) const {
+    return hash_reader::of(entry_dims, rule, keys.slot_step, hashing);
+  }
 };
 
 }  // namespace dop

@@ -27,9 +27,6 @@ struct segment_lists {
     if (length > longest_long) return hot_class;
     return min(dop_bits_for((length - 1) / DOP_CUDA_SHORT_SEGMENT + 1), long_class);
   }
-  __device__ uint32_t count(int kind) const {
-    return min(head->segment_count[kind], capacity[kind]);
-  }
 };
 
 // A block's additions to the lists, in shared memory. It takes room in each with one atomic.

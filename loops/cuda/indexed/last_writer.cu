@@ -60,38 +60,41 @@ struct claims : no_sink {
 };
 
 // A block reads all of one lane's entries, and takes the claims on one range of its slots.
-template <class Form>
-__global__ void __launch_bounds__(1024)
-    claim_range(const __grid_constant__ entry_reader<Form> reader, uint32_t steps, uint32_t slots,
-                divisor<uint32_t> ranges, uint32_t *winners) {
-  using count = typename Form::count;
+constexpr int range_threads = 1024;
+
+__global__ void __launch_bounds__(range_threads)
+    claim_range(uint32_t steps, uint32_t slots, divisor<uint32_t> ranges, uint32_t *winners,
+                const __grid_constant__ hash_reader keys) {
   constexpr int batch = 8;
   extern __shared__ uint32_t cells[];
-  await_previous_kernel();
-  admit_next_kernel();
   uint32_t lane = blockIdx.x;
   const uint32_t range = ranges.split(lane);
   const uint32_t range_slots = (slots + ranges.value - 1) / ranges.value;
   const uint32_t first_slot = min(range * range_slots, slots);
   const uint32_t own_slots = min(range_slots, slots - first_slot);
-  for (uint32_t i = threadIdx.x; i < own_slots; i += blockDim.x) cells[i] = 0;
+  const uint32_t first_key = lane * slots + first_slot;
+  const uint32_t end = (lane + 1) * steps;
+  for (uint32_t i = threadIdx.x; i < own_slots; i += range_threads) cells[i] = 0;
   __syncthreads();
-  const count end = count{lane + 1} * steps;
-  for (count first = end - steps; first < end; first += blockDim.x * batch) {
-    count item[batch];
-    entry found[batch];
-    take_items(first, end, item);
-    const unsigned bad = reader.read(item, found);
+  await_previous_kernel();
+  bool bad = false;
+  keys.with_reading([&](auto read) {
+#pragma unroll 1
+    for (uint32_t first = end - steps + threadIdx.x; first < end; first += range_threads * batch) {
+      uint32_t item[batch];
+      uint32_t key[batch];
 #pragma unroll
-    for (int i = 0; i < batch; i++) {
-      const uint32_t cell = static_cast<uint32_t>(found[i].slot) - first_slot;
-      if (cell < own_slots) atomicMax(&cells[cell], static_cast<uint32_t>(item[i]) + 1);
+      for (int i = 0; i < batch; i++) item[i] = min(first + i * range_threads, end - 1);
+      bad |= read(item, key);
+#pragma unroll
+      for (int i = 0; i < batch; i++) {
+        if (key[i] - first_key < own_slots) atomicMax(&cells[key[i] - first_key], item[i] + 1);
+      }
     }
-    reader.report_all(bad, first, end);
-  }
-  __syncthreads();
-  winners += uint64_t{lane} * slots + first_slot;
-  for (uint32_t i = threadIdx.x; i < own_slots; i += blockDim.x) winners[i] = cells[i];
+  });
+  if (__syncthreads_or(bad)) return keys.report_bad(end - steps, end);
+  for (uint32_t i = threadIdx.x; i < own_slots; i += range_threads)
+    winners[first_key + i] = cells[i];
 }
 
 struct winning_moves {
@@ -168,9 +171,8 @@ dop_status last_writer::plan(dop_node *node, const dop_indexing &indexing, const
   steps = static_cast<uint32_t>(indexing.walk.count);
   slots = static_cast<uint32_t>(indexing.slots.count);
   range_blocks = {indexing.lanes.count * sizes.parts, route.threads, route.shared_bytes};
-  return keyed.entries.visit([&](auto reader) {
-    return allow_shared_memory(claim_range<typename decltype(reader)::form>, limits, error);
-  });
+  lane_keys = keyed.hashes(indexing.rule, key_scrambler::none());
+  return allow_shared_memory(claim_range, limits, error);
 }
 
 dop_status last_writer::claim(const dop_launch *launch, const keying &keyed, control *head,
@@ -192,21 +194,19 @@ dop_status last_writer::claim(const dop_launch *launch, const keying &keyed, con
   return DOP_OK;
 }
 
-dop_status last_writer::claim_in_shared(const dop_launch *launch, const keying &keyed,
-                                        control *head, dop_error *error) const {
+dop_status last_writer::claim_in_shared(const dop_launch *launch, control *head,
+                                        dop_error *error) const {
   note(launch, DOP_CUDA_claim_in_shared);
   DOP_TRY(clear_control(launch, head, error));
-  return keyed.entries.visit([&](auto reader) {
-    reader.bind(launch, &head->guard);
-    reader.read_once = false;
-    return start(launch, error, claim_range<typename decltype(reader)::form>, range_blocks, reader,
-                 steps, slots, divisor<uint32_t>::of(sizes.parts), winners.in(launch));
-  });
+  hash_reader keys = lane_keys;
+  keys.entries.bind(launch, &head->guard);
+  return start(launch, error, claim_range, range_blocks, steps, slots,
+               divisor<uint32_t>::of(sizes.parts), winners.in(launch), keys);
 }
 
 dop_status last_writer::run(const dop_launch *launch, const keying &keyed, control *head,
                             dop_error *error) const {
-  DOP_TRY(sizes.place == DOP_CLAIM_IN_SHARED ? claim_in_shared(launch, keyed, head, error)
+  DOP_TRY(sizes.place == DOP_CLAIM_IN_SHARED ? claim_in_shared(launch, head, error)
                                              : claim(launch, keyed, head, error));
   const winning_moves source{places,
                              keyed.values_of_entry,

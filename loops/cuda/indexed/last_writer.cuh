@@ -11,6 +11,7 @@ namespace dop {
 
 struct last_writer {
   dop_claim_sizes sizes;
+  hash_reader lane_keys;
   grid range_blocks;
   uint32_t steps;
   uint32_t slots;
@@ -28,8 +29,7 @@ struct last_writer {
  private:
   dop_status claim(const dop_launch *launch, const keying &keyed, control *head,
                    dop_error *error) const;
-  dop_status claim_in_shared(const dop_launch *launch, const keying &keyed, control *head,
-                             dop_error *error) const;
+  dop_status claim_in_shared(const dop_launch *launch, control *head, dop_error *error) const;
 };
 
 }  // namespace dop

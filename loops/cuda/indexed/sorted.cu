@@ -6,7 +6,8 @@ dop_status sorted_fold::plan(dop_node *node, const dop_cuda_request &request, co
                              const dop_cuda_route &route, const dop_gpu_limits &limits,
                              dop_error *error) {
   in_chunks = route.kind == DOP_ROUTE_sorted_in_chunks;
-  DOP_TRY(in_chunks ? chunks.plan(node, keyed, route, limits, error)
+  if (in_chunks) grouped.reserve(node, keyed.entry_count);
+  DOP_TRY(in_chunks ? chunks.plan(node, request.indexing->rule, keyed, route, limits, error)
                     : groups.plan(node, keyed, error));
   dop_dims row = request.indexing->row;
   for (int d = 0; d < row.rank; d++) {
@@ -28,13 +29,14 @@ dop_status sorted_fold::plan(dop_node *node, const dop_cuda_request &request, co
 dop_status sorted_fold::run(const dop_launch *launch, const keying &keyed, control *head,
                             dop_error *error) const {
   if (in_chunks) {
-    DOP_TRY(chunks.run(launch, keyed, fold.lists_in(launch, head), error));
+    DOP_TRY(chunks.split(launch, head, error));
+    DOP_TRY(chunks.list(launch, grouped.in(launch), fold.lists_in(launch, head), error));
   } else {
     DOP_TRY(groups.run(launch, keyed, head, error));
     DOP_TRY(
         fold.list_segments(launch, head, groups.grouped_keys(launch), keyed.keys.skipped, error));
   }
-  const uint32_t *entries = in_chunks ? chunks.grouped.in(launch) : groups.grouped_entries(launch);
+  const uint32_t *entries = in_chunks ? grouped.in(launch) : groups.grouped_entries(launch);
   fold_operands operands{};
   operands.terms = {reinterpret_cast<const char *>(entries), 4, 4};
   operands.term_mask = UINT32_MAX;

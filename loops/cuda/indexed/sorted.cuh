@@ -13,6 +13,7 @@ struct sorted_fold {
     chunk_grouping chunks;
     grouping groups;
   };
+  reserved<uint32_t> grouped;  // in chunks
   segment_fold fold;
 
   dop_status plan(dop_node *node, const dop_cuda_request &request, const keying &keyed,

@@ -32,7 +32,6 @@ __device__ uint32_t segment_end(const key_array &keys, uint64_t known, uint64_t 
 __global__ void __launch_bounds__(block_threads)
     find_segments(const __grid_constant__ segment_lists lists, key_array keys, uint64_t skipped) {
   await_previous_kernel();
-  admit_next_kernel();
   // A bit for each of the block's keys that starts a segment, and for the key after them.
   constexpr uint32_t words = block_threads * batch / 32;
   __shared__ uint32_t starts[words + 1];
@@ -82,7 +81,6 @@ __global__ void __launch_bounds__(block_threads)
     find_bags(const __grid_constant__ segment_lists lists, number_array offsets, uint64_t bag_count,
               int64_t term_count, dop_index_report report, int input) {
   await_previous_kernel();
-  admit_next_kernel();
   uint64_t item[batch];
   segment found[batch];
   const int real = take_items(uint64_t{blockIdx.x} * (block_threads * batch), bag_count + 1, item);
@@ -110,6 +108,8 @@ void segment_fold::plan(dop_node *node, const dop_dims &row, alignment outer,
   weight_dtype = weights;
   segment_bound = segments;
   multiprocessors = limits.multiprocessors;
+  most_for_blocks =
+      DOP_CUDA_SPARE_STRIPS * multiprocessors / dop_max(dop_ceil_div(row.count, 32), 1);
   const int width = dop_width(reduction.type);
   row_by_scalars = space<wide, 3>::of(row);
 

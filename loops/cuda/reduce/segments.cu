@@ -11,12 +11,45 @@ struct fold_job {
   dop_reduction reduction;
   segment_lists lists;
   uint32_t strip_blocks;  // the first blocks, which take the long segments
-  uint32_t spare_strips;  // up to this many, they take medium ones too
+  uint32_t most_for_blocks;
   divisor<uint64_t> row_units;
   space<wide, 1> values_of_term;
   space<wide, 1> table_of_key;
   space<wide, 3> row;
 };
+
+// How the listed segments are shared out. One thread of each block works it out for the rest.
+struct shares {
+  uint32_t count[segment_classes];
+  int first_for_blocks;  // the shortest class that blocks take
+  uint32_t mediums;      // that are left to threads
+  bool cancelled;
+
+  // A thread would be slow over a medium segment, so blocks take those too while they are few.
+  __device__ void work_out(const segment_lists &lists, uint32_t most_for_blocks) {
+    const control &head = *lists.head;
+    int first = long_class;
+    uint32_t longer = 0;
+    uint32_t left = 0;
+#pragma unroll
+    for (int kind = hot_class; kind >= short_class; kind--) {
+      const uint32_t found = min(head.segment_count[kind], lists.capacity[kind]);
+      count[kind] = found;
+      longer += found;
+      if (kind >= long_class || kind == short_class) continue;
+      if (longer <= most_for_blocks) {
+        first = kind;
+      } else {
+        left += found;
+      }
+    }
+    first_for_blocks = first;
+    mediums = left;
+    cancelled = head.guard;
+  }
+};
+
+__shared__ shares listed;
 
 // `Length` neighbouring columns of one segment. Weight is a number<>, or void.
 template <class Fold, int Length, class Weight>
@@ -199,30 +232,12 @@ struct columns {
     return 1U << dop_bits_for(units);
   }
 
-  static __device__ uint64_t strips_of(const fold_job &job, uint32_t units) {
-    return (job.row.total + units - 1) >> dop_bits_for(units);
-  }
-
-  // The shortest class that blocks take. A thread would be slow over a medium segment, so blocks
-  // take those too, as long as there is about one for each.
-  static __device__ int first_class_for_blocks(const fold_job &job) {
-    const uint64_t strips = strips_of(job, strip_units(job, 32));
-    int first = long_class;
-    uint64_t segments = 0;
-#pragma unroll
-    for (int kind = hot_class; kind > short_class; kind--) {
-      segments += job.lists.count(kind);
-      if (kind < first && segments * strips <= job.spare_strips) first = kind;
-    }
-    return first;
-  }
-
   // The hottest come first, and in narrower strips, whose tiles hold more rows.
-  static __device__ bool find_strip(const fold_job &job, int first_class, uint64_t item, strip &s) {
-    for (int kind = hot_class; kind >= first_class; kind--) {
+  static __device__ bool find_strip(const fold_job &job, uint64_t item, strip &s) {
+    for (int kind = hot_class; kind >= listed.first_for_blocks; kind--) {
       s.units = strip_units(job, kind == hot_class ? 8 : 32);
-      const uint64_t strips = strips_of(job, s.units);
-      const uint64_t items = strips * job.lists.count(kind);
+      const uint64_t strips = (job.row.total + s.units - 1) >> dop_bits_for(s.units);
+      const uint64_t items = strips * listed.count[kind];
       if (item < items) {
         s.own = job.lists.list[kind][item / strips];
         s.first_unit = item % strips * s.units;
@@ -239,9 +254,8 @@ struct columns {
     __shared__ alignas(16) total tiles[2 * tile_size];
     __shared__ unsigned long long next_item;
     __shared__ uint32_t term_count;
-    const int first_class = first_class_for_blocks(job);
     strip s;
-    for (uint64_t item = blockIdx.x; find_strip(job, first_class, item, s); item = next_item) {
+    for (uint64_t item = blockIdx.x; find_strip(job, item, s); item = next_item) {
       if (threadIdx.x == 0) term_count = 0;
       __syncthreads();
       if (threadIdx.x < 32) {
@@ -257,14 +271,9 @@ struct columns {
 
   static __device__ void fold_short(const fold_job &job) {
     const fold_operands &in = job.operands;
-    const int first_for_blocks = first_class_for_blocks(job);
-    uint32_t mediums = 0;
-#pragma unroll
-    for (int kind = short_class + 1; kind < long_class; kind++) {
-      mediums += kind < first_for_blocks ? job.lists.count(kind) : 0;
-    }
+    const uint32_t mediums = listed.mediums;
     const uint64_t items =
-        (mediums + (in.bag_offsets.first ? in.bag_count : job.lists.count(short_class))) *
+        (mediums + (in.bag_offsets.first ? in.bag_count : listed.count[short_class])) *
         job.row.total;
     const uint64_t step = uint64_t{gridDim.x - job.strip_blocks} * block_threads;
     for (uint64_t item = uint64_t{blockIdx.x - job.strip_blocks} * block_threads + threadIdx.x;
@@ -273,8 +282,8 @@ struct columns {
       const uint64_t unit = job.row_units.split(number);
       segment taken;
       if (number < mediums) {
-        int kind = first_for_blocks - 1;
-        for (; number >= job.lists.count(kind); kind--) number -= job.lists.count(kind);
+        int kind = listed.first_for_blocks - 1;
+        for (; number >= listed.count[kind]; kind--) number -= listed.count[kind];
         taken = job.lists.list[kind][number];
       } else if (!in.bag_offsets.first) {
         taken = job.lists.list[short_class][number - mediums];
@@ -305,7 +314,9 @@ template <class Fold, int Length, class Weight>
 __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
     fold_segments(const __grid_constant__ fold_job job) {
   await_previous_kernel();
-  if (job.lists.head->guard) {
+  if (threadIdx.x == 0) listed.work_out(job.lists, job.most_for_blocks);
+  __syncthreads();
+  if (listed.cancelled) {
     columns<Fold, Length, Weight>::spoil_bags(job);
   } else if (blockIdx.x < job.strip_blocks) {
     columns<Fold, Length, Weight>::fold_strips(job);
@@ -344,15 +355,15 @@ dop_status segment_fold::run(const dop_launch *launch, control *head, const fold
   if (units == 0) return DOP_OK;
   // How many segments there are is known only on the device, so the blocks loop over them.
   constexpr int waves = 8;
-  const int64_t strip_blocks =
-      dop_min(capacity[short_class + 1] * units, blocks_per_multiprocessor * multiprocessors);
-  const int64_t short_blocks = dop_min(dop_ceil_div(segment_bound * units, block_threads),
-                                       waves * blocks_per_multiprocessor * multiprocessors);
+  const int64_t resident = blocks_per_multiprocessor * multiprocessors;
+  const int64_t strip_blocks = dop_min(capacity[short_class + 1] * units, resident);
+  const int64_t short_blocks =
+      dop_min(dop_ceil_div(segment_bound * units, block_threads), waves * resident);
   const fold_job job{operands,
                      reduction,
                      lists_in(launch, head),
                      static_cast<uint32_t>(strip_blocks),
-                     static_cast<uint32_t>(strip_blocks),
+                     most_for_blocks,
                      divisor<uint64_t>::of(units),
                      values_of_term,
                      table_of_key,

@@ -55,6 +55,7 @@ struct segment_fold {
   int64_t segment_bound;
   int multiprocessors;
   uint32_t longest_long;
+  uint32_t most_for_blocks;  // segments, beyond which threads take the medium ones
   uint32_t capacity[segment_classes];
   reserved<segment> lists[segment_classes];
 

@@ -3,9 +3,8 @@
 #ifndef DOP_LOOPS_CUDA_INDEXED_BUCKETS_PEEL_CUH
 #define DOP_LOOPS_CUDA_INDEXED_BUCKETS_PEEL_CUH
 
+#include "loops/cuda/common/block_sums.cuh"
 #include "loops/cuda/indexed/buckets/bucket.cuh"
-// After ours, which names its namespace.
-#include <cub/warp/warp_reduce.cuh>
 
 namespace dop {
 
@@ -13,8 +12,6 @@ namespace dop {
 template <class Fold>
 __device__ uint32_t peel(bucket<Fold> &own, const tile_of<Fold> &now, unsigned &waiting,
                          uint32_t key) {
-  using warp_sum = dop_private::cub::WarpReduce<uint32_t>;
-  __shared__ warp_sum::TempStorage storage[DOP_BUCKET_MOST_THREADS / 32];
   __shared__ uint32_t found[batch][32];
   const unsigned member = threadIdx.x % 32;
   const unsigned warp = threadIdx.x / 32;
@@ -30,7 +27,7 @@ __device__ uint32_t peel(bucket<Fold> &own, const tile_of<Fold> &now, unsigned &
   for (int i = 0; i < batch; i++) {
     // Every warp's matches in the low half, and the earlier warps' in the high.
     uint32_t sums = member < blockDim.x / 32 ? found[i][member] * (member < warp ? 0x10001 : 1) : 0;
-    sums = __shfl_sync(whole_warp, warp_sum(storage[warp]).Sum(sums), 0);
+    sums = sum_of_warp(sums);
     if (matches[i] >> member & 1) {
       own.left_terms[count + (sums >> 16) + __popc(matches[i] & ((1U << member) - 1))] =
           Fold::term(own.job.shape.reduction, now.bits[i]);

@@ -1,152 +1,211 @@
-// The second half of an owner's reduce. Its sorted terms go through shared memory in tiles, which
-// the whole block loads however long the segments are, two tiles ahead of the fold. A tile has its
-// terms' rows, and then, with include_self, those of the destinations whose segments begin in it.
+// An owner's reduce. Its sorted terms go through shared memory in tiles, which the whole block
+// loads however long the segments are, each while the one before it is folded.
 //
-// Only `fold_tile` knows the dtype, so one kernel serves every reduction.
+// Only `fold_tile` knows the dtype, so one kernel serves every reduction. All of it must be
+// inlined: past a call, the compiler no longer knows which memory is shared, and the fold takes
+// twice as long.
 #ifndef DOP_LOOPS_CUDA_INDEXED_OWNERS_TILES_CUH
 #define DOP_LOOPS_CUDA_INDEXED_OWNERS_TILES_CUH
 
 #include <cuda_pipeline_primitives.h>
 
-#include "loops/cuda/indexed/owners/entries.cuh"
+#include "loops/cuda/common/block_sums.cuh"
+#include "loops/cuda/indexed/owners.cuh"
 #include "loops/cuda/reduce/fold.cuh"
 
 namespace dop {
 
+// Owner is an index_owner or a chunk_owner.
+template <class Owner>
 struct tile_fold {
-  owned_entries &owned;
-  const owner_job &job;
+  const Owner &owned;
+  const owned_rows &rows;
   char *shared;
-  term_bound *bounds;
+  uint32_t first_byte;  // of the strip
+  uint32_t strip_bytes;
 
-  __device__ tile_fold(owned_entries &entries, char *memory)
-      : owned(entries),
-        job(entries.job),
-        shared(memory),
-        bounds(reinterpret_cast<term_bound *>(memory + job.shape.sizes.bounds_at)) {}
+  struct tile {
+    uint32_t begin;  // its terms
+    uint32_t end;
+    uint32_t first_segment;
+    uint32_t parity;
+  };
 
-  __device__ char *stage_of(uint32_t tile) const {
-    const dop_owner_sizes &sizes = job.shape.sizes;
-    return shared + sizes.stages_at + tile % DOP_OWNER_STAGES * sizes.stage_bytes;
+  __device__ __forceinline__ void run() const {
+    __shared__ uint32_t first_segments[2];
+    const uint32_t tile_rows = rows.tiles.rows;
+    const uint32_t count = owned.term_count;
+    // About how many segments a tile has.
+    const uint32_t usual =
+        static_cast<uint32_t>(owned.segment_count * fminf(__fdividef(tile_rows, count), 1) + 0.9F);
+    if (threadIdx.x == 0) first_segments[0] = 0;
+    // The first turn only loads.
+    tile now{0, 0, 0, 1};
+#pragma unroll 1
+    while (true) {
+      const tile next{now.end, min(now.end + tile_rows, count), 0, now.parity ^ 1};
+      if (next.begin < count) {
+        with_unit(
+            rows.unit_bytes, [&](auto unit) __attribute__((always_inline)) {
+              load_tile<typename decltype(unit)::type>(next);
+            });
+      }
+      __pipeline_commit();
+      if (now.end > 0) {
+        now.first_segment = first_segments[now.parity];
+        const uint32_t segments =
+            owned.firsts[now.first_segment + 1] >= now.end ? 1 : max(usual, 1);
+        fold(now, segments, &first_segments[next.parity]);
+      }
+      if (next.begin == count) return;
+      __pipeline_wait_prior(0);
+      __syncthreads();
+      now = next;
+    }
   }
 
-  // Returns how many tiles there are. One may run a row over tile_rows.
-  __device__ uint32_t cut() {
-    __shared__ uint32_t tile_count;
-    const uint32_t tile_rows = job.shape.sizes.tile_rows;
-    const uint32_t with_self = job.shape.reduction.include_self;
-    if (threadIdx.x == 0) bounds[0] = {};
-    owned.find_segments([&](term_bound after, uint32_t began) {
-      const uint32_t rows = after.term + with_self * after.segment;
-      const uint32_t tile = (rows - 1 - with_self * began) / tile_rows;
-      if (after.term == owned.term_count) tile_count = tile + 1;
-      if (after.term == owned.term_count || rows >= (tile + 1) * tile_rows)
-        bounds[tile + 1] = after;
-    });
-    __syncthreads();
-    return tile_count;
+ private:
+  __device__ __forceinline__ char *stage_of(const tile &t) const {
+    return shared + rows.tiles.stages_at + t.parity * rows.tiles.stage_bytes;
   }
 
   template <class Unit>
-  __device__ void load_tile(uint32_t tile) const {
-    const term_bound begin = bounds[tile];
-    const term_bound end = bounds[tile + 1];
-    const uint32_t terms = end.term - begin.term;
-    const uint32_t rows =
-        terms + (job.shape.reduction.include_self ? end.segment - begin.segment : 0);
-    Unit *stage = reinterpret_cast<Unit *>(stage_of(tile));
-    for (uint32_t unit = threadIdx.x; unit < rows * job.strip_units.value; unit += owner_threads) {
-      uint32_t row = unit;
-      const uint32_t byte = job.strip_units.split(row) * sizeof(Unit);
-      if (byte >= owned.strip_bytes) continue;
-      const offsets<3> column = owned.column_at(byte);
-      const char *from = row < terms ? owned.values_of(begin.term + row) + column.of[DOP_VALUES]
-                                     : owned.target_of(owned.firsts[begin.segment + row - terms]) +
-                                           column.of[DOP_TABLE];
-      if constexpr (sizeof(Unit) >= 4) {
-        __pipeline_memcpy_async(stage + unit, from, sizeof(Unit));
-      } else {
-        stage[unit] = *reinterpret_cast<const Unit *>(from);
+  __device__ __forceinline__ void load_tile(const tile &t) const {
+    constexpr int batch = 4;
+    const uint32_t units = (t.end - t.begin) * rows.strip_units.value;
+    Unit *stage = reinterpret_cast<Unit *>(stage_of(t));
+#pragma unroll 1
+    for (uint32_t first = threadIdx.x; first < units; first += blockDim.x * batch) {
+      uint32_t byte[batch];
+      uint32_t entry[batch];
+      int64_t at[batch];
+#pragma unroll
+      for (int i = 0; i < batch; i++) {
+        uint32_t row = min(first + i * blockDim.x, units - 1);
+        // The last strip may be narrower, and then repeats its last column.
+        byte[i] = min(rows.strip_units.split(row) * uint32_t{sizeof(Unit)},
+                      strip_bytes - uint32_t{sizeof(Unit)});
+        entry[i] = owned.entry_of(t.begin + row);
       }
-    }
-  }
-
-  template <class Fold, class Stored = typename Fold::stored>
-  __device__ typename Fold::total fold_terms(typename Fold::total sum, const Stored *term,
-                                             uint32_t count, uint32_t pitch) const {
-    constexpr int batch = 8;
-    const dop_reduction &reduction = job.shape.reduction;
-#pragma unroll 1
-    for (; count >= batch; count -= batch, term += batch * pitch) {
-      Stored bits[batch];
+      rows.values_of_entry.offset_each(entry, at);
 #pragma unroll
-      for (int i = 0; i < batch; i++) bits[i] = term[i * pitch];
-#pragma unroll
-      for (int i = 0; i < batch; i++) sum = Fold::apply(sum, Fold::term(reduction, bits[i]));
-    }
-#pragma unroll 1
-    for (; count > 0; count--, term += pitch) sum = Fold::apply(sum, Fold::term(reduction, *term));
-    return sum;
-  }
-
-  // A thread takes columns of one segment. A segment that goes on leaves its totals for the next.
-  template <class Fold>
-  __device__ void fold_tile(uint32_t tile) const {
-    using stored = typename Fold::stored;
-    using total = typename Fold::total;
-    const dop_reduction &reduction = job.shape.reduction;
-    const term_bound begin = bounds[tile];
-    const term_bound end = bounds[tile + 1];
-    const uint32_t pitch = static_cast<uint32_t>(job.shape.sizes.strip_bytes) / sizeof(stored);
-    const uint32_t columns = owned.strip_bytes / sizeof(stored);
-    const stored *rows = reinterpret_cast<const stored *>(stage_of(tile));
-    total *carries = reinterpret_cast<total *>(shared + job.shape.sizes.carries_at);
-    const uint32_t first_segment = begin.segment - (owned.firsts[begin.segment] > begin.term);
-    // As many threads to a segment as there are to spare, but a warp at least.
-    const int spare_bits = __clz(end.segment - first_segment - 1) - __clz(owner_threads - 1);
-    const int team_bits = min(max(spare_bits, 5), 32 - __clz(columns - 1));
-#pragma unroll 1
-    for (uint32_t segment = first_segment + (threadIdx.x >> team_bits); segment < end.segment;
-         segment += owner_threads >> team_bits) {
-      const uint32_t first = owned.firsts[segment];
-      const uint32_t last = owned.firsts[segment + 1];
-      const uint32_t first_here = max(first, begin.term);
-      const stored *self = rows + (end.term - begin.term + segment - begin.segment) * pitch;
-      char *target = owned.target_of(first);
-#pragma unroll 1
-      for (uint32_t c = key_hash::lowest(threadIdx.x, team_bits); c < columns;
-           c += 1 << team_bits) {
-        total sum = first < begin.term       ? carries[tile % 2 * pitch + c]
-                    : reduction.include_self ? Fold::self(reduction, self[c])
-                                             : Fold::identity(reduction);
-        sum = fold_terms<Fold>(sum, rows + (first_here - begin.term) * pitch + c,
-                               min(last, end.term) - first_here, pitch);
-        if (last > end.term) {
-          carries[(tile + 1) % 2 * pitch + c] = sum;
+      for (int i = 0; i < batch; i++) {
+        const uint32_t unit = first + i * blockDim.x;
+        if (unit >= units) break;
+        const char *from =
+            rows.values + at[i] + rows.column_at(first_byte + byte[i]).of[DOP_VALUES];
+        if constexpr (sizeof(Unit) >= 4) {
+          __pipeline_memcpy_async(stage + unit, from, sizeof(Unit));
         } else {
-          *reinterpret_cast<stored *>(target + owned.column_at(c * sizeof(stored)).of[DOP_TABLE]) =
-              Fold::finish(reduction, sum, last - first);
+          stage[unit] = *reinterpret_cast<const Unit *>(from);
         }
       }
     }
   }
 
-  __device__ void run() {
-    constexpr int ahead = DOP_OWNER_STAGES - 1;
-    const int tiles = static_cast<int>(cut());
+  // A thread's chain is shortest with one column. Vectors serve where threads would run out.
+  __device__ __forceinline__ void fold(const tile &t, uint32_t segments,
+                                       uint32_t *next_segment) const {
+    const bool vectors = rows.unit_bytes == 16 &&
+                         segments * strip_bytes > blockDim.x * dop_width(rows.reduction.type);
+    with_fold(
+        rows.reduction, [&](auto chosen) __attribute__((always_inline)) {
+          using Fold = decltype(chosen);
+          if constexpr (std::is_same_v<typename Fold::total, float>) {
+            if (vectors)
+              return fold_tile<Fold, per_vector<typename Fold::stored>>(t, segments, next_segment);
+          }
+          fold_tile<Fold, 1>(t, segments, next_segment);
+        });
+  }
+
+  // Each batch is fetched while the one before it is folded.
+  template <class Fold, int Length>
+  __device__ __forceinline__ void fold_terms(typename Fold::total (&sum)[Length], const char *term,
+                                             uint32_t count) const {
+    using vector = pack<typename Fold::stored, Length>;
+    constexpr int batch = Length > 1 ? 2 : 8;
+    const uint32_t pitch = rows.tiles.strip_bytes;
+    const auto take = [&](const vector &some) {
+#pragma unroll
+      for (int c = 0; c < Length; c++)
+        sum[c] = Fold::apply(sum[c], Fold::term(rows.reduction, some.get(c)));
+    };
+    if (count >= batch) {
+      vector held[batch];
+#pragma unroll
+      for (int i = 0; i < batch; i++, term += pitch) held[i] = vector::load(term);
 #pragma unroll 1
-    for (int tile = -ahead; tile < tiles; tile++) {
-      if (tile >= 0) {
-        __pipeline_wait_prior(ahead - 1);
-        __syncthreads();
+      for (count -= batch; count >= batch; count -= batch) {
+        vector next[batch];
+#pragma unroll
+        for (int i = 0; i < batch; i++, term += pitch) next[i] = vector::load(term);
+#pragma unroll
+        for (int i = 0; i < batch; i++) {
+          take(held[i]);
+          held[i] = next[i];
+        }
       }
-      if (tile + ahead < tiles) {
-        with_unit(job.unit_bytes,
-                  [&](auto unit) { load_tile<typename decltype(unit)::type>(tile + ahead); });
+#pragma unroll
+      for (int i = 0; i < batch; i++) take(held[i]);
+    }
+#pragma unroll 1
+    for (; count > 0; count--, term += pitch) take(vector::load(term));
+  }
+
+  // A team of threads takes each segment. One that goes on leaves its totals for the next tile.
+  template <class Fold, int Length>
+  __device__ __forceinline__ void fold_tile(const tile &t, uint32_t segments,
+                                            uint32_t *next_segment) const {
+    using total = typename Fold::total;
+    using vector = pack<typename Fold::stored, Length>;
+    const dop_reduction &reduction = rows.reduction;
+    const uint32_t columns = strip_bytes / vector::bytes;
+    const uint32_t carried =
+        static_cast<uint32_t>(rows.tiles.strip_bytes) / sizeof(typename Fold::stored);
+    total *carries = reinterpret_cast<total *>(shared + rows.tiles.carries_at);
+    const int spare_bits = thread_bits() - (32 - __clz(segments - 1));
+    const int team_bits = min(max(spare_bits, 5), min(32 - __clz(columns - 1), thread_bits()));
+    const uint32_t member = threadIdx.x & ((1U << team_bits) - 1);
+#pragma unroll 1
+    for (uint32_t segment = t.first_segment + (threadIdx.x >> team_bits);
+         segment < owned.segment_count; segment += blockDim.x >> team_bits) {
+      const uint32_t first = owned.firsts[segment];
+      const uint32_t last = owned.firsts[segment + 1];
+      if (first >= t.end) break;
+      if (last >= t.end && member == 0) *next_segment = segment + (last == t.end);
+      const uint32_t first_here = max(first, t.begin);
+      const char *terms = stage_of(t) + (first_here - t.begin) * rows.tiles.strip_bytes;
+      char *row = rows.target_of(owned.hash_of(first));
+#pragma unroll 1
+      for (uint32_t column = member; column < columns; column += 1 << team_bits) {
+        char *target = row + rows.column_at(first_byte + column * vector::bytes).of[DOP_TABLE];
+        total sum[Length];
+        if (first < t.begin) {
+#pragma unroll
+          for (int c = 0; c < Length; c++)
+            sum[c] = carries[t.parity * carried + column * Length + c];
+        } else if (reduction.include_self) {
+          const vector own = vector::load(target);
+#pragma unroll
+          for (int c = 0; c < Length; c++) sum[c] = Fold::self(reduction, own.get(c));
+        } else {
+#pragma unroll
+          for (int c = 0; c < Length; c++) sum[c] = Fold::identity(reduction);
+        }
+        fold_terms<Fold>(sum, terms + column * vector::bytes, min(last, t.end) - first_here);
+        if (last > t.end) {
+#pragma unroll
+          for (int c = 0; c < Length; c++)
+            carries[(t.parity ^ 1) * carried + column * Length + c] = sum[c];
+        } else {
+          vector result{};
+#pragma unroll
+          for (int c = 0; c < Length; c++)
+            result.put(c, Fold::finish(reduction, sum[c], last - first));
+          result.store(target);
+        }
       }
-      __pipeline_commit();
-      if (tile < 0) continue;
-      with_fold(job.shape.reduction, [&](auto chosen) { fold_tile<decltype(chosen)>(tile); });
     }
   }
 };
