@@ -123,6 +123,8 @@ static __attribute__((noinline)) bool write_grouped(const scatter_state *state, 
   if (run->route.kind == DOP_CPU_SORTED) {
     return dop_run_sorted(sorted, workers, queue, run->scratch, entries, &state->args.reduction);
   }
+  if (!state->pass.element_loop)
+    return dop_run_row_buckets(sorted, workers, queue, run->scratch, entries);
   return dop_run_buckets(sorted, workers, queue, run->scratch, entries,
                          state->reset ? state->reset->offset_loop : NULL, state->pass.offset_loop);
 }

@@ -22,6 +22,7 @@
   X(partials)            \
   X(tally)               \
   X(partitioned)         \
+  X(partitioned_rows)    \
   X(owners)              \
   X(ranges)              \
   X(grouped)             \

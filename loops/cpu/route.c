@@ -155,18 +155,16 @@ static dop_cpu_route choose_for_few_lanes(const dop_cpu_work *work, dop_cpu_limi
   if (lanes > DOP_CPU_MAX_WORKERS / DOP_CPU_PARTITION_THREADS) return plain;
   const int64_t threads_each = limits.threads / lanes;
   const bool few_enough = pass->dims.count <= DOP_CPU_PARTITION_MOST_ENTRIES;
+  const bool is_whole_row = run == work->indexing->row.count * dop_width(work->indexing->dtype);
 
   if (!pass->element_loop) {
-    /* Each owner of some rows would scan the whole index, which many threads sort in less time.
-     * Owners do best on rows that are short, though not too short for them. One thread does well
-     * on the shortest, unless the table is far. */
-    const bool direct_suits =
-        run < DOP_CPU_SPREAD_ROW_BYTES &&
-        (run >= DOP_CPU_OWNED_ROW_BYTES || pass->lane_span <= DOP_CPU_FAR_BYTES);
-    const bool sorts = pass->kind == DOP_PASS_FOLD && pass->steps >= DOP_CPU_PARTITION_ENTRIES &&
-                       few_enough &&
-                       threads_each >= DOP_CPU_PARTITION_THREADS * (direct_suits ? 2 : 1);
-    return sorts ? grouped(DOP_CPU_SORTED, work, limits) : plain;
+    /* Each owner of some rows would scan the whole index, which many threads group in less time.
+     * Short rows need no more order than that of buckets. */
+    const bool groups = pass->kind == DOP_PASS_FOLD && pass->steps >= DOP_CPU_PARTITION_ENTRIES &&
+                        few_enough && threads_each >= DOP_CPU_PARTITION_THREADS;
+    if (!groups) return plain;
+    const bool deals = is_whole_row && run < DOP_CPU_SPREAD_ROW_BYTES;
+    return grouped(deals ? DOP_CPU_BUCKETS : DOP_CPU_SORTED, work, limits);
   }
   const int64_t tables = useful_tables(work);
   if (tables >= 2 * lanes) {
@@ -175,11 +173,11 @@ static dop_cpu_route choose_for_few_lanes(const dop_cpu_work *work, dop_cpu_limi
     return merged.workers >= 2 * lanes && !limits.table_has_nan ? merged : plain;
   }
   /* A row travels with its key. One thread is hard to beat on a lane that stays in its cache. */
-  const bool travels = run == work->indexing->row.count * dop_width(work->indexing->dtype) &&
-                       run <= (int64_t)sizeof(((dop_record *)NULL)->payload);
-  const bool cached = pass->lane_span < DOP_CPU_CACHE_BYTES;
-  const bool deals =
-      travels && few_enough && threads_each >= DOP_CPU_PARTITION_THREADS * (cached ? 2 : 1);
+  const bool travels = is_whole_row && run <= (int64_t)sizeof(((dop_record *)NULL)->payload);
+  const int64_t factor = pass->lane_span < DOP_CPU_NEAREST_CACHE_BYTES ? 4
+                         : pass->lane_span <= DOP_CPU_FAR_BYTES        ? 2
+                                                                       : 1;
+  const bool deals = travels && few_enough && threads_each >= DOP_CPU_PARTITION_THREADS * factor;
   return deals ? grouped(DOP_CPU_BUCKETS, work, limits) : plain;
 }
 

@@ -33,8 +33,9 @@
 #define DOP_CPU_STREAM_RUN_BYTES 256
 /* The same for pooled rows of this size, if they and the rows read are together that large. */
 #define DOP_CPU_STREAM_SEGMENT_BYTES 128
-/* What is expected to stay in one core's own cache. */
+/* What is expected to stay in one core's own cache, and in the first level of it. */
 #define DOP_CPU_CACHE_BYTES (256 * 1024)
+#define DOP_CPU_NEAREST_CACHE_BYTES (32 * 1024)
 /* Rows are prefetched about this far ahead, by their first bytes. */
 #define DOP_CPU_AHEAD_BYTES 2048
 #define DOP_CPU_AHEAD_ROWS 64
@@ -69,20 +70,23 @@
 /* So many indices are looked at to tell whether all of them ascend. */
 #define DOP_CPU_LEAST_SAMPLES 32
 #define DOP_CPU_SAMPLES_PER_OWNER 4
-/* Rows of these sizes are folded in as their indices are read, with no list between, if a lane
- * has this many. */
-#define DOP_CPU_SHORT_ROW_STEPS 32
+/* A lane of this many steps is worth a loop that needs no list. */
+#define DOP_CPU_PLAIN_STEPS 32
+/* Rows of these sizes are folded in by such a loop. */
 #define DOP_CPU_LEAST_SHORT_ROW_BYTES 8
 #define DOP_CPU_SHORT_ROW_BYTES 64
 /* Rows of this size are grouped to be reduced into a far table, which is then visited once. */
 #define DOP_CPU_SORTED_ROW_BYTES 512
 /* A thread takes at least this much of a row, when rows are cut. */
 #define DOP_CPU_RUN_PART_BYTES 8192
-/* Elements are dealt into buckets, and rows grouped, if there are this many, and this many threads
- * for each lane: twice as many for rows that owners take, below this size. */
+/* Entries are grouped if there are this many, and this many threads for each lane. Single elements
+ * need twice the threads unless the table is far, and four times if it is in the nearest cache. */
 #define DOP_CPU_PARTITION_ENTRIES 32768
 #define DOP_CPU_PARTITION_THREADS 6
+/* Rows below this size are then only dealt into buckets, and longer ones sorted. */
 #define DOP_CPU_SPREAD_ROW_BYTES 256
+/* A bucket's rows are listed this many at a time. */
+#define DOP_CPU_BUCKET_PAIRS 1024
 /* Beyond this many, the time saved is not worth the workspace. */
 #define DOP_CPU_PARTITION_MOST_ENTRIES (32 * 1024 * 1024)
 /* The threads' own tables of totals take at most this much for each index. */

@@ -67,9 +67,9 @@ START_TEST(each_call_takes_its_route) {
     const char *route;
     size_t most_bytes;
   } cases[] = {{histogram, 1, SIZE_MAX, "direct", 0},
-               {histogram, 11, SIZE_MAX, "direct", 0},
-               {histogram, 12, SIZE_MAX, "buckets", 161000000},
-               {histogram, 12, MB, "direct", 0},
+               {histogram, 23, SIZE_MAX, "direct", 0},
+               {histogram, 24, SIZE_MAX, "buckets", 161000000},
+               {histogram, 24, MB, "direct", 0},
                {counts, 1, SIZE_MAX, "direct", 16384},
                {counts, 1, 0, "direct", 0},
                {counts, 8, SIZE_MAX, "unordered", 8 * 16384},

@@ -137,23 +137,36 @@ static const aimed_call for_the_cpu[] = {
      AS_WRITTEN},
     {0}};
 
-/* Rows of one lane are grouped if they are many, and so are the threads: 12, for some widths. */
-static const aimed_call for_eleven_threads[] = {
-    {"grouped", "push_rows", "f32[180000,3] i32[32768] f32[32768,3] reduce=add -> @0", 180000,
+/* One lane is grouped if its entries are many, and so are the threads: 6, or for single elements
+ * up to 24, by the size of the table. */
+static const aimed_call for_five_threads[] = {
+    {"fold_short_rows", "push_rows", "f32[900,3] i32[32768] f32[32768,3] reduce=add -> @0", 900,
      POWERS},
-    {"fold_rows", "push_rows", "f32[180000,3] i32[32767] f32[32767,3] reduce=add -> @0", 180000,
-     POWERS},
-    {"fold_rows", "push_rows", "f32[170000,3] i32[32768] f32[32768,3] reduce=add -> @0", 170000,
-     POWERS},
-    {"ranges", "scatter_add", "f32[90000] i64[36608] f32[36608] -> @0", 90000, STRAYS},
     {"owners", "push_rows", "f32[900,63] i32[32768] f32[32768,63] reduce=add -> @0", 900, UNIFORM},
+    {0}};
+
+static const aimed_call for_six_threads[] = {
+    {"partitioned_rows", "push_rows", "f32[900,3] i32[32768] f32[32768,3] reduce=add -> @0", 900,
+     POWERS},
+    {"fold_short_rows", "push_rows", "f32[900,3] i32[32767] f32[32767,3] reduce=add -> @0", 900,
+     POWERS},
+    {"partitioned_rows", "push_rows",
+     "f32[900,63]/[-63,1] i64[32768] f32[32768,63]/[-64,1] reduce=sub index_mode=skip -> @0", 900,
+     POWERS},
+    {"partitioned_rows", "scatter_nd",
+     "u16[30,30,5] i64[32768,2] u16[32768,5] reduce=min include_self=false -> @0", 30, UNIFORM},
+    {"grouped", "push_rows", "f32[900,64] i32[32768] f32[32768,64] reduce=sub -> @0", 900, UNIFORM},
     {"grouped", "scatter_nd",
-     "i16[30,30,128] i64[32768,2] i16[32768,128] reduce=min include_self=false -> @0", 30, UNIFORM},
+     "u16[30,30,128] i64[32768,2] u16[32768,128] reduce=min include_self=false -> @0", 30, UNIFORM},
+    {"partitioned", "scatter_add", "f32[524290] i64[40000] f32[40000] -> @0", 524290, UNIFORM},
+    {"fold_elements", "scatter_add", "f32[524289] i64[40000] f32[40000] -> @0", 524289, UNIFORM},
+    {"ranges", "scatter_add", "f32[600000] i64[36000] f32[36000] -> @0", 600000, STRAYS},
     {0}};
 
 static const aimed_call for_twelve_threads[] = {
-    {"grouped", "push_rows", "f32[900,63] i32[32768] f32[32768,63] reduce=sub -> @0", 900, UNIFORM},
-    {"grouped", "push_rows", "f32[900,3] i32[32768] f32[32768,3] reduce=add -> @0", 900, POWERS},
+    {"partitioned", "scatter_add", "f32[8193] i32[40000] f32[40000] index_mode=signed -> @0", 8193,
+     PHASES},
+    {"fold_elements", "scatter_add", "f32[8192] i32[40000] f32[40000] -> @0", 8192, PHASES},
     {0}};
 
 static const aimed_call for_a_gpu[] = {
@@ -272,7 +285,8 @@ static const struct {
   const aimed_call *aims;
   const char *gpu_route;
 } lists[] = {{DOP_DEVICE_CPU, 3, for_the_cpu, NULL},
-             {DOP_DEVICE_CPU, 11, for_eleven_threads, NULL},
+             {DOP_DEVICE_CPU, 5, for_five_threads, NULL},
+             {DOP_DEVICE_CPU, 6, for_six_threads, NULL},
              {DOP_DEVICE_CPU, 12, for_twelve_threads, NULL},
              {DOP_DEVICE_CUDA, 1, for_a_gpu, NULL},
              {DOP_DEVICE_CUDA, 1, for_buckets_of_keys, "buckets_of_keys"},

@@ -163,10 +163,77 @@ static bool place_batch(const void *data, const dop_block *batch, const int64_t 
   return true;
 }
 
-static bool deal_block(const void *data, const dop_block *block) {
+/* Counts or places the first entries of a strip, with no lists between, and stops short of any
+ * index that is not a plain slot. Returns how many it took. */
+DOP_INLINE int64_t deal_plain(const dealing *deal, const dop_block *strip, bool counting,
+                              int32_t index_width, int64_t carried_bytes) {
+  const dop_grouping *grouping = deal->grouping;
+  const uint64_t extent = grouping->resolver.rule->extent[0];
+  const int64_t lane = grouping->resolver.bias + strip->at[DOP_TABLE];
+  const int64_t stride = dop_columns_of(&grouping->slots)->stride[DOP_TABLE];
+  const int32_t shift = grouping->by.shift;
+  const int64_t index_step = strip->column_step[DOP_INDEX];
+  const int64_t values_step = strip->column_step[DOP_VALUES];
+  const int64_t count = strip->columns;
+  const char *index = deal->index + strip->at[DOP_INDEX];
+  const char *values = deal->values;
+  const int64_t first_value = strip->at[DOP_VALUES] + (carried_bytes ? 0 : grouping->values_bias);
+  int64_t *next = deal->counts;
+  dop_record *records = deal->records;
+  int64_t i = 0;
+  for (; i + TOGETHER <= count; i += TOGETHER) {
+    int64_t keys[TOGETHER];
+    int64_t places[TOGETHER];
+    dop_prefetch(index, (i + DOP_CPU_AHEAD_ENTRIES) * index_step);
+#pragma GCC unroll 8
+    for (int k = 0; k < TOGETHER; k++) {
+      const int64_t slot = dop_load_index(index + (i + k) * index_step, index_width);
+      if (DOP_UNLIKELY((uint64_t)slot >= extent)) return i;
+      keys[k] = lane + slot * stride;
+    }
+#pragma GCC unroll 8
+    for (int k = 0; k < TOGETHER; k++) places[k] = next[keys[k] >> shift]++;
+    if (counting) continue;
+    if (carried_bytes)
+      dop_prefetch(values, first_value + (i + DOP_CPU_AHEAD_ENTRIES) * values_step);
+#pragma GCC unroll 8
+    for (int k = 0; k < TOGETHER; k++) {
+      const int64_t at = first_value + (i + k) * values_step;
+      int64_t payload = carried_bytes ? 0 : at;
+      if (carried_bytes) memcpy(&payload, values + at, carried_bytes);
+      records[places[k]] = (dop_record){keys[k], payload};
+      dop_prefetch((const char *)records, places[k] * sizeof *records + DOP_CPU_LINE_BYTES);
+    }
+  }
+  return i;
+}
+
+DOP_INLINE int64_t deal_plain_by_payload(const dealing *deal, const dop_block *strip,
+                                         int32_t index_width) {
+  if (!deal->records) return deal_plain(deal, strip, true, index_width, 0);
+  DOP_DISPATCH_WIDTH_OR(DOP_NUMERIC_WIDTHS, deal->carried_bytes, W, break,
+                        return deal_plain(deal, strip, false, index_width, W));
+  return deal_plain(deal, strip, false, index_width, 0);
+}
+
+static int64_t deal_strip(const void *data, const dop_block *strip) {
+  const dealing *deal = data;
+  return deal->grouping->resolver.rule->width == 8 ? deal_plain_by_payload(deal, strip, 8)
+                                                   : deal_plain_by_payload(deal, strip, 4);
+}
+
+static bool deal_listed(const void *data, const dop_block *block) {
   const dealing *deal = data;
   return dop_resolve_block(&deal->grouping->resolver, deal->index, block,
                            deal->records ? place_batch : count_batch, deal);
+}
+
+static bool deal_block(const void *data, const dop_block *block) {
+  const dop_resolver *resolver = &((const dealing *)data)->grouping->resolver;
+  const bool plain = resolver->rule->depth == 1 && resolver->slots->rank <= 1 &&
+                     block->column_step[DOP_TABLE] == 0 && block->columns >= DOP_CPU_PLAIN_STEPS;
+  return plain ? dop_take_plain_first(block, deal_strip, deal_listed, data)
+               : deal_listed(data, block);
 }
 
 /* A chunk's part of each bucket ends where the next one's begins. An index that has changed since
@@ -277,12 +344,22 @@ typedef struct bucket_tasks {
   int64_t count;
 } bucket_tasks;
 
+/* Tasks have about as many records each. */
+static int32_t first_bucket(const bucket_tasks *tasks, int64_t task) {
+  const int32_t buckets = tasks->groups->grouping->by.buckets;
+  const int64_t *begin = tasks->groups->begin;
+  if (task == tasks->count) return buckets;
+  const int64_t record = dop_part_begin(begin[buckets], tasks->count, task);
+  int32_t bucket = 0;
+  while (begin[bucket] < record) bucket++;
+  return bucket;
+}
+
 static bool take_buckets(const void *data, int64_t task) {
   const bucket_tasks *tasks = data;
-  const int32_t buckets = tasks->groups->grouping->by.buckets;
-  const int64_t end = dop_part_begin(buckets, tasks->count, task + 1);
-  for (int64_t bucket = dop_part_begin(buckets, tasks->count, task); bucket < end; bucket++) {
-    tasks->take(tasks->data, tasks->groups, (int32_t)bucket);
+  const int32_t end = first_bucket(tasks, task + 1);
+  for (int32_t bucket = first_bucket(tasks, task); bucket < end; bucket++) {
+    tasks->take(tasks->data, tasks->groups, bucket);
   }
   return true;
 }

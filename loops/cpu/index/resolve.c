@@ -83,3 +83,20 @@ bool dop_resolve_block(const dop_resolver *resolver, const char *index, const do
   }
   return true;
 }
+
+bool dop_take_plain_first(const dop_block *block, dop_plain_loop *plain, dop_block_loop *listed,
+                          const void *data) {
+  dop_block rest = {{0}, 1, 0, block->strip_step, block->column_step};
+  for (int64_t r = 0; r < block->strips; r++) {
+    for (int64_t c = 0; c < block->columns; c += rest.columns) {
+      dop_block_offsets(block, r, c, rest.at);
+      rest.columns = block->columns - c;
+      c += plain(data, &rest);
+      if (c == block->columns) break;
+      dop_block_offsets(block, r, c, rest.at);
+      rest.columns = dop_min(block->columns - c, DOP_CPU_BATCH);
+      if (!listed(data, &rest)) return false;
+    }
+  }
+  return true;
+}

@@ -21,4 +21,12 @@ typedef bool dop_batch_loop(const void *data, const dop_block *batch, const int6
 bool dop_resolve_block(const dop_resolver *resolver, const char *index, const dop_block *block,
                        dop_batch_loop *loop, const void *data);
 
+/* Takes the first entries of one strip, up to an index that is not a plain slot. Returns how many.
+ */
+typedef int64_t dop_plain_loop(const void *data, const dop_block *strip);
+
+/* Takes a block in order: by `plain` and, wherever that stops, a batch by `listed`. */
+bool dop_take_plain_first(const dop_block *block, dop_plain_loop *plain, dop_block_loop *listed,
+                          const void *data);
+
 #endif

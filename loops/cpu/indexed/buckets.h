@@ -11,4 +11,8 @@
 bool dop_run_buckets(const dop_sorted *sorted, int64_t chunks, dop_queue *queue, char *scratch,
                      const dop_entries *entries, dop_block_loop *first_loop, dop_block_loop *loop);
 
+/* The same for a FOLD of contiguous rows, which stay where they are until their bucket's turn. */
+bool dop_run_row_buckets(const dop_sorted *sorted, int64_t chunks, dop_queue *queue, char *scratch,
+                         const dop_entries *entries);
+
 #endif

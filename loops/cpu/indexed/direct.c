@@ -127,23 +127,10 @@ static bool list_block(const void *data, const dop_block *block) {
                            list->tasks->row_loop ? take_rows : take_elements, list);
 }
 
-/* Each strip goes to the short loop, and what that leaves to the list. */
-static bool take_short_rows(const void *data, const dop_block *block) {
+static int64_t take_short_rows(const void *data, const dop_block *strip) {
   const listing *list = data;
-  dop_block rest = {{0}, 1, 0, block->strip_step, block->column_step};
-  for (int64_t r = 0; r < block->strips; r++) {
-    for (int64_t c = 0; c < block->columns; c += rest.columns) {
-      if (*list->count > 0) flush_pairs(list);
-      dop_block_offsets(block, r, c, rest.at);
-      rest.columns = block->columns - c;
-      c += list->tasks->short_loop(list->tasks->entries, &rest);
-      if (c == block->columns) break;
-      dop_block_offsets(block, r, c, rest.at);
-      rest.columns = dop_min(block->columns - c, DOP_CPU_BATCH);
-      if (!list_block(list, &rest)) return false;
-    }
-  }
-  return true;
+  if (*list->count > 0) flush_pairs(list);
+  return list->tasks->short_loop(list->tasks->entries, strip);
 }
 
 /* For entries that are all this task's. */
@@ -151,7 +138,8 @@ static bool take_own_block(const void *data, const dop_block *block) {
   const listing *list = data;
   const direct_tasks *tasks = list->tasks;
   if (!tasks->pass->listed) return tasks->pass->element_loop(tasks->entries, block);
-  return tasks->short_loop ? take_short_rows(list, block) : list_block(list, block);
+  return tasks->short_loop ? dop_take_plain_first(block, take_short_rows, list_block, list)
+                           : list_block(list, block);
 }
 
 static bool take_range(const void *data, const dop_block *lane) {
@@ -233,7 +221,7 @@ static dop_row_loop *row_loop_of(const dop_pass *pass, const dop_cpu_loops *loop
 static dop_strip_loop *short_loop_of(const dop_pass *pass, const dop_cpu_loops *loops) {
   const int64_t run = pass->access.run_bytes;
   const bool suits = pass->kind == DOP_PASS_FOLD && pass->by_lookup && pass->across == 1 &&
-                     dop_columns_of(&pass->dims)->extent >= DOP_CPU_SHORT_ROW_STEPS &&
+                     dop_columns_of(&pass->dims)->extent >= DOP_CPU_PLAIN_STEPS &&
                      run >= DOP_CPU_LEAST_SHORT_ROW_BYTES && run <= DOP_CPU_SHORT_ROW_BYTES;
   return suits ? loops->fold_short_rows[dop_fold_number(&pass->access.reduction)] : NULL;
 }

@@ -86,9 +86,10 @@ DOP_INLINE void fold_run(char *dest, const char *term, int64_t bytes, const char
 #define REPEATS 4
 
 DOP_INLINE bool is_repeated(const dop_row_pair *pairs) {
-  int64_t differ = 0;
-  for (int k = 1; k < REPEATS; k++) differ |= pairs[k].table ^ pairs[0].table;
-  return differ == 0;
+  for (int k = REPEATS - 1; k > 0; k--) {
+    if (pairs[k].table != pairs[0].table) return false;
+  }
+  return true;
 }
 
 DOP_INLINE vector fold_repeats_at(const char *dest, const char *const *terms, int64_t at,
