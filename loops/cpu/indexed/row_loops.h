@@ -86,10 +86,19 @@ DOP_INLINE void fold_run(char *dest, const char *term, int64_t bytes, const char
 #define REPEATS 4
 
 DOP_INLINE bool is_repeated(const dop_row_pair *pairs) {
-  for (int k = REPEATS - 1; k > 0; k--) {
-    if (pairs[k].table != pairs[0].table) return false;
-  }
-  return true;
+  int64_t differ = 0;
+  for (int k = 1; k < REPEATS; k++) differ |= pairs[k].table ^ pairs[0].table;
+  return differ == 0;
+}
+
+/* Judged by the list's start. Where repeats come by chance, looking for them costs wrong branches.
+ */
+DOP_INLINE bool mostly_repeats(const dop_row_pair *pairs, int64_t count) {
+  enum { JUDGED = 24, MOST_CHANGES = JUDGED / 6 };
+  if (count <= JUDGED) return false;
+  int changes = 0;
+  for (int k = 0; k < JUDGED; k++) changes += pairs[k].table != pairs[k + 1].table;
+  return changes <= MOST_CHANGES;
 }
 
 DOP_INLINE vector fold_repeats_at(const char *dest, const char *const *terms, int64_t at,
@@ -179,6 +188,7 @@ DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs,
     }
     return;
   }
+  const bool repeats = common && bytes > VECTOR_BYTES && mostly_repeats(pairs, count);
   for (int64_t i = 0; i < count; i++) {
     if (form.action != FOLD && ahead && i + ahead < count) {
       prefetch_rows(&at, pairs[i + ahead], bytes, stream, form);
@@ -191,7 +201,7 @@ DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs,
     char *row = at.table + pairs[i].table;
     if (form.action == FILL) {
       fill_run(row, &access->fill, bytes);
-    } else if (common && bytes > VECTOR_BYTES && i + REPEATS <= count && is_repeated(pairs + i)) {
+    } else if (repeats && i + REPEATS <= count && is_repeated(pairs + i)) {
       const int64_t later = dop_min(i + dop_max(ahead, REPEATS), count - REPEATS);
       fold_repeats(&at, pairs + i, pairs + later, bytes, &masks, form);
       i += REPEATS - 1;
