@@ -139,6 +139,24 @@ DOP_INLINE void fold_repeats(const dop_entries *at, const dop_row_pair *pairs,
   store_vector(dest + end, last);
 }
 
+DOP_INLINE void fold_repeating_rows(const dop_entries *at, const dop_row_pair *pairs, int64_t count,
+                                    const fold_masks *masks, row_form form) {
+  const int64_t bytes = at->access->run_bytes;
+  const int64_t ahead = dop_max(at->access->ahead, REPEATS);
+  for (int64_t i = 0; i < count; i++) {
+    if (DOP_UNLIKELY(pairs[i].table < 0)) continue;
+    if (i + REPEATS <= count && is_repeated(pairs + i)) {
+      fold_repeats(at, pairs + i, pairs + dop_min(i + ahead, count - REPEATS), bytes, masks, form);
+      i += REPEATS - 1;
+    } else {
+      const dop_row_pair later = pairs[dop_min(i + ahead, count - 1)];
+      fold_run(at->table + pairs[i].table, at->values + pairs[i].values, bytes,
+               address_of(at->table, later.table), address_of(at->values, later.values), masks,
+               form);
+    }
+  }
+}
+
 DOP_INLINE void prefetch_rows(const dop_entries *entries, dop_row_pair pair, int64_t bytes,
                               bool stream, row_form form) {
   const bool writes_past_caches = stream && form.action != READ;
@@ -188,7 +206,10 @@ DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs,
     }
     return;
   }
-  const bool repeats = common && bytes > VECTOR_BYTES && mostly_repeats(pairs, count);
+  if (common && bytes > VECTOR_BYTES && mostly_repeats(pairs, count)) {
+    fold_repeating_rows(&at, pairs, count, &masks, form);
+    return;
+  }
   for (int64_t i = 0; i < count; i++) {
     if (form.action != FOLD && ahead && i + ahead < count) {
       prefetch_rows(&at, pairs[i + ahead], bytes, stream, form);
@@ -201,10 +222,6 @@ DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs,
     char *row = at.table + pairs[i].table;
     if (form.action == FILL) {
       fill_run(row, &access->fill, bytes);
-    } else if (repeats && i + REPEATS <= count && is_repeated(pairs + i)) {
-      const int64_t later = dop_min(i + dop_max(ahead, REPEATS), count - REPEATS);
-      fold_repeats(&at, pairs + i, pairs + later, bytes, &masks, form);
-      i += REPEATS - 1;
     } else if (form.action == FOLD) {
       const dop_row_pair later = pairs[dop_min(i + ahead, count - 1)];
       const int64_t later_term =
