@@ -204,7 +204,7 @@ END_TEST
 
 enum { MEGABYTE = 1 << 20 };
 
-static const char *const histogram = "f32[2000] i32[2000000]/[0] f32[2000000]/[0] -> @0";
+static const char *const histogram = "f32[20000] i32[2000000]/[0] f32[2000000]/[0] -> @0";
 
 /* Runs a call by name with so much memory to spare, and gives the scratch that it took. */
 static size_t scratch_taken(const char *op, const char *text, int32_t threads,
