@@ -46,4 +46,5 @@ if command -v nvcc >/dev/null && [ "${DECLOPS_CUDA:-}" != OFF ]; then
     fail "the wheel holds no CUDA kernels"
 fi
 # No cache serves a clone in another place, so this one is spared the CUDA kernels.
-CMAKE_ARGS=-DDECLOPS_CUDA=OFF try_install clone "git+file://$root"
+# An older pip takes a named URL only if it has a host.
+CMAKE_ARGS=-DDECLOPS_CUDA=OFF try_install clone "git+file://localhost$root"
