@@ -15,6 +15,10 @@ from ._segments import segment_max as segment_max
 from ._segments import segment_min as segment_min
 from ._segments import segment_sum as segment_sum
 
+_OTHERS = ("run", "segment_max", "segment_min", "segment_sum")
+# For help(). Type checkers cannot follow a computed __all__, and go by the imports.
+globals()["__all__"] = sorted({*_registry.functions, *_OTHERS})
+
 
 def __getattr__(name: str) -> _Callable[..., _Any]:
     """The ops are looked up as they are asked for, so that those loaded later are here too."""
@@ -24,4 +28,4 @@ def __getattr__(name: str) -> _Callable[..., _Any]:
 
 
 def __dir__() -> list[str]:
-    return sorted({*_registry.functions, "run", "segment_max", "segment_min", "segment_sum"})
+    return sorted({*_registry.functions, *_OTHERS})

@@ -74,8 +74,9 @@ def _segment_function(name: str, reduce: str, what: str) -> Callable[..., Array]
         out_sharding: Any = None,
     ) -> Array:
         role = f"{name}: segment_ids"
-        values, ids = _arguments.array(data, f"{name}: data"), _arguments.array(segment_ids, role)
-        ids = _as_index(ids, role)
+        is_number = isinstance(data, int | float | complex)
+        values = jnp.asarray(data) if is_number else _arguments.array(data, f"{name}: data")
+        dtype, ids = values.dtype, _as_index(_arguments.array(segment_ids, role), role)
         if num_segments is None:
             hint = f"{name} needs num_segments where segment_ids is traced."
             num_segments = int(concrete_or_error(numpy.asarray, segment_ids, hint).max()) + 1
@@ -86,11 +87,14 @@ def _segment_function(name: str, reduce: str, what: str) -> Callable[..., Array]
             raise ValueError(f"{name}: bucket_size is {bucket_size}, and must be 1 or more")
         clips = mode is not None and GatherScatterMode.from_any(mode) == GatherScatterMode.CLIP
         index_mode = "clamp" if clips and count else "skip"
+        if jnp.issubdtype(dtype, jnp.floating) and dtype.itemsize == 1:
+            values = widened(values)  # The ops can only move fp8.
         values = jnp.broadcast_to(values, (*ids.shape, *values.shape[1:]))
         if reduce == "add":
             out = _summed(values, ids, count, index_mode, bucket_size)
         else:
             out = _reduced(reduce, values, ids, count, index_mode)
+        out = out.astype(dtype)
         placed: Array = out if out_sharding is None else jax.reshard(out, out_sharding)
         return placed
 

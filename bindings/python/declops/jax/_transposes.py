@@ -39,7 +39,7 @@ def _read(call: Call, grads: Sequence[Array], x: Any, index: Array) -> Cotangent
 
 def _mean_share(link: Link, grad: Array, include_self: bool) -> Array:
     grad = widened(grad)
-    return grad / jnp.maximum(link.counts() + include_self, 1).astype(grad.dtype)
+    return grad / jnp.maximum(link.counts() + int(include_self), 1).astype(grad.dtype)
 
 
 def _write(call: Call, grads: Sequence[Array], dest: Any, index: Array, src: Any) -> Cotangents:

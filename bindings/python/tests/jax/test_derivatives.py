@@ -42,7 +42,8 @@ def test_two_orders_agree_with_finite_differences(case):
         return results, pull_back(tuple(map(jnp.sin, results)))
 
     # The results give the first order, in both modes, and their gradients the second.
-    check_grads(value_and_gradients, floats, order=1, eps=1e-6)
+    with jax.numpy_dtype_promotion("strict"):
+        check_grads(value_and_gradients, floats, order=1, eps=1e-6)
 
 
 @pytest.mark.usefixtures("x64")

@@ -51,8 +51,9 @@ def test_its_gradient_is_that_of_jax_ops(name):
     np.testing.assert_allclose(gradient(getattr(dj, name)), gradient(getattr(jax.ops, name)), 1e-5)
 
 
-def test_bools_and_complex_numbers_are_taken():
-    for name, data in ("segment_min", DATA > 0), ("segment_sum", DATA * np.complex64(1 - 2j)):
+def test_numbers_bools_fp8_and_complex_numbers_are_taken():
+    summed = 1, DATA.astype(jnp.float8_e4m3fn), DATA * np.complex64(1 - 2j)
+    for name, data in ("segment_min", DATA > 0), *(("segment_sum", each) for each in summed):
         ours, theirs = (getattr(package, name)(data, IDS, 4) for package in (dj, jax.ops))
         np.testing.assert_array_equal(ours, theirs, strict=True)
 
