@@ -12,6 +12,7 @@ static dop_status queue_kernel(const dop_plan *plan, dop_launch *launch, dop_cap
   }
   launch->report = (dop_index_report){queue->gpu.record, ++queue->gpu.run_count, &op->schema};
   queue->workspace_used = launch->node->workspace_bytes;
+  queue->gpu.overlap_pays = capture != DOP_NO_CAPTURE;
   return op->op.cuda_kernel(launch, error);
 }
 

@@ -21,6 +21,8 @@ struct driver {
   CUresult (*current_device)(CUdevice *) = find<CUresult(CUdevice *)>("cuCtxGetDevice");
   CUresult (*retain)(CUcontext *,
                      CUdevice) = find<CUresult(CUcontext *, CUdevice)>("cuDevicePrimaryCtxRetain");
+  CUresult (*memory_of)(size_t *,
+                        CUdevice) = find<CUresult(size_t *, CUdevice)>("cuDeviceTotalMem_v2");
   CUresult (*release)(CUdevice) = find<CUresult(CUdevice)>("cuDevicePrimaryCtxRelease_v2");
   CUresult (*push)(CUcontext) = find<CUresult(CUcontext)>("cuCtxPushCurrent_v2");
   CUresult (*pop)(CUcontext *) = find<CUresult(CUcontext *)>("cuCtxPopCurrent_v2");
@@ -76,6 +78,11 @@ dop_gpu_limits dop_cuda_limits(int32_t device) {
       min(attribute_of(device, cudaDevAttrMaxSharedMemoryPerBlockOptin), limit_caps.shared_bytes),
       attribute_of(device, cudaDevAttrMemoryPoolsSupported) && limit_caps.has_pools,
       limit_caps.first_route};
+}
+
+size_t dop_cuda_memory_bytes(int32_t device) {
+  size_t bytes = 0;
+  return the_driver().memory_of(&bytes, device) == CUDA_SUCCESS ? bytes : 0;
 }
 
 void dop_cuda_cap_limits(dop_gpu_limits most) { limit_caps = most; }

@@ -20,6 +20,7 @@ typedef struct dop_gpu_limits {
 
 /* Of a device that exists. */
 dop_gpu_limits dop_cuda_limits(int32_t device);
+size_t dop_cuda_memory_bytes(int32_t device);
 /* For tests: treats every GPU as having no more than this, for plans and queues made later. */
 void dop_cuda_cap_limits(dop_gpu_limits most);
 

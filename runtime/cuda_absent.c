@@ -18,6 +18,8 @@ int32_t dop_cuda_device_count(const char **why) {
 
 dop_gpu_limits dop_cuda_limits(int32_t device) { return (dop_gpu_limits){0}; }
 
+size_t dop_cuda_memory_bytes(int32_t device) { return 0; }
+
 bool dop_cuda_overlaps_kernels(int32_t device) { return false; }
 
 void dop_cuda_cap_limits(dop_gpu_limits most) {}

@@ -7,6 +7,12 @@ int32_t dop_device_count(dop_device_type type) {
   return type == DOP_DEVICE_CUDA ? dop_cuda_device_count(&why) : type == DOP_DEVICE_CPU;
 }
 
+size_t dop_device_memory_bytes(dop_device device) {
+  device = dop_device_normalised(device);
+  const bool is_gpu = device.type == DOP_DEVICE_CUDA && dop_device_check(device, NULL) == DOP_OK;
+  return is_gpu ? dop_cuda_memory_bytes(device.id) : 0;
+}
+
 dop_text dop_device_text(dop_device device) {
   dop_text text = {""};
   switch (device.type) {

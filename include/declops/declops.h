@@ -286,6 +286,8 @@ DOP_API dop_status dop_engine_load_ops(dop_engine *engine, const char *path, dop
 
 /* 1 for the CPU. For CUDA, 0 if there is no GPU, no driver or no CUDA in this build. */
 DOP_API int32_t dop_device_count(dop_device_type type);
+/* All the memory of a GPU, by which to size a cache; 0 if the device is no GPU of this machine. */
+DOP_API size_t dop_device_memory_bytes(dop_device device);
 /* Memory on any device, aligned for a workspace. Free it before the engine is destroyed. */
 DOP_API dop_status dop_device_allocate(dop_engine *engine, dop_device device, size_t bytes,
                                        void **memory, dop_error *error);

@@ -200,6 +200,7 @@ START_TEST(absent_devices_are_errors) {
     ASSERT_STATUS(dop_queue_create(r.engine, absent[i], NULL, &queue, &error), DOP_ERROR_DEVICE);
     ASSERT_STATUS(dop_device_allocate(r.engine, absent[i], 8, &memory, &error), DOP_ERROR_DEVICE);
     ck_assert(!queue && !memory);
+    ck_assert_uint_eq(dop_device_memory_bytes(absent[i]), 0);
   }
   close_rig(&r);
 }
@@ -222,6 +223,7 @@ START_TEST(device_memory_is_aligned_and_copies_both_ways) {
   ASSERT_STATUS(dop_queue_copy(r.queue, NULL, sent, 1, &error), DOP_ERROR_ARGUMENT);
   ASSERT_OK(dop_queue_sync_device(r.queue, &error));
   ck_assert_str_eq(received, sent);
+  ck_assert_int_eq(dop_device_memory_bytes(r.device) >= 1 << 30, is_cuda(&r));
   for (int i = 0; i < 2; i++) dop_device_free(r.engine, r.device, memory[i]);
   close_rig(&r);
 }

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#define MAX_IDLE_BYTES ((size_t)1 << 30) /* on each device */
 enum { PER_THREAD_STREAM = 2 };
 
 static cuda_stream *streams;
@@ -78,6 +77,8 @@ void leave_queue(cuda_queue *queue, PyThreadState *thread) {
   PyEval_RestoreThread(thread);
 }
 
+static size_t most_idle_bytes(dop_device device) { return dop_device_memory_bytes(device) / 16; }
+
 static bool keeps_too_much(dop_device device) {
   size_t bytes = 0;
   for (const cuda_stream *stream = streams; stream; stream = stream->next) {
@@ -86,7 +87,7 @@ static bool keeps_too_much(dop_device device) {
       bytes += each->scratch_bytes;
     }
   }
-  return bytes > MAX_IDLE_BYTES;
+  return bytes > most_idle_bytes(device);
 }
 
 static void free_scratch(cuda_queue *queue, void (*release)(dop_queue *)) {
@@ -103,8 +104,8 @@ void limit_scratch(cuda_queue *queue, size_t scratch_bytes) {
   const cuda_stream *stream = queue->stream;
   if (scratch_bytes == queue->scratch_bytes) return;
   queue->scratch_bytes = scratch_bytes;
-  for (cuda_queue *each = stream->shared; each && scratch_bytes <= MAX_IDLE_BYTES;
-       each = each->sibling) {
+  const bool can_be_kept = scratch_bytes <= most_idle_bytes(stream->device);
+  for (cuda_queue *each = stream->shared; each && can_be_kept; each = each->sibling) {
     if (each != queue && keeps_too_much(stream->device)) {
       free_scratch(each, dop_queue_release_scratch);
     }

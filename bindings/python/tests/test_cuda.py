@@ -135,9 +135,10 @@ def test_idle_scratch_is_bounded_over_all_streams():
         torch.cuda.synchronize()
         return before - torch.cuda.mem_get_info()[0]
 
-    streams = [torch.cuda.Stream() for _ in range(16)]
-    assert kept_after(streams[:1]) * len(streams) > 2 << 30
-    assert kept_after(streams) < 1.25 * (1 << 30)
+    limit = torch.cuda.mem_get_info()[1] // 16
+    streams = [torch.cuda.Stream() for _ in range(32)]
+    assert kept_after(streams[:1]) * len(streams) > 2 * limit
+    assert kept_after(streams) < 1.25 * limit
 
 
 def test_a_buffer_is_copied_on_its_device_or_to_the_host():

@@ -83,7 +83,8 @@ struct grid {
   int shared_bytes = 0;
 };
 
-// Every kernel begins with this, as `start` lets it be set up before the one ahead of it has ended.
+// Every kernel begins with this, as `start` may let it be set up before the one ahead of it has
+// ended.
 __device__ inline void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -95,25 +96,14 @@ struct tag {
   using type = T;
 };
 
+dop_status start_untyped(const dop_launch *launch, dop_error *error, const void *kernel, grid size,
+                         void **arguments);
+
 template <class... Parameters>
 dop_status start(const dop_launch *launch, dop_error *error, void (*kernel)(Parameters...),
                  grid size, const typename tag<Parameters>::type &...arguments) {
-  if (size.blocks == 0) return DOP_OK;
-  if (size.blocks > INT32_MAX) {
-    return DOP_FAIL(error, DOP_ERROR_UNSUPPORTED, "the call is too large for one CUDA grid");
-  }
   void *addresses[] = {const_cast<void *>(static_cast<const void *>(&arguments))...};
-  cudaLaunchAttribute overlap{};
-  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(size.blocks)),
-                                  dim3(size.threads),
-                                  static_cast<size_t>(size.shared_bytes),
-                                  stream_of(launch),
-                                  &overlap,
-                                  launch->queue->gpu.overlaps_kernels};
-  return dop_cuda_status(
-      cudaLaunchKernelExC(&config, reinterpret_cast<const void *>(kernel), addresses), error);
+  return start_untyped(launch, error, reinterpret_cast<const void *>(kernel), size, addresses);
 }
 
 // The type that moves so many bytes in one access.
