@@ -130,6 +130,9 @@ static const aimed_call for_the_cpu[] = {
     {"owners", "push_rows", "f32[4,64] i32[3840] f32[3840,64] reduce=add -> @0", 4, IN_ORDER},
     {"owners", "push_rows", "f32[99,64]/[-64,1] i32[3840] f32[3840,64] reduce=add -> @0", 99,
      IN_ORDER},
+    /* Long rows are assigned by one thread up to twice the usual size. */
+    {"owners", "push_rows", "f32[999,256] i32[256] f32[256,256] -> @0", 999, UNIFORM},
+    {"write_rows", "push_rows", "f32[999,256] i32[255] f32[255,256] -> @0", 999, UNIFORM},
     /* An index, and offsets, of stride 0. */
     {"pool", "pool_rows", "f32[3,2]={1,2,3,4,5,6} i64[5]/[0]={2} i64[3]={0,2,5} -> f32[2,2]", 3,
      AS_WRITTEN},

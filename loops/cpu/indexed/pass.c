@@ -120,7 +120,10 @@ void dop_pass_prepare(dop_pass *pass, const dop_indexing *indexing, dop_pass_kin
   pass->access.run_bytes = run;
   if (reduction) pass->access.reduction = *reduction;
   pass->run_parts = dop_max(run / DOP_CPU_RUN_PART_BYTES, 1);
-  pass->grain = dop_grain(run + DOP_CPU_ENTRY_BYTES);
+  /* Assigning long rows is as quick as a copy of long runs, and has the same grain. */
+  const bool copies = kind == DOP_PASS_WRITE && run > DOP_CPU_PREFETCH_BYTES;
+  pass->grain = copies ? dop_ceil_div(DOP_CPU_LONG_RUN_TASK_BYTES, run)
+                       : dop_grain(run + DOP_CPU_ENTRY_BYTES);
   pass->lane_span = dop_offset_span(&indexing->slots, DOP_TABLE);
 
   dop_dims lanes = indexing->lanes;
