@@ -103,7 +103,7 @@ dop_status dop_node_prepare(dop_owned_node *node, dop_error *error) {
   const uint64_t mode = dop_float_mode_enter();
   const dop_status status = node->op->op.prepare(&node->node, error);
   dop_float_mode_leave(mode);
-  if (cuda) dop_cuda_leave(device.id, switched);
+  if (cuda) dop_cuda_leave(switched);
   return status == DOP_OK ? check_workspace(&node->node, error) : status;
 }
 

@@ -12,7 +12,6 @@ static dop_status queue_kernel(const dop_plan *plan, dop_launch *launch, dop_cap
   }
   launch->report = (dop_index_report){queue->gpu.record, ++queue->gpu.run_count, &op->schema};
   queue->workspace_used = launch->node->workspace_bytes;
-  queue->gpu.overlap_pays = capture != DOP_NO_CAPTURE;
   return op->op.cuda_kernel(launch, error);
 }
 
@@ -38,12 +37,11 @@ static dop_status run_on_current_gpu(const dop_plan *plan, dop_launch *launch, b
 
 dop_status dop_run_on_gpu(const dop_plan *plan, dop_launch *launch, bool use_scratch,
                           dop_error *error) {
-  const int32_t device = launch->queue->device.id;
   bool switched = false;
-  DOP_TRY(dop_cuda_enter(device, &switched, error));
+  DOP_TRY(dop_cuda_enter(launch->queue->device.id, &switched, error));
   dop_cuda_begin_range(launch->node->schema->name);
   const dop_status status = run_on_current_gpu(plan, launch, use_scratch, error);
   dop_cuda_end_range();
-  dop_cuda_leave(device, switched);
+  dop_cuda_leave(switched);
   return status;
 }

@@ -2,6 +2,9 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
+#include <atomic>
+#include <new>
+
 #include "runtime/cuda_calls.cuh"
 
 using dop::as_stream;
@@ -23,7 +26,8 @@ struct driver {
                      CUdevice) = find<CUresult(CUcontext *, CUdevice)>("cuDevicePrimaryCtxRetain");
   CUresult (*memory_of)(size_t *,
                         CUdevice) = find<CUresult(size_t *, CUdevice)>("cuDeviceTotalMem_v2");
-  CUresult (*release)(CUdevice) = find<CUresult(CUdevice)>("cuDevicePrimaryCtxRelease_v2");
+  CUresult (*state_of)(CUdevice, unsigned *, int *) =
+      find<CUresult(CUdevice, unsigned *, int *)>("cuDevicePrimaryCtxGetState");
   CUresult (*push)(CUcontext) = find<CUresult(CUcontext)>("cuCtxPushCurrent_v2");
   CUresult (*pop)(CUcontext *) = find<CUresult(CUcontext *)>("cuCtxPopCurrent_v2");
 };
@@ -103,21 +107,28 @@ dop_status dop_cuda_enter(int32_t device, bool *switched, dop_error *error) {
   CUdevice current = 0;
   *switched = false;
   if (cu.current_device(&current) == CUDA_SUCCESS && current == device) return DOP_OK;
-  // The runtime's own hold on the context keeps it open after ours ends.
-  DOP_TRY_CUDA(cudaInitDevice(device, 0, 0), error);
-  CUcontext context = nullptr;
-  CUresult result = cu.retain(&context, device);
-  if (result == CUDA_SUCCESS && (result = cu.push(context)) != CUDA_SUCCESS) cu.release(device);
+  // Each device's context is kept, as finding it again would take half as long as a launch.
+  const char *why = nullptr;
+  static std::atomic<CUcontext> *const kept =
+      new (std::nothrow) std::atomic<CUcontext>[dop_cuda_device_count(&why)]();
+  if (!kept) return dop_cuda_status(cudaErrorMemoryAllocation, error);
+  CUcontext context = kept[device];
+  unsigned flags = 0;
+  int active = 0;  // until the host resets the device
+  CUresult result = cu.state_of(device, &flags, &active);
+  if (!context || !active) result = cu.retain(&context, device);
+  if (result == CUDA_SUCCESS) {
+    kept[device] = context;
+    result = cu.push(context);
+  }
   *switched = result == CUDA_SUCCESS;
   // The two APIs number their errors alike.
   return dop_cuda_status(static_cast<cudaError_t>(result), error);
 }
 
-void dop_cuda_leave(int32_t device, bool switched) {
-  if (!switched) return;
+void dop_cuda_leave(bool switched) {
   CUcontext ours = nullptr;
-  the_driver().pop(&ours);
-  the_driver().release(device);
+  if (switched) the_driver().pop(&ours);
 }
 
 void dop_cuda_wait(int32_t device) { dop::outside_capture(device, nullptr, cudaDeviceSynchronize); }

@@ -29,7 +29,7 @@ bool dop_cuda_overlaps_kernels(int32_t device);
 
 /* Makes a device current, and then leaves the thread as it was, even with no current device. */
 dop_status dop_cuda_enter(int32_t device, bool *switched, dop_error *error);
-void dop_cuda_leave(int32_t device, bool switched);
+void dop_cuda_leave(bool switched);
 
 /* Waits for the whole device, which would end a capture on it. */
 void dop_cuda_wait(int32_t device);

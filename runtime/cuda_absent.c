@@ -28,7 +28,7 @@ dop_status dop_cuda_enter(int32_t device, bool *switched, dop_error *error) {
   return absent(error);
 }
 
-void dop_cuda_leave(int32_t device, bool switched) {}
+void dop_cuda_leave(bool switched) {}
 
 void dop_cuda_wait(int32_t device) {}
 

@@ -25,7 +25,7 @@ dop_status outside_capture(int32_t device, dop_error *error, Work work) {
     cudaThreadExchangeStreamCaptureMode(&mode);
   }
   const dop_status status = dop_cuda_status(result, error);
-  dop_cuda_leave(device, switched);
+  dop_cuda_leave(switched);
   return status;
 }
 

@@ -51,7 +51,7 @@ void dop_queue_release_scratch(dop_queue *queue) {
   bool switched = false;
   if (has_pooled_scratch(queue) && dop_cuda_enter(queue->device.id, &switched, NULL) == DOP_OK) {
     dop_cuda_free_on_stream(queue->stream, queue->workspace.memory);
-    dop_cuda_leave(queue->device.id, switched);
+    dop_cuda_leave(switched);
     queue->workspace = (dop_scratch){0};
   }
   dop_queue_trim(queue);
@@ -116,7 +116,7 @@ dop_status dop_queue_copy(dop_queue *queue, void *to, const void *from, size_t b
   bool switched = false;
   DOP_TRY(dop_cuda_enter(queue->device.id, &switched, error));
   const dop_status status = dop_cuda_transfer(queue->stream, to, from, bytes, error);
-  dop_cuda_leave(queue->device.id, switched);
+  dop_cuda_leave(switched);
   return status;
 }
 

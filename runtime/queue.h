@@ -21,7 +21,6 @@ typedef struct dop_gpu_queue {
   void *mark;                                                             /* a cudaEvent_t */
   dop_capture sealed_capture; /* the last that was given a seal */
   bool overlaps_kernels;
-  bool overlap_pays; /* in a graph, and after a run's first kernel; asking for it takes host time */
   bool has_pools;
   dop_capture scratch_capture; /* with no pools: the last that was given scratch, and how much */
   dop_scratch graph_scratch;

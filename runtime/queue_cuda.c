@@ -51,7 +51,7 @@ static dop_status on_its_device(dop_queue *queue, dop_status (*work)(dop_queue *
   bool switched = false;
   DOP_TRY(dop_cuda_enter(queue->device.id, &switched, error));
   const dop_status status = work(queue, error);
-  dop_cuda_leave(queue->device.id, switched);
+  dop_cuda_leave(switched);
   return status;
 }
 
