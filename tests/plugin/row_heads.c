@@ -1,5 +1,7 @@
 #include "row_heads.h"
 
+#include <declops/dispatch.h>
+
 static dop_status validate(const dop_node *node, dop_error *error) {
   if (node->inputs[0].rank == 2 && node->inputs[0].shape[1] > 0 && node->inputs[1].rank == 1)
     return DOP_OK;
@@ -24,7 +26,7 @@ static dop_status prepare(dop_node *node, dop_error *error) {
   state->count = node->inputs[1].shape[0];
   state->scale = (float)dop_node_attribute(node, "scale")->real;
   node->state = state;
-  node->workspace_bytes = (size_t)state->count * sizeof(float);
+  node->workspace_bytes = (size_t)state->count * sizeof(int64_t);
   return dop_tad_pack_offsets(rows, node->device, &state->row_offsets, error);
 }
 
@@ -32,22 +34,21 @@ static void look_up(void *data, int64_t begin, int64_t end) {
   const dop_launch *launch = data;
   const row_heads *state = launch->node->state;
   const float *table = launch->inputs[0];
-  const int64_t *index = launch->inputs[1];
-  float *heads = launch->workspace;
-  for (int64_t i = begin; i < end; i++) heads[i] = table[state->row_offsets[index[i]]];
+  const int64_t *rows = launch->workspace;
+  float *out = launch->outputs[0];
+  for (int64_t i = begin; i < end; i++) out[i] = state->scale * table[state->row_offsets[rows[i]]];
 }
 
 static dop_status run_on_cpu(const dop_launch *launch, dop_error *error) {
   const row_heads *state = launch->node->state;
   const int64_t *index = launch->inputs[1];
+  int64_t *rows = launch->workspace;
   for (int64_t i = 0; i < state->count; i++) {
-    if (index[i] < 0 || index[i] >= state->rows)
-      return dop_launch_bad_index(launch, 1, i, index[i], 0, state->rows, error);
+    rows[i] = DOP_LOAD_INDEX(int64_t, index + i);
+    if (rows[i] < 0 || rows[i] >= state->rows)
+      return dop_launch_bad_index(launch, 1, i, rows[i], 0, state->rows, error);
   }
   dop_launch_parallel_for(launch, state->count, 100, look_up, (void *)launch);
-  for (int64_t i = 0; i < state->count; i++) {
-    ((float *)launch->outputs[0])[i] = state->scale * ((const float *)launch->workspace)[i];
-  }
   return DOP_OK;
 }
 

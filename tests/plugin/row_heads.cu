@@ -1,3 +1,6 @@
+#include <declops/dispatch.h>
+
+#include <cmath>
 #include <declops/device.cuh>
 
 #include "row_heads.h"
@@ -6,9 +9,10 @@ static __global__ void look_up(dop_index_report report, row_heads state, const f
                                const int64_t *index, float *out) {
   const int64_t i = blockIdx.x * static_cast<int64_t>(blockDim.x) + threadIdx.x;
   if (i >= state.count) return;
-  if (index[i] < 0 || index[i] >= state.rows)
-    return dop_report_bad_index(report, 1, i, index[i], 0, state.rows);
-  out[i] = state.scale * table[state.row_offsets[index[i]]];
+  const int64_t row = DOP_LOAD_INDEX(int64_t, index + i);
+  const bool is_bad = row < 0 || row >= state.rows;
+  if (is_bad) dop_report_bad_index(report, 1, i, row, 0, state.rows);
+  out[i] = is_bad ? NAN : state.scale * table[state.row_offsets[row]];
 }
 
 dop_status row_heads_on_cuda(const dop_launch *launch, dop_error *error) {

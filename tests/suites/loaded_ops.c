@@ -41,7 +41,7 @@ START_TEST(a_loaded_op_runs_and_reports_like_a_built_in) {
     ASSERT_REFUSED(misshapen, way, DOP_ERROR_SHAPE, "wants a matrix");
     ASSERT_REFUSED(mistyped, way, DOP_ERROR_TYPE, "index");
   }
-  ck_assert_uint_ge(good->stage.workspace_bytes, 9000 * sizeof(float));
+  ck_assert_uint_ge(good->stage.workspace_bytes, 9000 * sizeof(int64_t));
   close_scene(mistyped);
   close_scene(misshapen);
   close_scene(bad);
