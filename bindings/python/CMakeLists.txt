@@ -35,6 +35,12 @@ target_link_libraries(declops_python PRIVATE declops::declops Threads::Threads)
 set_target_properties(declops_python PROPERTIES
   OUTPUT_NAME _core SUFFIX .${abi}.so C_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
 
+# A tiny call passes through many small functions in several files.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT can_inline_across_files LANGUAGES C)
+set_target_properties(declops_python PROPERTIES
+  INTERPROCEDURAL_OPTIMIZATION ${can_inline_across_files})
+
 if(SKBUILD)
   # A wheel cannot hold links, so the library's one file is named by its soname.
   set_target_properties(declops PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})

@@ -147,10 +147,8 @@ class Torch(Framework):
         self._codes = {native: code for code, native in self._natives.items()}
 
     def traits(self) -> Traits:
-        from ._torch_private import increment_version
-
-        own = self._torch.Tensor.data_ptr
-        return super().traits()._replace(shortcuts="torch", own=own, written=increment_version)
+        own, written = self._torch.Tensor.data_ptr, self._torch.autograd.graph.increment_version
+        return super().traits()._replace(shortcuts="torch", own=own, written=written)
 
     def shortcuts(self) -> tuple[object, ...]:
         """torch.c reads these by position."""

@@ -25,7 +25,7 @@ _torch: Any = torch
 # ---- A call as cheap as PyTorch's own ------------------------------------------------------------
 
 # Reading a tensor through DLPack's exchange API takes much longer than through these, and
-# still does not tell the last five things. Asking Python for those is slower again.
+# still does not do what the C++ functions do. Asking Python is slower again.
 _READERS = (
     # PyTorch's stable C interface. Each takes the address of an at::Tensor.
     "aoti_torch_get_layout",
@@ -44,6 +44,8 @@ _READERS = (
     "_ZNK3c1010TensorImpl13requires_gradEv",  # c10::TensorImpl::requires_grad() const
     "_ZNK3c1010TensorImpl8_fw_gradEmRKN2at10TensorBaseE",  # gives a const TensorBase &
     "_ZN3c104impl28tls_is_dispatch_key_includedENS_11DispatchKeyE",
+    "_ZN5torch8autograd4impl15version_counterERKN2at6TensorE",  # gives a const VariableVersion &
+    "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE",  # throws only if that is null
 )
 # A thread that is being traced includes one of these dispatch keys.
 _TRACING_KEYS = ("Python", "PreDispatch", "Tracer")
@@ -95,10 +97,17 @@ def shortcuts() -> Shortcuts:
     )
 
 
-# Takes a tuple of tensors. The public function adds a third to the cost of a tiny call with `out`.
-increment_version = (
-    _torch._C._increment_version if IS_TESTED else torch.autograd.graph.increment_version
-)
+def autograd_kernel(
+    operator: Any, backward: Callable[..., Any], setup: Callable[..., None]
+) -> Callable[..., Any] | None:
+    """The kernel that register_autograd would register, to be called with no dispatcher between."""
+    if not IS_TESTED:
+        return None
+    autograd = _torch._library.autograd
+    kernel: Callable[..., Any] = autograd.make_autograd_impl(
+        operator, autograd.Info(backward, setup)
+    )
+    return kernel
 
 
 class ProfilerFlag(NamedTuple):

@@ -203,11 +203,12 @@ static int set_operands(op_call *call, PyObject *inputs, PyObject *out) {
 static int report_writes(PyObject *outputs) {
   const Py_ssize_t count = PyTuple_Size(outputs);
   for (Py_ssize_t begin = 0, end = 0; begin < count; begin = end) {
-    PyObject *first = PyTuple_GetItem(outputs, begin);
+    PyObject *first = PyTuple_GetItem(outputs, end++);
     const framework *kind = NULL;
-    while (end < count && Py_TYPE(PyTuple_GetItem(outputs, end)) == Py_TYPE(first)) end++;
     if (framework_of(first, &kind) < 0) return -1;
     if (!kind || kind->written == Py_None) continue;
+    if (kind->shortcuts.written && kind->shortcuts.written(first)) continue;
+    while (end < count && Py_TYPE(PyTuple_GetItem(outputs, end)) == Py_TYPE(first)) end++;
     PyObject *arrays = PyTuple_GetSlice(outputs, begin, end);
     PyObject *result = arrays ? PyObject_CallFunctionObjArgs(kind->written, arrays, NULL) : NULL;
     Py_XDECREF(arrays);

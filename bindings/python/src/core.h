@@ -54,6 +54,7 @@ typedef struct framework_shortcuts {
   int (*load)(PyObject *adapter);
   int (*view)(PyObject *array, bool writable, array_view *view);
   int (*own)(PyObject *array);
+  int (*written)(PyObject *array);
   int (*empty)(const dop_tensor *layout, PyObject **array);
   int (*stream)(dop_device device, void **stream);
 } framework_shortcuts;

@@ -1,6 +1,8 @@
 /* An op as a built-in function: sorts the arguments into inputs, attributes and `out`. */
 #include "core.h"
 
+#include <string.h>
+
 static int find_parameter(const op_function *function, PyObject *name) {
   for (int i = 0; i < function->parameter_count; i++) {
     if (function->parameters[i].name == name) return i;
@@ -118,7 +120,8 @@ static int read_check(PyObject *given, check_mode *mode) {
 static PyObject *call_in_context(const op_function *function, dop_context *context,
                                  PyObject *const *arguments, Py_ssize_t positional_count,
                                  PyObject *keywords) {
-  PyObject *bound[MAX_PARAMETERS] = {NULL};
+  PyObject *bound[MAX_PARAMETERS]; /* too large to clear whole at each call */
+  memset((void *)bound, 0, (size_t)function->parameter_count * sizeof(PyObject *));
   if (bind(function, context, arguments, positional_count, keywords, bound) < 0) return NULL;
   PyObject *out = bound[function->parameter_count - 2];
   check_mode check = function->has_indices ? CHECK_BY_DEFAULT : CHECK_LATER;

@@ -25,6 +25,8 @@ static struct {
   bool (*requires_grad)(const void *implementation);
   const void *const *(*tangent)(const void *implementation, uint64_t level, const void *tensor);
   bool (*is_key_included)(uint16_t dispatch_key);
+  const void *const *(*version_counter)(const void *tensor);
+  void (*bump_version)(const void *tensor);
 } reader;
 static bool has_readers;
 static dop_dtype dtypes[MAX_TORCH_DTYPES]; /* by PyTorch's number; 0 where there is none */
@@ -84,19 +86,21 @@ static bool is_empty(const dop_tensor *tensor) {
   return false;
 }
 
-static bool read_tensor(const void *tensor, dop_tensor *found) {
-  int32_t layout = 0;
+/* 0 if we have no such dtype. */
+static dop_dtype dtype_of(const void *tensor) {
   int32_t dtype = 0;
+  return reader.dtype(tensor, &dtype) || (uint32_t)dtype >= MAX_TORCH_DTYPES ? 0 : dtypes[dtype];
+}
+
+static bool read_tensor(const void *tensor, dop_dtype dtype, dop_tensor *found) {
+  int32_t layout = 0;
   int32_t device_type = 0;
   int64_t rank = 0;
-  if (reader.layout(tensor, &layout) || reader.dtype(tensor, &dtype) ||
+  if (reader.layout(tensor, &layout) || layout != TORCH_STRIDED ||
       reader.device_type(tensor, &device_type) || reader.rank(tensor, &rank)) {
     return false;
   }
-  if (layout != TORCH_STRIDED || (uint32_t)dtype >= MAX_TORCH_DTYPES || !dtypes[dtype])
-    return false;
-  *found =
-      (dop_tensor){.device = {DOP_DEVICE_CPU, 0}, .rank = (int32_t)rank, .dtype = dtypes[dtype]};
+  *found = (dop_tensor){.device = {DOP_DEVICE_CPU, 0}, .rank = (int32_t)rank, .dtype = dtype};
   if (device_type != TORCH_CPU) {
     if (device_type != TORCH_CUDA || reader.device_index(tensor, &found->device.id)) return false;
     found->device.type = DOP_DEVICE_CUDA;
@@ -121,8 +125,10 @@ static bool rule_out_tracing(array_view *view) {
 }
 
 /* Whether the memory is all there is to the tensor. */
-static bool is_plain(const void *const *tensor, array_view *view) {
-  if (reader.is_neg(tensor) || reader.is_conj(tensor) || !rule_out_tracing(view)) return false;
+static bool is_plain(const void *const *tensor, dop_dtype dtype, array_view *view) {
+  if (reader.is_neg(tensor) || !rule_out_tracing(view)) return false;
+  if (dtype == DOP_I64 || dtype == DOP_I32) return true; /* an index has no derivative */
+  if ((dtype == DOP_COMPLEX64 || dtype == DOP_COMPLEX128) && reader.is_conj(tensor)) return false;
   if (tangent_of(tensor) != no_tangent) return false;
   if (!reader.requires_grad(*tensor)) return true;
   PyObject *is_enabled = PyObject_CallNoArgs(torch.is_grad_enabled);
@@ -133,7 +139,8 @@ static bool is_plain(const void *const *tensor, array_view *view) {
 
 static int view_tensor(PyObject *array, bool Py_UNUSED(writable), array_view *view) {
   const void *const *tensor = tensor_of(array);
-  if (has_readers && is_plain(tensor, view) && read_tensor(tensor, &view->tensor)) return 1;
+  const dop_dtype dtype = has_readers ? dtype_of(tensor) : 0;
+  if (dtype && is_plain(tensor, dtype, view) && read_tensor(tensor, dtype, &view->tensor)) return 1;
   return PyErr_Occurred() ? leave_to_adapter() : 0;
 }
 
@@ -143,6 +150,14 @@ static int own(PyObject *array) {
   void *data = NULL;
   return has_readers && !reader.layout(tensor, &layout) && layout == TORCH_STRIDED &&
          !reader.own_data(tensor, &data);
+}
+
+static int written(PyObject *array) {
+  if (!has_readers) return 0;
+  const void *tensor = tensor_of(array);
+  /* A tensor made in inference mode has no counter. */
+  if (*reader.version_counter(tensor)) reader.bump_version(tensor);
+  return 1;
 }
 
 static bool is_current_cuda_device(int32_t id) {
@@ -197,8 +212,12 @@ static int current_stream(dop_device device, void **stream) {
   return exchange->current_work_stream(kDLCUDA, device.id, stream) == 0 ? 1 : -1;
 }
 
-const framework_shortcuts torch_shortcuts = {
-    .load = load, .view = view_tensor, .own = own, .empty = empty, .stream = current_stream};
+const framework_shortcuts torch_shortcuts = {.load = load,
+                                             .view = view_tensor,
+                                             .own = own,
+                                             .written = written,
+                                             .empty = empty,
+                                             .stream = current_stream};
 
 PyObject *core_may_be_dual(PyObject *Py_UNUSED(module), PyObject *object) {
   const framework *kind = NULL;

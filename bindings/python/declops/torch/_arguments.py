@@ -17,6 +17,8 @@ _NARROW_INTEGERS = (torch.int8, torch.int16, torch.int32, torch.uint8, torch.uin
 
 def number(value: Any) -> Any:
     """An operator takes no NumPy scalar, which Dynamo shows as an array."""
+    if value is None or type(value) is int:
+        return value
     if isinstance(value, numpy.generic):
         return value.item()
     if isinstance(value, numpy.ndarray) and value.ndim == 0:

@@ -7,11 +7,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._torch_private import autograd_kernel
 from . import _links
 from ._library import LIBRARY, ops
 from ._links import MakeLink
 from ._reductions import NONLINEAR, Write, widened
 from ._shapes import resolve_axis, row_shape, split_axes
+
+_torch: Any = torch
 
 Attributes = Mapping[str, Any]
 Gradients = tuple[Tensor | None, ...]
@@ -23,6 +26,13 @@ _RULES: dict[str, tuple[Callable[..., Any], Callable[..., None]]] = {}
 def register_backward(name: str) -> None:
     backward, setup = _RULES[name]
     torch.library.register_autograd(f"declops::{name}", backward, setup_context=setup, lib=LIBRARY)
+
+
+def reverse_mode_kernel(name: str, dispatch_key: str) -> Any:
+    """The kernel that register_backward made, which takes the dispatch keys first."""
+    operator = getattr(ops, name).default
+    direct = autograd_kernel(operator, *_RULES[name])
+    return direct or _torch.library.get_kernel(operator, dispatch_key).call_boxed
 
 
 def save_in_place_of(primal: Any, dual: Tensor) -> None:

@@ -31,9 +31,11 @@ def _mapped(convert: Callable[[Tensor], Tensor], operands: Sequence[Any]) -> lis
     ]
 
 
-def _detached(tensor: Tensor) -> Tensor:
+def _detached(operand: Any) -> Any:
     """Without its place in the graph, which the caller has recorded by now."""
-    return tensor.detach() if tensor.requires_grad else tensor
+    if isinstance(operand, list):
+        return list(map(_detached, operand))
+    return operand.detach() if getattr(operand, "requires_grad", False) else operand
 
 
 def _kernel(name: str) -> Callable[..., Any]:
@@ -47,7 +49,7 @@ def _kernel(name: str) -> Callable[..., Any]:
         for place, keyword in shared:
             if len(operands) > place and attributes.get(keyword) is not None:
                 raise ValueError(f"{name} takes `{keyword}` or `{keyword}s`, not both")
-        return function(*_mapped(_detached, operands), **attributes)
+        return function(*map(_detached, operands), **attributes)
 
     return kernel
 

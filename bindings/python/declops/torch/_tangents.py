@@ -14,7 +14,7 @@ from torch.autograd import forward_ad
 from .. import _core
 from .._torch_private import formal_arguments
 from . import _links
-from ._gradients import save_in_place_of
+from ._gradients import reverse_mode_kernel, save_in_place_of
 from ._library import LIBRARY, ops
 from ._reductions import NONLINEAR, Write, widened
 
@@ -106,7 +106,7 @@ def register_tangent(name: str, dispatch_key: str) -> None:
     operator, rule = getattr(ops, name).default, RULES[name]
     formals = formal_arguments(operator)
     defaults = {formal.name: formal.default_value for formal in formals if formal.kwarg_only}
-    reverse_mode = _torch.library.get_kernel(operator, dispatch_key)
+    reverse_mode = reverse_mode_kernel(name, dispatch_key)
 
     def forward_mode(operands: Sequence[Any], given: Mapping[str, Any]) -> Any:
         primals, tangents = _unpacked(list(operands))
@@ -116,7 +116,7 @@ def register_tangent(name: str, dispatch_key: str) -> None:
 
     def kernel(keyset: Any, *operands: Any, **attributes: Any) -> Any:
         if not any(map(_is_dual, operands)):
-            return reverse_mode.call_boxed(keyset, *operands, **attributes)
+            return reverse_mode(keyset, *operands, **attributes)
         # Dynamo runs a function of dual tensors eagerly, but would compile these frames inside it,
         # and lose the tangents that they return.
         return _torch.compiler.disable(forward_mode)(operands, attributes)

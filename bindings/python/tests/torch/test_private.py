@@ -54,3 +54,20 @@ def test_each_compiled_graph_runs_as_one_block(backend, monkeypatch):
         compiled(x, index).backward(torch.ones(2))
     assert x.grad.tolist() == [0, 4]
     assert (len(blocks), len(set(blocks))) == (4, 2)
+
+
+def test_a_write_counts_as_a_version_wherever_there_is_a_counter():
+    x, out = torch.ones(2), torch.zeros(2, 2)
+    declops.unstack(torch.ones(2, 2), out=list(out))
+    assert out._version == 2
+    with torch.inference_mode():
+        uncounted = torch.zeros(2)
+        declops.copy(x, out=out[0])
+    assert out._version == 3
+    assert declops.copy(x, out=uncounted).tolist() == [1, 1]
+    uncounted.data = torch.zeros(2)  # no longer an inference tensor, and still without a counter
+    assert declops.copy(x, out=uncounted).tolist() == [1, 1]
+
+
+def test_the_shortcuts_are_found():
+    assert _torch_private.shortcuts().readers
