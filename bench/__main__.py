@@ -11,7 +11,7 @@ from . import summary, tables
 from .results import Results
 
 PEER_NAMES = ("torch", "det", "compile", "csr", "jax", "cupy", "numpy")
-DEFAULT_GROUPS = "core,everyday,limits,family,sparse"
+DEFAULT_GROUPS = "core,everyday,limits,family,sparse,segments"
 
 
 def _names_from(known: Collection[str]) -> Callable[[str], list[str]]:

@@ -20,6 +20,10 @@ def as_given(*operands: Any) -> Sequence[Any]:
     return operands
 
 
+def no_forms(_: Any) -> Forms:
+    return {}
+
+
 @dataclass(frozen=True)
 class Case:
     inputs: Sequence[Tensor]

@@ -57,6 +57,18 @@ def equals(expected: Tensor | Sequence[Tensor]) -> Check:
     return check
 
 
+def is_near(expected: Tensor, scale: float) -> Check:
+    """For a result whose last bits depend on the library. Sums of about `scale` may cancel."""
+
+    def check(result: Any, ordered: bool) -> None:
+        # A peer's long sum in f32 drifts.
+        slack = 1e-5 if ordered else 1e-2
+        if not torch.allclose(as_tensor(result, expected), expected, slack, slack * scale):
+            raise WrongResultError("it is off by more than rounding")
+
+    return check
+
+
 def equals_loop(dest: Tensor, keys: Tensor, src: Tensor, reduce: str) -> Check:
     """Checks against `for i, key in enumerate(keys): dest[key] = reduce(dest[key], src[i])`.
 

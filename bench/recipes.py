@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .case import Case, Reduce, as_given
-from .cases import dense, reads, writes
+from .cases import dense, reads, segments, writes
 from .inputs import Inputs, K, M
 
 
@@ -219,6 +219,47 @@ def group(n: int, size: int, ids: Ids = UNIFORM) -> Recipe:
         return reads.group_index(ids.draw(make, limit, _extent(make, n)), limit)
 
     return _recipe(build, "{} ids below {}{}", n, size, ids)
+
+
+def segment(op: str, shape: Shape, size: int, ids: Ids) -> Recipe:
+    """`op` is a reduction, "arg", "softmax" or "ungrouped softmax"."""
+
+    def build(make: Inputs) -> Case:
+        x, limit = _values(make, torch.float32, shape), _extent(make, size)
+        drawn = ids.draw(make, limit, len(x))
+        if op.endswith("softmax"):
+            return segments.segment_softmax(x, drawn, limit, grouped=op == "softmax")
+        if op == "arg":
+            return segments.segment_arg(x, drawn.sort().values, limit)
+        return segments.segment_reduce(x, drawn.sort().values, limit, op)
+
+    return _recipe(build, "f32 {} in {} segments{}, {}", shape, size, ids, op)
+
+
+def dot(shape: Shape, entries: int, ids: Ids) -> Recipe:
+    def build(make: Inputs) -> Case:
+        a, b = (_values(make, torch.float32, shape) for _ in range(2))
+        n = _extent(make, entries)
+        # Distinct pairs in order, as a sparse matrix has them.
+        pairs = torch.unique(ids.draw(make, len(a), n) * len(b) + make.uniform(len(b), n))
+        return segments.dot_rows(a, pairs // len(b), b, pairs % len(b))
+
+    return _recipe(build, "f32 {} twice, up to {} pairs{}", shape, entries, ids)
+
+
+def cast(dtype: torch.dtype, shape: Shape, to: torch.dtype) -> Recipe:
+    return _recipe(
+        lambda make: dense.cast(_values(make, dtype, shape), to), "{} {} to {}", dtype, shape, to
+    )
+
+
+def nonzero(n: int, odds: int) -> Recipe:
+    return _recipe(
+        lambda make: dense.nonzero(make.uniform(odds, _extent(make, n)) == 0),
+        "{} bools, 1 in {} true",
+        n,
+        odds,
+    )
 
 
 def stack(

@@ -12,6 +12,7 @@ GROUP_TITLES = {
     "limits": "Hot keys, small calls and growth",
     "family": "The wider family",
     "sparse": "Weighted sums over a graph's edges",
+    "segments": "Segments, dot products and conversions",
     "shapes": "Other shapes and dtypes",
     "sweep": "Sums of rows, by size",
 }

@@ -136,6 +136,27 @@ SPARSE = [
     for w in (16, 40, 128)
 ]
 
+LINKS, GROUP_COUNT, SKEWED = Big(2 * M), Big(200000), r.zipf(0.6)
+
+SEGMENTS = [
+    *(
+        W(f"segment_{op}_{w}", r.segment(op, (LINKS, w), GROUP_COUNT, SKEWED))
+        for op in ("add", "max", "arg")
+        for w in (1, 16)
+    ),
+    *(W(f"softmax_{w}", r.segment("softmax", (LINKS, w), GROUP_COUNT, SKEWED)) for w in (4, 8)),
+    W("softmax_ungrouped", r.segment("ungrouped softmax", (LINKS, 4), GROUP_COUNT, SKEWED)),
+    W("softmax_hot", r.segment("softmax", (LINKS, 4), GROUP_COUNT, r.HALF_HOT), peers=EAGER),
+    W("softmax_empty", r.segment("softmax", (LINKS, 4), Big(16 * M), SKEWED), peers=EAGER),
+    W("segment_arg_hot", r.segment("arg", (LINKS, 16), GROUP_COUNT, r.HALF_HOT), peers=EAGER),
+    *(W(f"dot_{w}", r.dot((GROUP_COUNT, w), LINKS, SKEWED)) for w in (16, 128)),
+    W("cast_to_bf16", r.cast(f32, (Big(64 * M),), bf16)),
+    W("cast_from_f16", r.cast(f16, (Big(64 * M),), f32)),
+    W("cast_to_i32", r.cast(i64, (Big(32 * M),), i32)),
+    W("nonzero_half", r.nonzero(Big(64 * M), 2)),
+    W("nonzero_few", r.nonzero(Big(64 * M), 100)),
+]
+
 # Other shapes, widths and dtypes, for finding cliffs.
 SHAPES = [
     W("pull_width1", r.pull(f32, (Big(16 * M), 1), Big(16 * M))),
@@ -244,6 +265,7 @@ GROUPS = {
     "limits": LIMITS,
     "family": FAMILY,
     "sparse": SPARSE,
+    "segments": SEGMENTS,
     "shapes": SHAPES,
     "sweep": SWEEP,
 }

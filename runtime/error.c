@@ -58,10 +58,13 @@ dop_status dop_error_bad_index(dop_error *error, const dop_schema *schema, int32
   if (!error) return DOP_ERROR_INDEX;
   const int64_t declared = dop_min(dop_max(input, 0), schema->input_count - 1);
   const char *name = declared >= 0 ? schema->inputs[declared].name : "an index";
-  dop_error_set(error, DOP_ERROR_INDEX,
-                "%s has the value %" PRId64 " at position %" PRId64 ", outside [%" PRId64
-                ", %" PRId64 ")",
-                name, value, position, lowest, limit);
+  dop_text fault = {"which does not match the index"}; /* a grouping's fault has no range */
+  if (limit >= 0) {
+    fault = (dop_text){""};
+    dop_text_append(&fault, "outside [%" PRId64 ", %" PRId64 ")", lowest, limit);
+  }
+  dop_error_set(error, DOP_ERROR_INDEX, "%s has the value %" PRId64 " at position %" PRId64 ", %s",
+                name, value, position, fault.chars);
   error->input = input;
   error->position = position;
   error->value = value;

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..case import Case, Forms, along, as_given, size_of
+from ..case import Case, Forms, along, as_given, no_forms, size_of
 from ..checks import equals
 
 # torch.compile needs minutes for a graph with thousands of inputs.
@@ -182,4 +182,37 @@ def greater_per_lane(x: Tensor, limits: Tensor, axis: int) -> Case:
         arrays=lambda xp: into(xp.greater),
         jax=lambda _: {"greater": compare},
         only_moves=False,
+    )
+
+
+def cast(x: Tensor, dtype: torch.dtype) -> Case:
+    expected = x.to(dtype)
+    return Case(
+        inputs=(x,),
+        out=torch.empty_like(expected),
+        least_bytes=size_of(x, expected),
+        check=equals(expected),
+        ours=lambda lib, check, out, x: lib.cast(x, dtype=dtype, out=out, check=check),
+        eager={"copy_": lambda out, x: out.copy_(x)},
+        compiled=lambda _, x: x.to(dtype),
+        arrays=no_forms,
+        jax=no_forms,
+    )
+
+
+def nonzero(mask: Tensor) -> Case:
+    """Ours is told the number of positions, which PyTorch has to wait for."""
+    expected = mask.nonzero().flatten()
+    return Case(
+        inputs=(mask,),
+        out=[torch.empty_like(expected), expected.new_empty(1)],
+        least_bytes=size_of(mask, expected),
+        check=equals(expected),
+        ours=lambda lib, check, out, x: lib.nonzero(
+            x, size=len(expected), out=(out[0], out[1][0]), check=check
+        )[0],
+        eager={"nonzero": lambda _, x: x.nonzero()},
+        compiled=None,
+        arrays=lambda xp: {"flatnonzero": lambda _, x: xp.flatnonzero(x)},
+        jax=no_forms,
     )

@@ -1,6 +1,7 @@
 #include "helpers/pool_rows.h"
 
-#include "loops/cpu/index/check.h"
+#include "loops/cpu/index/bags.h"
+#include "loops/cpu/reduce/runs.h"
 #include "loops/cpu/reduce/segments.h"
 
 typedef struct pool_rows_state {
@@ -11,11 +12,19 @@ typedef struct pool_rows_state {
 } pool_rows_state;
 
 /* The rows that are read would push a result out of the caches before anyone reads it. */
-static bool streaming_pays(const dop_pool_rows_args *args, const dop_segment_row *row) {
+static bool streaming_pays(const dop_bagging *args, const dop_segment_row *row) {
   if (row->runs.rank > 0 || row->bytes < DOP_CPU_STREAM_SEGMENT_BYTES) return false;
   const int64_t enough = DOP_CPU_STREAM_BYTES / row->bytes;
   return dop_min(args->index_count, args->rule.extent[0]) > enough - args->bag_count &&
          dop_stream_for(row->bytes, args->out_stride) == DOP_STREAM_PACKED;
+}
+
+static bool are_runs(const dop_bagging *form) {
+  return form->index_input == DOP_NO_INPUT && form->row.count == 1;
+}
+
+static bool needs_numbers(const dop_bagging *form) {
+  return form->index_input == DOP_NO_INPUT && form->row.count > 1;
 }
 
 dop_status dop_cpu_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *args,
@@ -23,113 +32,61 @@ dop_status dop_cpu_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *a
   pool_rows_state *state = node->state = dop_node_allocate(node, sizeof *state, error);
   if (!state) return DOP_ERROR_MEMORY;
   state->args = *args;
+  dop_bagging *form = &state->args.bagging;
+  if (needs_numbers(form)) {
+    form->index_stride = form->rule.width;
+    dop_workspace_add(&node->workspace_bytes, form->index_count, (size_t)form->rule.width);
+  }
   state->lookup =
-      (dop_lookup){args->rule.mode, args->rule.width, args->rule.extent[0], args->x_stride};
-  dop_segment_row_prepare(&state->row, &args->row, dop_width(args->dtype), DOP_POOL_OUT, DOP_POOL_X,
-                          DOP_POOL_WEIGHTS);
+      (dop_lookup){form->rule.mode, form->rule.width, form->rule.extent[0], form->x_stride};
+  dop_segment_row_prepare(&state->row, &form->row, dop_width(form->dtype), DOP_BAG_OUT, DOP_BAG_X,
+                          DOP_BAG_EXTRA);
   state->terms = (dop_terms){.lookup = &state->lookup,
                              .reduction = &state->args.reduction,
-                             .index_step = args->index_stride,
+                             .index_step = form->index_stride,
                              .weight_dtype = args->weight_dtype,
-                             .weight_step = args->weight_stride,
-                             .stream = streaming_pays(args, &state->row)};
+                             .weight_step = form->extra_stride,
+                             .stream = streaming_pays(form, &state->row)};
   dop_pace_terms(&state->terms, &state->row);
   return DOP_OK;
 }
 
-static int64_t raw_offset_at(const dop_pool_rows_args *args, const dop_launch *launch,
-                             int64_t bag) {
-  const char *offsets = launch->inputs[DOP_OFFSETS_INPUT];
-  return dop_load_index(offsets + bag * args->offsets_stride, args->rule.width);
-}
-
-/* The offsets were checked, but another thread may have changed them since. */
-static int64_t offset_at(const dop_pool_rows_args *args, const dop_launch *launch, int64_t bag) {
-  return dop_min(dop_max(raw_offset_at(args, launch, bag), 0), args->index_count);
-}
-
-static dop_status check_offsets(const dop_pool_rows_args *args, const dop_launch *launch,
-                                dop_error *error) {
-  const int64_t last = args->offsets_stride ? args->bag_count : 0;
-  for (int64_t i = 0, previous = 0; i <= last; i++) {
-    const int64_t offset = raw_offset_at(args, launch, i);
-    if (offset < previous || offset > args->index_count) {
-      return dop_launch_bad_index(launch, DOP_OFFSETS_INPUT, i, offset, previous,
-                                  args->index_count + 1, error);
-    }
-    previous = offset;
-  }
-  return DOP_OK;
-}
-
-static dop_status check_indices(const dop_pool_rows_args *args, const dop_launch *launch,
-                                dop_error *error) {
-  const dop_index_rule *rule = &args->rule;
-  const char *index = launch->inputs[DOP_INDEX_INPUT];
-  const int64_t end = offset_at(args, launch, args->bag_count);
-  for (int64_t i = offset_at(args, launch, 0); i < end; i++) {
-    const int64_t value = dop_load_index(index + i * args->index_stride, rule->width);
-    if (dop_resolve_index(value, rule->extent[0], rule->mode) == DOP_SLOT_BAD) {
-      return dop_launch_bad_index(launch, DOP_INDEX_INPUT, i, value,
-                                  dop_lowest_index(rule->extent[0], rule->mode), rule->extent[0],
-                                  error);
-    }
-    if (args->index_stride == 0) break;
-  }
-  return DOP_OK;
-}
-
-/* The work is one row for each term and one for each bag. */
 typedef struct pool_tasks {
   const dop_launch *launch;
+  const dop_bags *bags;
   dop_segment_loop *loop;
   const dop_terms *terms;
   const int64_t *first_bag; /* of each share, and then the end */
   int64_t wide_parts;       /* of every row, when there are too few bags to share */
 } pool_tasks;
 
-/* Done once for all the tasks, so that each bag is in one share even if the offsets change. */
-static void share_bags(int64_t *first_bag, int64_t shares, int64_t work,
-                       const dop_pool_rows_args *args, const dop_launch *launch) {
-  first_bag[0] = 0;
-  first_bag[shares] = args->bag_count;
-  for (int64_t share = 1; share < shares; share++) {
-    const int64_t work_before = offset_at(args, launch, 0) + dop_part_begin(work, shares, share);
-    int64_t low = first_bag[share - 1];
-    for (int64_t high = args->bag_count; low < high;) {
-      const int64_t middle = high - (high - low) / 2;
-      if (offset_at(args, launch, middle) + middle <= work_before) {
-        low = middle;
-      } else {
-        high = middle - 1;
-      }
-    }
-    first_bag[share] = low;
-  }
-}
-
 static bool pool_share(const void *data, int64_t task) {
   const pool_tasks *tasks = data;
   const dop_launch *launch = tasks->launch;
   const pool_rows_state *state = launch->node->state;
-  const dop_pool_rows_args *args = &state->args;
+  const dop_bagging *args = &state->args.bagging;
   const int64_t share = task / tasks->wide_parts;
   const int64_t part = task % tasks->wide_parts;
   const int64_t end = tasks->first_bag[share + 1];
+  if (are_runs(args)) {
+    dop_reduce_runs(tasks->bags, &state->args.reduction, launch->inputs[0], launch->outputs[0],
+                    tasks->first_bag[share], end);
+    return true;
+  }
   dop_terms terms = *tasks->terms;
-  terms.limit = offset_at(args, launch, end);
+  terms.limit = dop_offset_at(tasks->bags, end);
   char *out = launch->outputs[0];
   dop_segment list[DOP_CPU_SEGMENTS];
   /* An empty x is never read, but its address may be null, which takes no offsets. */
   dop_segments bags = {.out = out,
                        .rows = args->rule.extent[0] > 0 ? launch->inputs[0] : out,
-                       .weights = args->weight_dtype ? launch->inputs[DOP_WEIGHTS_INPUT] : NULL,
+                       .weights = terms.weight_dtype ? launch->inputs[DOP_WEIGHTS_INPUT] : NULL,
                        .segment = list};
   bool good = true;
   int64_t b = tasks->first_bag[share];
-  for (int64_t first = offset_at(args, launch, b); good && b < end;) {
+  for (int64_t first = dop_offset_at(tasks->bags, b); good && b < end;) {
     for (bags.count = 0; bags.count < DOP_CPU_SEGMENTS && b < end; b++) {
-      const int64_t last = dop_min(dop_max(raw_offset_at(args, launch, b + 1), first), terms.limit);
+      const int64_t last = dop_bag_end(tasks->bags, b, first, terms.limit);
       list[bags.count++] = (dop_segment){b * args->out_stride, first, last};
       first = last;
     }
@@ -139,34 +96,48 @@ static bool pool_share(const void *data, int64_t task) {
   return good;
 }
 
+/* The loops read an index, so one that was not given is made. */
+static void number_rows(void *data, int64_t begin, int64_t end) {
+  const dop_launch *launch = data;
+  const pool_rows_state *state = launch->node->state;
+  DOP_DISPATCH_DTYPE_OR(DOP_INDEX_TYPES, state->lookup.width == 8 ? DOP_I64 : DOP_I32, Index, break,
+                        {
+                          Index *index = launch->workspace;
+                          for (int64_t i = begin; i < end; i++) index[i] = (Index)i;
+                        });
+}
+
 dop_status dop_cpu_pool_rows(const dop_launch *launch, dop_error *error) {
   const pool_rows_state *state = launch->node->state;
-  const dop_pool_rows_args *args = &state->args;
+  const dop_bagging *args = &state->args.bagging;
   const dop_segment_row *row = &state->row;
   dop_queue *queue = launch->queue;
   const bool empty = row->bytes == 0 || args->bag_count == 0;
   dop_queue_note_route(queue, empty ? "check" : "segments");
-  DOP_TRY(check_offsets(args, launch, error));
-  if (empty) return check_indices(args, launch, error);
+  const dop_bags bags = dop_bags_of(args, launch);
+  DOP_TRY(dop_check_offsets(&bags, launch, error));
+  if (empty) return dop_check_bagged_indices(&bags, launch, error);
 
-  const int64_t work =
-      args->bag_count +
-      dop_max(offset_at(args, launch, args->bag_count) - offset_at(args, launch, 0), 0);
+  const int64_t work = dop_bag_work(&bags);
   const int64_t wanted = dop_row_task_count(queue, row, work);
   const int64_t threads = wanted > 1 ? dop_min(wanted, dop_parallel_threads(queue)) : 1;
   dop_terms terms = state->terms;
-  terms.index = launch->inputs[DOP_INDEX_INPUT];
+  terms.index = bags.index;
+  if (needs_numbers(args)) {
+    dop_parallel_for(queue, args->index_count, dop_grain(args->rule.width), number_rows,
+                     (void *)launch);
+    terms.index = launch->workspace;
+  }
   terms.stream &= (uintptr_t)launch->outputs[0] % 16 == 0;
   dop_pace_far_terms(&terms, row, args->rule.extent[0], queue);
   const int64_t shares = dop_min(dop_min(wanted, args->bag_count), DOP_CPU_MOST_SHARES);
   int64_t first_bag[DOP_CPU_MOST_SHARES + 1];
-  share_bags(first_bag, shares, work, args, launch);
+  dop_share_bags(&bags, work, shares, first_bag);
   const pool_tasks tasks = {
-      launch, dop_segment_loop_for(queue, &terms), &terms, first_bag,
-      dop_min(dop_ceil_div(threads, args->bag_count), dop_most_row_parts(row))};
-  dop_queue_note_path(queue, args->weight_dtype ? DOP_CPU_PATH_pool_weighted : DOP_CPU_PATH_pool);
+      launch, &bags,     dop_segment_loop_for(queue, &terms),
+      &terms, first_bag, dop_min(dop_ceil_div(threads, args->bag_count), dop_most_row_parts(row))};
+  dop_queue_note_path(queue, terms.weight_dtype ? DOP_CPU_PATH_pool_weighted : DOP_CPU_PATH_pool);
   if (terms.stream) dop_queue_note_path(queue, DOP_CPU_PATH_stream);
   if (dop_run_tasks(queue, shares * tasks.wide_parts, pool_share, &tasks)) return DOP_OK;
-  DOP_TRY(check_indices(args, launch, error));
-  return dop_report_vanished_index(&args->rule, launch, DOP_INDEX_INPUT, error);
+  return dop_report_bagged_index(&bags, launch, error);
 }

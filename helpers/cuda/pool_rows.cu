@@ -1,41 +1,22 @@
 #include "helpers/pool_rows.h"
-#include "loops/cuda/reduce/segments.cuh"
+#include "loops/cuda/reduce/bags.cuh"
 
 using namespace dop;
-
-static_assert(int{DOP_POOL_X} == fold_values && int{DOP_POOL_OUT} == fold_table &&
-              int{DOP_POOL_WEIGHTS} == fold_weights);
 
 namespace {
 
 struct pool_state {
-  fold_operands operands;  // without addresses
-  entry_plan index;
+  bag_plan bags;
   space<wide, 1> rows;
-  space<wide, 1> bags;
-  reserved<control> head;
-  segment_fold fold;
+  space<wide, 1> results;
+  reserved<uint32_t> numbers;
 };
 
-// Narrows the check to the indices that are in some bag.
-struct bagged_only : no_sink {
-  number_array offsets;
-  uint64_t bag_count;
-  const control *head;
-
-  template <class Count>
-  __device__ void limit(Count &begin, Count &end) const {
-    const segment all = bag_between(offsets, 0, bag_count, static_cast<int64_t>(end));
-    begin = all.begin;
-    end = head->bad_offsets ? begin : begin + all.length;
-  }
-};
-
-dop_dims line(const dop_dim &dim) {
-  dop_dims dims;
-  dop_dims_init(&dims);
-  dop_dims_add(&dims, dim);
-  return dims;
+// The fold reads an index, so one that was not given is made.
+__global__ void __launch_bounds__(block_threads) number_rows(uint32_t *numbers, uint32_t count) {
+  await_previous_kernel();
+  const uint32_t i = blockIdx.x * block_threads + threadIdx.x;
+  if (i < count) numbers[i] = i;
 }
 
 }  // namespace
@@ -44,44 +25,26 @@ dop_status dop_cuda_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *
                                       dop_error *error) {
   auto *state = make_state<pool_state>(node, error);
   if (!state) return DOP_ERROR_MEMORY;
-  const dop_gpu_limits limits = dop_cuda_limits(node->device.id);
-  DOP_TRY(check_entry_count(args->index_count, error));
-  fold_operands &operands = state->operands;
-  operands.terms = {nullptr, args->index_stride, args->rule.width};
-  operands.term_mask = -1;
-  operands.term_extent = args->rule.extent[0];
-  operands.term_mode = args->rule.mode;
-  operands.bag_offsets = {nullptr, args->offsets_stride, args->rule.width};
-  operands.bag_count = args->bag_count;
-  operands.term_count = args->index_count;
-  operands.weight_stride = args->weight_stride;
-
-  dop_dim entries{args->index_count, {}};
-  entries.stride[DOP_INDEX] = args->index_stride;
-  entries.stride[DOP_POSITION] = 1;
-  state->index.plan(line(entries), args->rule);
-  state->rows = space<wide, 1>::of(line({args->rule.extent[0], {args->x_stride}}));
-  state->bags = space<wide, 1>::of(line({args->bag_count, {args->out_stride}}));
-  state->head.reserve(node, 1);
-  state->fold.plan(node, args->row, alignment{}.with(args->x_stride).with(args->out_stride),
-                   args->reduction, args->weight_dtype, args->index_count, args->bag_count, 0,
-                   limits);
+  const dop_bagging &form = args->bagging;
+  DOP_TRY(state->bags.plan(node, form, args->reduction, args->weight_dtype, error));
+  state->rows = space<wide, 1>::of(line({form.rule.extent[0], {form.x_stride}}));
+  state->results = space<wide, 1>::of(line({form.bag_count, {form.out_stride}}));
+  if (form.index_input == DOP_NO_INPUT) state->numbers.reserve(node, form.index_count);
   return DOP_OK;
 }
 
 dop_status dop_cuda_pool_rows(const dop_launch *launch, dop_error *error) {
   const auto &state = state_of<pool_state>(launch);
-  control *head = state.head.in(launch);
-  fold_operands operands = state.operands;
-  operands.values = input_of(launch, 0);
-  operands.terms.first = input_of(launch, DOP_INDEX_INPUT);
-  operands.bag_offsets.first = input_of(launch, DOP_OFFSETS_INPUT);
-  operands.weights = state.fold.weight_dtype ? input_of(launch, DOP_WEIGHTS_INPUT) : nullptr;
-  operands.table = output_of(launch);
-  dop_queue_note_route(launch->queue, "segments");
-  DOP_TRY(clear_control(launch, head, error));
-  DOP_TRY(state.fold.list_bags(launch, head, operands, DOP_OFFSETS_INPUT, error));
-  DOP_TRY(scan(launch, state.index, &head->guard,
-               bagged_only{{}, operands.bag_offsets, operands.bag_count, head}, error));
-  return state.fold.run(launch, head, operands, state.rows, state.bags, error);
+  const bag_plan &bags = state.bags;
+  fold_operands operands = bags.operands_in(launch);
+  operands.weights = bags.fold.weight_dtype ? input_of(launch, DOP_WEIGHTS_INPUT) : nullptr;
+  DOP_TRY(bags.list_and_check(launch, error));
+  if (bags.form.index_input == DOP_NO_INPUT) {
+    uint32_t *numbers = state.numbers.in(launch);
+    DOP_TRY(start(launch, error, number_rows, {dop_ceil_div(operands.term_count, block_threads)},
+                  numbers, static_cast<uint32_t>(operands.term_count)));
+    operands.terms = {reinterpret_cast<const char *>(numbers), 4, 4};
+    operands.term_mask = UINT32_MAX;
+  }
+  return bags.fold.run(launch, bags.head.in(launch), operands, state.rows, state.results, error);
 }

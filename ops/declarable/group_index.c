@@ -1,6 +1,6 @@
 #include "helpers/group_index.h"
 
-#include "ops/declarable/common/index_map.h"
+#include "ops/declarable/common/bags.h"
 
 static const dop_operand_schema inputs[] = {DOP_INDEX_OPERAND("index", "Of rank 1.")};
 static const dop_operand_schema outputs[] = {
@@ -12,20 +12,14 @@ static const dop_operand_schema outputs[] = {
      .dtypes = dop_index_dtypes},
 };
 static const dop_attribute_schema attributes[] = {
-    {.name = "size",
-     .doc = "The number of groups.",
-     .type = DOP_VALUE_INT,
-     .flags = DOP_ATTRIBUTE_REQUIRED},
+    DOP_GROUP_COUNT_ATTRIBUTE("The number of groups."),
     DOP_INDEX_MODE_ATTRIBUTE,
 };
 
 static dop_status validate(const dop_node *node, dop_error *error) {
   const dop_tensor *index = &node->inputs[0];
-  const int64_t size = dop_int_attribute(node, "size");
   DOP_TRY(dop_check_rank(node, 0, 1, 1, error));
-  if (size < 0 || size >= DOP_MAX_TENSOR_BYTES) {
-    return DOP_FAIL(error, DOP_ERROR_VALUE, "size is %" PRId64 ", outside [0, 2^61)", size);
-  }
+  DOP_TRY(dop_check_group_count(node, error));
   if (index->dtype == DOP_I64 || index->shape[0] <= INT32_MAX) return DOP_OK;
   return DOP_FAIL(error, DOP_ERROR_TYPE,
                   "index has %" PRId64 " elements, which i32 cannot count; it must be i64",
@@ -40,20 +34,9 @@ static dop_status infer(dop_node *node, dop_error *error) {
 
 static dop_status prepare(dop_node *node, dop_error *error) {
   const dop_tensor *index = &node->inputs[0];
-  const int64_t size = dop_int_attribute(node, "size");
-  dop_group_index_args args = {
-      .indexing = {.dtype = index->dtype, .rule = dop_index_rule_of(node, index, size)},
-      .order_stride = dop_byte_stride(&node->outputs[0], 0),
-      .offsets_stride = dop_byte_stride(&node->outputs[1], 0)};
-  dop_indexing *indexing = &args.indexing;
-  dop_dims_init(&indexing->lanes);
-  dop_dims_init(&indexing->walk);
-  dop_dims_init(&indexing->row);
-  dop_dims_init(&indexing->slots);
-  dop_dims_add(
-      &indexing->walk,
-      (dop_dim){index->shape[0], {[DOP_INDEX] = dop_byte_stride(index, 0), [DOP_POSITION] = 1}});
-  dop_dims_add(&indexing->slots, (dop_dim){.extent = size});
+  dop_group_index_args args = {.order_stride = dop_byte_stride(&node->outputs[0], 0),
+                               .offsets_stride = dop_byte_stride(&node->outputs[1], 0)};
+  dop_plan_grouping(node, index, &args.indexing);
   return DOP_PREPARE_HELPER(group_index, node, &args, error);
 }
 

@@ -1,8 +1,8 @@
 #include "helpers/pool_rows.h"
 
+#include "ops/declarable/common/bags.h"
 #include "ops/declarable/common/writing.h"
 
-static const dop_dtype weight_dtypes[] = DOP_DTYPES_OF(DOP_FLOAT_TYPES);
 static const char *const reduce_names[] = {"add", "mean", "min", "max", NULL};
 static const dop_reduce reduces[] = {DOP_REDUCE_ADD, DOP_REDUCE_MEAN, DOP_REDUCE_MIN,
                                      DOP_REDUCE_MAX};
@@ -14,7 +14,7 @@ static const dop_operand_schema inputs[] = {
                       "Of the index's dtype: bag b is index[offsets[b]:offsets[b + 1]]."),
     {.name = "weights",
      .doc = "For add: one for each position in the index, and perhaps for a row's leading axes.",
-     .dtypes = weight_dtypes,
+     .dtypes = dop_float_dtypes,
      .flags = DOP_OPERAND_OPTIONAL},
 };
 static const dop_operand_schema outputs[] = {
@@ -53,57 +53,21 @@ static dop_status validate_weights(const dop_node *node, dop_error *error) {
 }
 
 static dop_status validate(const dop_node *node, dop_error *error) {
-  DOP_TRY(dop_check_rank(node, 0, 1, DOP_MAX_RANK, error));
-  DOP_TRY(dop_check_rank(node, DOP_INDEX_INPUT, 1, 1, error));
-  DOP_TRY(dop_check_rank(node, DOP_OFFSETS_INPUT, 1, 1, error));
-  DOP_TRY(dop_check_same_dtype(node, DOP_OFFSETS_INPUT, DOP_INDEX_INPUT, error));
-  if (node->inputs[DOP_OFFSETS_INPUT].shape[0] == 0) {
-    return DOP_FAIL(error, DOP_ERROR_SHAPE, "offsets is empty, and B bags take B + 1 offsets");
-  }
+  DOP_TRY(dop_check_bags(node, DOP_INDEX_INPUT, DOP_OFFSETS_INPUT, error));
   DOP_TRY(dop_check_reduce(node, reduce_of(node), error));
   return node->input_count > DOP_WEIGHTS_INPUT ? validate_weights(node, error) : DOP_OK;
 }
 
 static dop_status infer(dop_node *node, dop_error *error) {
-  dop_shape shape = {1, {node->inputs[DOP_OFFSETS_INPUT].shape[0] - 1}};
-  dop_shape_append(&shape, &node->inputs[0], ~dop_axis_range(0, 1));
-  return dop_node_add_output(node, node->inputs[0].dtype, shape.rank, shape.extent, error);
+  return dop_add_bag_output(node, DOP_OFFSETS_INPUT, node->inputs[0].dtype, error);
 }
 
 static dop_status prepare(dop_node *node, dop_error *error) {
-  const dop_tensor *x = &node->inputs[0];
-  const dop_tensor *index = &node->inputs[DOP_INDEX_INPUT];
   const dop_tensor *weights =
       node->input_count > DOP_WEIGHTS_INPUT ? &node->inputs[DOP_WEIGHTS_INPUT] : NULL;
-  const dop_tad_pack *rows = NULL;
-  const dop_tad_pack *bags = NULL;
-  DOP_TRY(dop_pack_along(node, x, ~dop_axis_range(0, 1), &rows, error));
-  DOP_TRY(dop_pack_along(node, &node->outputs[0], ~dop_axis_range(0, 1), &bags, error));
-  const int64_t x_unit = dop_stride_unit(x);
-  const int64_t out_unit = dop_stride_unit(&node->outputs[0]);
-  dop_pool_rows_args args = {.dtype = x->dtype,
-                             .reduction = dop_reduction_of(x->dtype, reduce_of(node), false),
-                             .rule = dop_index_rule_of(node, index, rows->count),
-                             .index_count = index->shape[0],
-                             .index_stride = dop_byte_stride(index, 0),
-                             .bag_count = bags->count,
-                             .offsets_stride = dop_byte_stride(&node->inputs[DOP_OFFSETS_INPUT], 0),
-                             .x_stride = rows->remaining_strides[0] * x_unit,
-                             .out_stride = bags->remaining_strides[0] * out_unit,
-                             .weight_dtype = weights ? weights->dtype : 0,
-                             .weight_stride = weights ? dop_byte_stride(weights, 0) : 0};
-  if (args.reduction.fold == DOP_FOLD_ADD) args.reduction.identity = 0;
-  dop_dims_init(&args.row);
-  for (int32_t d = 0; d < rows->rank; d++) {
-    const bool weighted = weights && d + 1 < weights->rank;
-    dop_dims_add(&args.row,
-                 (dop_dim){rows->shape[d],
-                           {[DOP_POOL_X] = rows->strides[d] * x_unit,
-                            [DOP_POOL_OUT] = bags->strides[d] * out_unit,
-                            [DOP_POOL_WEIGHTS] = weighted ? dop_byte_stride(weights, d + 1) : 0}});
-  }
-  dop_dims_sort(&args.row, DOP_POOL_OUT);
-  dop_dims_merge(&args.row);
+  dop_pool_rows_args args = {.reduction = dop_bag_reduction(node, reduce_of(node)),
+                             .weight_dtype = weights ? weights->dtype : 0};
+  DOP_TRY(dop_plan_bags(node, DOP_INDEX_INPUT, DOP_OFFSETS_INPUT, weights, &args.bagging, error));
   return DOP_PREPARE_HELPER(pool_rows, node, &args, error);
 }
 

@@ -2,36 +2,12 @@
 
 #include "records/indexed.h"
 #include "records/record.h"
+#include "records/segments.h"
 
 enum { ANY_RANK, NARROW_ROWS, WIDE_ROWS, LONG_BAGS, WEIGHTED, HEADS, HOLLOW };
 static const char *const kinds[] = {
     "any rank",         "narrow rows",       "wide rows",  "a few long bags",
     "a weight per row", "a weight per head", "empty axes", NULL};
-
-static void add_offsets(draw *d, call *c, int64_t bags) {
-  const dop_dtype dtype = c->operands[1].dtype;
-  const int64_t count = element_count(&c->operands[1]);
-  const array *offsets = add_input(c, draw_layout(d, dtype, EXTENTS(bags + 1), WRITABLE));
-  draw data = data_stream(d);
-  d = &data;
-  const int64_t end = one_in(d, 4) ? count - draw_below(d, count / 4 + 1) : count;
-  int64_t offset = one_in(d, 4) ? draw_below(d, end / 4 + 1) : 0;
-  const int64_t giant = one_in(d, 3) ? draw_below(d, bags) : -1;
-  const bool equal = one_in(d, 3);
-  for (int64_t bag = 0; bag <= bags; bag++) {
-    store_bits(dtype, offsets->span + byte_of(offsets, bag), (uint64_t)offset);
-    const int64_t share = (end - offset) / larger(bags - bag, 1);
-    const int64_t length = equal || bag == bags - 1 ? share : draw_below(d, 2 * share + 2);
-    offset = smaller(offset + (bag == giant ? (end - offset) / 2 : length), end);
-  }
-  c->index_elements += bags + 1;
-  if (!d->allows_bad_indices || !one_in(d, 10)) return;
-  for (int64_t left = draw_between(d, 1, 3); left > 0; left--) {
-    const int64_t wrong[] = {-1, 0, count + 1, INT32_MAX, dtype == DOP_I64 ? INT64_MIN : INT32_MIN};
-    const size_t at = byte_of(offsets, draw_below(d, bags + 1));
-    store_bits(dtype, offsets->span + at, (uint64_t)DRAW_FROM(d, wrong));
-  }
-}
 
 static extents draw_row_shape(draw *d, int kind) {
   const int64_t length = draw_extent(d, 1, smaller(d->budget, 600));
@@ -65,7 +41,7 @@ static void sample_pool_rows(draw *d, int kind, call *c) {
   add_drawn_input(d, c, draw_layout(d, dtype, table, READ_ONLY), reduce);
   add_drawn_index(d, c, draw_layout(d, index_dtype, EXTENTS(count), READ_ONLY),
                   EXTENTS(table.at[0]), 0);
-  add_offsets(d, c, out.at[0]);
+  add_drawn_offsets(d, c, index_dtype, out.at[0], count);
   if (weighted) {
     extents shape = EXTENTS(count);
     append_extents(&shape, &row, 0,
@@ -115,12 +91,7 @@ static void reference(call *c) {
   const int64_t count = element_count(&c->operands[1]);
   const int64_t bags = element_count(&c->operands[2]) - 1;
   const index_mode mode = index_mode_of(c);
-  int64_t *offsets = pack_integers(&c->operands[2]);
-  for (int64_t i = 0; i <= bags; i++) {
-    const int64_t lowest = i > 0 ? offsets[i - 1] : 0;
-    if (offsets[i] < lowest || offsets[i] > count)
-      note_bad_index(c, 2, i, offsets[i], lowest, count + 1);
-  }
+  int64_t *offsets = checked_offsets(c, 2, count);
   if (c->error.status == DOP_OK) {
     pool p = {c, pack_elements(x, x->span), NULL, pack_integers(&c->operands[1]),
               product(&x->shape, 1, x->shape.rank)};

@@ -50,6 +50,39 @@ void combine_real(total *t, dop_dtype dtype, reduction reduce, double term);
 void combine(total *t, dop_dtype dtype, reduction reduce, const void *term);
 void store_total(const total *t, dop_dtype dtype, reduction reduce, void *element);
 
+/* ---- Segments ---- */
+
+/* An input's offsets into `count` terms. A bad one is noted. It allocates. */
+int64_t *checked_offsets(call *c, int input, int64_t count);
+
+/* One column of one segment, without the terms that are skipped. */
+typedef struct term_column {
+  dop_dtype dtype;
+  int64_t count;
+  const int64_t *rows;
+  const unsigned char *first; /* the column's element in row 0 of x, which is packed */
+  int64_t row_bytes;
+} term_column;
+static inline const unsigned char *term_of(const term_column *terms, int64_t i) {
+  return terms->first + terms->rows[i] * terms->row_bytes;
+}
+
+/* For segment_reduce and segment_arg: visits each element of the result, by its position. */
+void visit_columns(call *c, void (*visit)(call *c, const term_column *terms, int64_t position));
+
+/* The definitions of exp, for x <= 0, and of log, for x >= 1: results have these very bits.
+ * suites/exponential.c compares them with the C library's. */
+float defined_exp_f32(float x);
+double defined_exp_f64(double x);
+double defined_log(double x);
+
+typedef struct normaliser {
+  double peak; /* NaN if any term is */
+  double sum;  /* of the weights, if the peak is finite */
+} normaliser;
+double softmax_weight(dop_dtype dtype, double term, double peak);
+normaliser normaliser_of(const term_column *terms);
+
 /* ---- Whole calls ---- */
 
 /* Fill the call's results from a target_finder's list, which they free. */

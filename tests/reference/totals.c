@@ -8,7 +8,8 @@ const char *const reduction_names[] = {"none", "add", "sub",  "mul", "div",
                                        "min",  "max", "mean", NULL};
 
 reduction reduction_of(const call *c) {
-  const bool adds = strcmp(c->op, "scatter_add") == 0 || strcmp(c->op, "pool_rows") == 0;
+  const bool adds = strcmp(c->op, "scatter_add") == 0 || strcmp(c->op, "pool_rows") == 0 ||
+                    strcmp(c->op, "segment_reduce") == 0;
   if (adds && !get_value(c, "reduce")) return ADD;
   return (reduction)get_choice(c, "reduce", reduction_names);
 }

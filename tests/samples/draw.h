@@ -83,8 +83,10 @@ void add_comparable_input(draw *d, call *c, array layout);
 dop_value draw_storable_scalar(draw *d, dop_dtype dtype);
 /* Any real scalar, often at or beside an element of x. */
 dop_value draw_comparable_scalar(draw *d, const array *x);
-/* Gives a parsed call ordinary data. Its first signed input is an index, which ends on the last
- * row, and its second is offsets. */
+/* How many terms an input of offsets cuts up; -1 for any other input. */
+int64_t terms_under_offsets(const call *c, int input);
+/* Gives a parsed call ordinary data. A signed input is offsets, or else an index, which ends on the
+ * last row. */
 void fill_plainly(draw *d, const call *c, int64_t index_limit);
 /* Rewrites dest and src, inputs 0 and 2, so that no order or rounding changes the result. */
 void make_order_free(draw *d, call *c, target_finder *find_targets);

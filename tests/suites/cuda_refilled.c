@@ -34,7 +34,13 @@ static const refilled_call calls[] = {
     {"owners_of_chunks", "scatter_add", ELEMENTS " -> @0", 5000},
     {"sorted", "scatter_add", ELEMENTS " -> @0", 5000},
     {NULL, "group_index", "i64[90000] size=5000 -> i64[90000] i64[5001]", 5000},
-    {NULL, "pool_rows", "f32[5000,8] i64[90000] i64[3001] f32[90000] -> f32[3000,8]", 5000}};
+    {NULL, "pool_rows", "f32[5000,8] i64[90000] i64[3001] f32[90000] -> f32[3000,8]", 5000},
+    {NULL, "segment_reduce", "f32[90000,8] i64[3001] -> f32[3000,8]", 0},
+    {NULL, "segment_reduce", "f32[5000,8] i64[301] i64[90000] reduce=logsumexp -> f32[300,8]",
+     5000},
+    {NULL, "segment_arg", "f32[5000,8] i32[3001] i32[90000] -> f32[3000,8] i64[3000,8]", 5000},
+    {NULL, "segment_softmax", "f32[90000,4] i64[90000] size=5000 -> f32[90000,4]", 5000},
+    {NULL, "dot_rows", "f32[5000,8] i64[90000] f32[5000,8] i32[90000] -> f32[90000]", 5000}};
 
 /* Good indices that crowd the last slots, and good offsets that differ. `wild` ones are neither. */
 static unsigned char *other_version(const array *a, int64_t index_limit, bool wild) {
@@ -90,12 +96,11 @@ START_TEST(a_refilled_index_touches_only_the_operands) {
     take_route(&s->rig, aim->route);
     place(&s->stage, (placement){.separate = settings.per_path > 0, .poison = 0x7b});
     ASSERT_OK(prepare(&s->stage, &error));
-    int64_t index_limit = aim->index_limit;
     for (int i = 0; i < c->input_count; i++) {
       if (!is_signed(c->operands[i].dtype)) continue;
+      const int64_t index_limit = terms_under_offsets(c, i) < 0 ? aim->index_limit : 0;
       for (int wild = 0; wild < 2; wild++) run_while_refilled(s, i, index_limit, wild);
       rig_copy(&s->rig, s->stage.spans[i], c->operands[i].span, span_bytes(&c->operands[i]));
-      index_limit = 0;
     }
     /* The guards are as they were placed, so a quiet run's judge finds what the others did. */
     rig_copy(&s->rig, s->stage.spans[0], c->operands[0].span, span_bytes(&c->operands[0]));

@@ -71,7 +71,13 @@ START_TEST(schemas_describe_the_ops) {
       "copy: x -> out ",
       "where: condition a b -> out@ ",
       "group_index: index size=! index_mode=strict -> order offsets ",
-      "pool_rows: x index offsets weights? reduce=add index_mode=strict -> out "};
+      "pool_rows: x index offsets weights? reduce=add index_mode=strict -> out ",
+      "segment_reduce: x offsets order? reduce=add index_mode=strict -> out ",
+      "segment_arg: x offsets order? reduce=max index_mode=strict -> values rows ",
+      "segment_softmax: x index offsets? order? size=! log=0 index_mode=strict -> out ",
+      "dot_rows: a a_index b b_index index_mode=strict -> out ",
+      "cast: x dtype=! saturate=0 -> out ",
+      "nonzero: x size= -> positions count "};
   rig r = open_rig(CPU, NULL);
   for (int i = 0; i < LENGTH(spellings); i++) {
     const dop_schema *schema;

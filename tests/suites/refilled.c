@@ -12,7 +12,7 @@
 #include "support/scene.h"
 
 typedef struct refilled_call {
-  const char *path;
+  const char *path; /* NULL if the op has only one */
   const char *op;
   const char *call;
   int64_t index_limit;
@@ -40,12 +40,17 @@ static const refilled_call calls[] = {
     {"group_index", "group_index", "i64[40000] size=5000 -> i64[40000] i64[5001]", 5000},
     {"pool", "pool_rows", "f32[5000,8] i64[40000] i64[3001] -> f32[3000,8]", 5000},
     {"pool_weighted", "pool_rows", "f32[5000,8] i32[40000] i32[3001] f32[40000] -> f32[3000,8]",
-     5000}};
+     5000},
+    {"pool", "segment_reduce", "f32[40000,8] i64[3001] -> f32[3000,8]", 0},
+    {NULL, "segment_reduce", "f32[5000,8] i64[3001] i64[40000] reduce=max -> f32[3000,8]", 5000},
+    {NULL, "segment_arg", "f32[5000,9] i32[3001] i32[40000] -> f32[3000,9] i64[3000,9]", 5000},
+    {NULL, "segment_softmax", "f32[40000,4] i64[40000] size=5000 -> f32[40000,4]", 5000},
+    {NULL, "dot_rows", "f32[5000,6] i64[40000] f32[5000,6] i32[40000] -> f32[40000]", 5000}};
 
 /* Two versions of each input that holds indices or offsets. */
 typedef struct refiller {
   const stage *stage;
-  unsigned char *other[3];
+  unsigned char *other[4];
   int turn;
   atomic_bool stop;
 } refiller;
@@ -89,10 +94,10 @@ typedef enum wildness { TAME, WILD_INDEX, WILD_OFFSETS, WILDNESSES } wildness;
 static void draw_other_version(refiller *r, int64_t limit, wildness wild) {
   const call *c = r->stage->call;
   draw d = {.state = settings.seed};
-  bool is_index = true;
   for (int i = 0; i < c->input_count; i++) {
     const array *a = &c->operands[i];
     if (!is_signed(a->dtype)) continue;
+    const bool is_index = terms_under_offsets(c, i) < 0;
     r->other[i] = pack_elements(a, a->span);
     for (int64_t k = 0, count = element_count(a); k < count; k++) {
       int64_t value = is_index ? limit - 1 - draw_below(&d, limit / 2) : k;
@@ -100,7 +105,6 @@ static void draw_other_version(refiller *r, int64_t limit, wildness wild) {
         value = k % 2000 == 999 ? 1 << 30 : limit + 50000;
       store_bits(a->dtype, r->other[i] + k * width_of(a->dtype), (uint64_t)value);
     }
-    is_index = false;
   }
 }
 
@@ -146,7 +150,7 @@ static void run_while_refilled(scene *s, const refilled_call *aim, bool by_threa
   stage *staged = &s->stage;
   refiller r = {.stage = staged};
   draw_other_version(&r, aim->index_limit, wild);
-  const int32_t threads = strcmp(aim->path, "backup") == 0 ? 3 : 8;
+  const int32_t threads = aim->path && strcmp(aim->path, "backup") == 0 ? 3 : 8;
   dop_engine_set_threads(s->rig.engine, threads);
   dop_queue_set_threads(s->rig.queue, &(dop_thread_pool){refill_and_run, by_thread ? NULL : &r},
                         threads);
@@ -173,7 +177,8 @@ static void run_while_refilled(scene *s, const refilled_call *aim, bool by_threa
     /* A mix of good indices is good, but a mix of good offsets may be out of order. */
     if (statuses[i] == DOP_OK) continue;
     check_error(staged, statuses[i], &errors[i]);
-    ck_assert_msg(wild == WILD_INDEX || errors[i].input == 2, "%s", errors[i].message);
+    ck_assert_msg(wild == WILD_INDEX || terms_under_offsets(&s->call, errors[i].input) >= 0, "%s",
+                  errors[i].message);
   }
   for (int i = 0; i < LENGTH(r.other); i++) free(r.other[i]);
 
@@ -182,8 +187,8 @@ static void run_while_refilled(scene *s, const refilled_call *aim, bool by_threa
   dop_queue_set_threads(s->rig.queue, &(dop_thread_pool){refill_and_run, NULL}, threads);
   restore_operands(staged, true);
   ASSERT_RUNS(s, BY_PLAN);
-  ck_assert_msg(has_path(staged->paths, DOP_DEVICE_CPU, aim->path), "%s no longer reaches %s",
-                aim->call, aim->path);
+  ck_assert_msg(!aim->path || has_path(staged->paths, DOP_DEVICE_CPU, aim->path),
+                "%s no longer reaches %s", aim->call, aim->path);
 }
 
 START_TEST(a_refilled_index_touches_only_the_operands) {
@@ -191,12 +196,14 @@ START_TEST(a_refilled_index_touches_only_the_operands) {
     if (strcmp(aim->op, record_of(_i)->op) != 0) continue;
     scene *s = open_scene(CPU, NULL, aim->op, aim->call);
     fill_plainly(&(draw){.state = settings.seed}, &s->call, aim->index_limit);
-    if (strcmp(aim->path, "ranges") == 0) {
+    if (aim->path && strcmp(aim->path, "ranges") == 0) {
       crowd_in_order(&(draw){.state = settings.seed}, &s->call.operands[1], aim->index_limit);
     }
     record_of(_i)->reference(&s->call);
     reload(&s->stage, &s->call);
-    const int kinds = strcmp(aim->op, "pool_rows") == 0 ? WILDNESSES : WILD_OFFSETS;
+    const bool has_offsets = terms_under_offsets(&s->call, 1) >= 0 ||
+                             (s->call.input_count > 2 && terms_under_offsets(&s->call, 2) >= 0);
+    const int kinds = has_offsets ? WILDNESSES : WILD_OFFSETS;
     for (int turn = 0; turn < 4 * kinds; turn++) {
       place(&s->stage, (placement){.separate = turn / 2 % 2, .poison = 0x7b});
       run_while_refilled(s, aim, turn % 2, (wildness)(turn / 4));

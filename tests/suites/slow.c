@@ -13,7 +13,7 @@
 #include "support/cuda.h"
 #include "support/harness.h"
 
-enum { PERIOD = 1009, CHUNK_BYTES = 1 << 24, MOST_OPERANDS = 4 };
+enum { PERIOD = 1009, CHUNK_BYTES = 1 << 24, MOST_OPERANDS = 5 };
 #define MANY ((INT64_C(1) << 31) + 1000)
 
 typedef struct giant {
@@ -228,6 +228,63 @@ static bool group_many(dop_device device) {
   return fits;
 }
 
+/* Nor do those of nonzero. */
+static bool list_among_many(dop_device device) {
+  static const int64_t positions[] = {7, MANY - 1, -1};
+  static const int64_t count = 2;
+  call c = parse_call("nonzero", "u8[1] size=3 -> i64[3] i64[]");
+  giant g = {.rig = open_rig(device, NULL),
+             .count = 3,
+             .layouts = {dense_array(DOP_U8, EXTENTS(MANY)), c.operands[1], c.operands[2]}};
+  printf("%s: nonzero of 2^31 elements\n", device_name(device));
+  const bool fits = raise_giant(&g, &c);
+  if (fits) {
+    dop_error error;
+    rig_fill(&g.rig, g.data[0], 0, MANY);
+    for (int i = 0; i < count; i++) rig_fill(&g.rig, (char *)g.data[0] + positions[i], 1, 1);
+    ASSERT_OK(run_giant(&g, &error));
+    ck_assert_uint_eq(first_difference(&g, 1, 0, sizeof positions, positions, sizeof positions),
+                      sizeof positions);
+    ck_assert_uint_eq(first_difference(&g, 2, 0, sizeof count, &count, sizeof count), sizeof count);
+  }
+  fell_giant(&g);
+  free_call(&c);
+  return fits;
+}
+
+/* Every f32 in a segment with a 0, so that exp meets every argument that it can. */
+START_TEST(every_f32_has_one_softmax_on_both_devices) {
+  enum { COLUMNS = 1 << 24, BYTES = 2 * COLUMNS * sizeof(float) };
+  call c = parse_call("segment_softmax", "f32[1] i32[2] size=1");
+  const array rows = dense_array(DOP_F32, EXTENTS(2, COLUMNS));
+  giant host = {.rig = open_rig(CPU, NULL), .count = 3, .layouts = {rows, c.operands[1], rows}};
+  giant gpu = {.rig = open_rig(CUDA, NULL), .count = 3, .layouts = {rows, c.operands[1], rows}};
+  ck_assert(raise_giant(&host, &c) && raise_giant(&gpu, &c));
+  uint32_t *x = memset(host.data[0], 0, BYTES);
+  void *got = allocate_zeroed(1, BYTES);
+  rig_fill(&host.rig, host.data[1], 0, 2 * sizeof(int32_t));
+  rig_fill(&gpu.rig, gpu.data[1], 0, 2 * sizeof(int32_t));
+  for (uint64_t first = 0; first <= UINT32_MAX; first += COLUMNS) {
+    dop_error error;
+    for (uint32_t i = 0; i < COLUMNS; i++) x[i] = (uint32_t)first + i;
+    rig_copy(&gpu.rig, gpu.data[0], x, BYTES);
+    ASSERT_OK(run_giant(&host, &error));
+    ASSERT_OK(run_giant(&gpu, &error));
+    rig_copy(&gpu.rig, got, gpu.data[2], BYTES);
+    rig_wait(&gpu.rig);
+    ck_assert_msg(memcmp(got, host.data[2], BYTES) == 0, "they differ from %" PRIx64 " on", first);
+  }
+  free(got);
+  fell_giant(&host);
+  fell_giant(&gpu);
+  free_call(&c);
+}
+END_TEST
+
+static bool is_softmax_on_gpu(dop_device device, const record *op) {
+  return device.type == DOP_DEVICE_CUDA && op == &segment_softmax_record;
+}
+
 START_TEST(over_two_billion_elements) {
   const char *op = record_of(_i)->op;
   const dop_device device = device_of(_i);
@@ -241,6 +298,10 @@ START_TEST(over_two_billion_elements) {
     ran = group_into_many(device);
     ran += group_many(device);
   }
+  if (strcmp(op, "nonzero") == 0) {
+    cases = 1;
+    ran = list_among_many(device);
+  }
   for (const plain_call *small = record_of(_i)->giants; small && small->call; small++) {
     cases++;
     ran += run_stretched(device, op, small->call, small->index_limit);
@@ -250,4 +311,7 @@ START_TEST(over_two_billion_elements) {
 }
 END_TEST
 
-void add_slow_tests(void) { add_op_test(over_two_billion_elements, ON_BOTH); }
+void add_slow_tests(void) {
+  add_op_test(over_two_billion_elements, ON_BOTH);
+  add_op_test_where(every_f32_has_one_softmax_on_both_devices, is_softmax_on_gpu);
+}

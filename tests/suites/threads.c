@@ -47,6 +47,7 @@ static bool runs_on_shared_plan(stage *s, dop_plan *shared) {
   if (prepare(s, NULL) != DOP_OK) return complain(s, "prepare failed");
   dop_plan *own = s->plan;
   s->plan = shared;
+  give_workspace(s); /* it may have been planned for another number of threads */
   const bool passed = launch_and_judge(s, BY_PLAN);
   s->plan = own;
   return passed;

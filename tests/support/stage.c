@@ -160,9 +160,7 @@ void reload(stage *s, const call *c) {
   upload(s);
 }
 
-dop_status prepare(stage *s, dop_error *error) {
-  const dop_status status = dop_context_prepare(s->context, &s->plan, error);
-  if (status != DOP_OK) return status;
+void give_workspace(stage *s) {
   rig *r = s->rig;
   s->workspace_bytes = dop_plan_workspace_bytes(s->plan);
   if (s->placement.separate) {
@@ -174,7 +172,12 @@ dop_status prepare(stage *s, dop_error *error) {
     rig_fill(r, s->workspace + s->workspace_bytes, WORKSPACE_GUARD, GUARD_BYTES);
   }
   rig_fill(r, s->workspace, s->placement.poison, s->workspace_bytes);
-  return DOP_OK;
+}
+
+dop_status prepare(stage *s, dop_error *error) {
+  const dop_status status = dop_context_prepare(s->context, &s->plan, error);
+  if (status == DOP_OK) give_workspace(s);
+  return status;
 }
 
 dop_status launch(stage *s, calling way, dop_error *error) {

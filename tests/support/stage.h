@@ -63,6 +63,8 @@ dop_status bind_call(stage *s, dop_error *error);
 
 /* Makes the plan and a guarded workspace of exactly its size. */
 dop_status prepare(stage *s, dop_error *error);
+/* The part of that which follows from the plan. */
+void give_workspace(stage *s);
 /* BY_PLAN prepares if there is no plan. It does not wait. */
 dop_status launch(stage *s, calling way, dop_error *error);
 

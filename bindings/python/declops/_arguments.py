@@ -12,7 +12,7 @@ from . import _core
 from ._frameworks import NUMPY, Framework, framework_of
 from ._registry import describe, functions
 from ._signatures import NUMBER_INPUTS, TUPLE_INPUTS, takes_list
-from ._tensors import DTYPE_NAMES, DTYPES, HOST, Device, Shape, device_name
+from ._tensors import DTYPE_NAMES, DTYPES, HOST, SHORT_NAMES, Device, Shape, device_name
 
 _INDICES = (list, tuple, range, int, numpy.integer)
 _WIDENS_TO_I64 = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32")
@@ -30,7 +30,12 @@ def as_attribute(value: Any) -> object:
     try:
         return operator.index(value)
     except TypeError:
-        return value
+        return SHORT_NAMES.get(_dtype_name(value), value)
+
+
+def _dtype_name(value: Any) -> str:
+    """For a dtype of NumPy or PyTorch, or a scalar type such as `numpy.float32`."""
+    return value.__name__ if isinstance(value, type) else str(value).removeprefix("torch.")
 
 
 class _Input(NamedTuple):

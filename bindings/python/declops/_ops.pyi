@@ -12,6 +12,33 @@ _Indices: TypeAlias = int | Sequence[_Indices]
 _Ints: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 _Scalar: TypeAlias = complex | SupportsFloat | SupportsComplex
 
+def cast(
+    x: _Kind,
+    *,
+    dtype: object,
+    saturate: bool = False,
+    out: _Kind | None = None,
+    check: bool | None = None,
+) -> _Kind:
+    """Converts each element to another real dtype.
+
+    Args:
+        x (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, f8_e4m3fn,
+            f8_e5m2): Of any real dtype.
+        dtype ('bool', 'i8', 'i16', 'i32', 'i64', 'u8', 'u16', 'u32', 'u64', 'f16', 'bf16',
+            'f32', 'f64', 'f8_e4m3fn', 'f8_e5m2'; required): The result's.
+        saturate (bool; default False): What does not fit becomes the nearest finite value,
+            and not infinite or wrapped.
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
+
+    Returns:
+        out (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, f8_e4m3fn,
+            f8_e5m2): Rounded once, to nearest even. A float is truncated to an integer, and
+            NaN is 0.
+    """
+
 def concat(
     tensors: Iterable[_Kind],
     *,
@@ -48,6 +75,34 @@ def copy(
 
     Returns:
         out: Of x's shape, in any layout.
+    """
+
+def dot_rows(
+    a: _Kind,
+    a_index: Array | _Indices,
+    b: Array,
+    b_index: Array | _Indices,
+    *,
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    out: _Kind | None = None,
+    check: bool | None = None,
+) -> _Kind:
+    """The dot products of pairs of rows, without making the rows that it pulls.
+
+    Args:
+        a (f16, bf16, f32, f64): Of rank 2 or more. Its first axis numbers the rows.
+        a_index (i32, i64): Of rank 1: each entry's row of a.
+        b (f16, bf16, f32, f64): With a's dtype and shape of row.
+        b_index (i32, i64): Of that length: each entry's row of b.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
+
+    Returns:
+        out (f16, bf16, f32, f64): For each entry, the products summed in order over the
+            last axis; 0 if it is skipped.
     """
 
 def gather(
@@ -128,6 +183,29 @@ def group_index(
         order (i32, i64): The stable argsort of the resolved indices. Skipped ones come
             last.
         offsets (i32, i64): size + 1 of them: group g is order[offsets[g]:offsets[g + 1]].
+    """
+
+def nonzero(
+    x: _Kind,
+    *,
+    size: SupportsIndex | None = None,
+    out: Sequence[_Kind] | None = None,
+    check: bool | None = None,
+) -> tuple[_Kind, ...]:
+    """Lists the non-zero elements, in a result whose shape needs no data.
+
+    Args:
+        x (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, f8_e4m3fn,
+            f8_e5m2): A NaN is not zero, and -0.0 is.
+        size (int): The length of positions; by default, x's number of elements.
+        out: A sequence of arrays to write the results to, in place of new ones.
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
+
+    Returns a tuple of:
+        positions (i64): The flat row-major positions of the first non-zero elements, then
+            -1.
+        count (i64): Of rank 0: how many there are in all.
     """
 
 def pool_rows(
@@ -418,6 +496,99 @@ def scatter_nd(
 
     Returns:
         out (may be dest): dest with the updates; it may be dest itself.
+    """
+
+def segment_arg(
+    x: _Kind,
+    offsets: Array | _Indices,
+    order: Array | _Indices | None = None,
+    *,
+    reduce: Literal["max", "min"] = "max",
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    out: Sequence[_Kind] | None = None,
+    check: bool | None = None,
+) -> tuple[_Kind, ...]:
+    """Finds the extremes of each segment of rows, and the rows that hold them.
+
+    Args:
+        x (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): Its first axis
+            numbers the rows.
+        offsets (i32, i64): Segment b is rows offsets[b] to offsets[b + 1].
+        order (i32, i64; optional): Of the offsets' dtype: the row to take at each place.
+        reduce ('max', 'min'; default 'max'): Which extreme. The first in the segment wins a
+            tie, and the first NaN wins.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        out: A sequence of arrays to write the results to, in place of new ones.
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
+
+    Returns a tuple of:
+        values (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): A row for
+            each segment; 0 if it is empty.
+        rows (i64): For each of those elements, the row of x that gave it; -1 if none did.
+    """
+
+def segment_reduce(
+    x: _Kind,
+    offsets: Array | _Indices,
+    order: Array | _Indices | None = None,
+    *,
+    reduce: Literal["add", "mean", "min", "max", "logsumexp"] = "add",
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    out: _Kind | None = None,
+    check: bool | None = None,
+) -> _Kind:
+    """Reduces each segment of rows to one row.
+
+    Args:
+        x (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): Its first axis
+            numbers the rows.
+        offsets (i32, i64): Segment b is rows offsets[b] to offsets[b + 1].
+        order (i32, i64; optional): Of the offsets' dtype: the row to take at each place.
+        reduce ('add', 'mean', 'min', 'max', 'logsumexp'; default 'add'): How a segment's
+            rows combine, in order.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
+
+    Returns:
+        out (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): A row for
+            each segment. An empty one gives 0, or a logsumexp of -inf.
+    """
+
+def segment_softmax(
+    x: _Kind,
+    index: Array | _Indices,
+    offsets: Array | _Indices | None = None,
+    order: Array | _Indices | None = None,
+    *,
+    size: SupportsIndex,
+    log: bool = False,
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    out: _Kind | None = None,
+    check: bool | None = None,
+) -> _Kind:
+    """The softmax of each element among the rows that have the same id.
+
+    Args:
+        x (f16, bf16, f32, f64): Its first axis numbers the rows.
+        index (i32, i64): Of rank 1: the segment of each row.
+        offsets (i32, i64; optional): What group_index gave for the index. They save the
+            grouping.
+        order (i32, i64; optional): Likewise; give both or neither.
+        size (int; required): The number of segments.
+        log (bool; default False): Gives the softmax's logarithm.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
+
+    Returns:
+        out (f16, bf16, f32, f64): Of x's shape. A skipped row is 0, or -inf with log.
     """
 
 def split(

@@ -15,7 +15,7 @@ _schemas: dict[str, Schema] = {}
 _loading = threading.Lock()
 
 # Modules of the package that are imported on demand, whose names no op may take.
-_SUBMODULES = ("jax", "onnxruntime", "torch")
+_SUBMODULES = ("jax", "onnxruntime", "torch", "torch_scatter")
 
 
 def ops() -> list[str]:

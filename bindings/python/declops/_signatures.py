@@ -12,6 +12,8 @@ _POSITIONAL_ATTRIBUTES = ("value", "scalar")
 NUMBER_INPUTS = (("where", "a"), ("where", "b"))
 # And these may be a tuple with an array for each axis, as in NumPy's x[i, j]:
 TUPLE_INPUTS = (("gather_nd", "index"), ("scatter_nd", "index"))
+# An attribute of this name may be a framework's dtype:
+DTYPE_ATTRIBUTE = "dtype"
 
 
 def takes_list(operand: Operand) -> bool:

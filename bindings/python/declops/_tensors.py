@@ -27,6 +27,10 @@ DTYPES = {
     "float8_e5m2": _code(12, 8),
 }
 DTYPE_NAMES = {code: name for name, code in DTYPES.items()}
+# And the library's own names for them, such as "bf16".
+SHORT_NAMES = {
+    name: name.replace("float", "f").replace("uint", "u").replace("int", "i") for name in DTYPES
+}
 
 
 class Array(Protocol):

@@ -111,6 +111,19 @@ CASES = [
         "pool_rows", values(5, 2, 3), ids(-1, 7, 9), offsets(3, 9), values(9, 2), index_mode="skip"
     ),
     case("pool_rows", values(5), ids(-3, 8, 9), offsets(3, 9), reduce="min", index_mode="clamp"),
+    case("segment_reduce", values(9, 2), offsets(3, 9), reduce="mean"),
+    case(
+        "segment_reduce",
+        values(5, 2),
+        lambda _: np.int32([1, 4, 9]),
+        ids(0, 5, 9),
+        reduce="logsumexp",
+    ),
+    case("segment_softmax", values(7, 2), ids(-1, 3, 7), size=3, index_mode="padded"),
+    case("segment_softmax", values(7), ids(0, 3, 7), size=3, log=True),
+    case(
+        "dot_rows", values(3, 2, 4), ids(-1, 3, 6), values(4, 2, 4), ids(0, 5, 6), index_mode="skip"
+    ),
 ]
 
 

@@ -1,5 +1,6 @@
 """Every op, bit for bit against NumPy, on every kind of array."""
 
+import itertools
 import operator
 
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 import array_strategies as arrays
 import declops
-from array_kinds import FLOATS, REALS, assert_same
+from array_kinds import FLOATS, FP8, REALS, assert_same
 
 UFUNCS = {
     "add": np.add,
@@ -344,6 +345,96 @@ def test_pool_rows(kind, data, reduce, mode):
     if reduce == "mean":
         expected = round_once(expected, dtype)
     check(kind, "pool_rows", inputs, expected.astype(dtype), reduce=reduce, index_mode=mode)
+
+
+def draw_segments(data, dtype, mode):
+    """The inputs of segment_reduce, and the rows in each segment."""
+    x = data.draw(arrays.numbers((5, *data.draw(arrays.shapes(0, 2))), dtype))
+    order = data.draw(arrays.indices((data.draw(st.integers(0, 12)),), len(x), mode))
+    has_order = data.draw(st.booleans())
+    rows, kept = resolve(order if has_order else np.arange(len(x)), len(x), mode)
+    cuts = sorted(data.draw(st.lists(st.integers(0, len(rows)), min_size=2, max_size=5)))
+    segments = [rows[begin:end][kept[begin:end]] for begin, end in itertools.pairwise(cuts)]
+    return [x, np.array(cuts, order.dtype), *[order] * has_order], segments
+
+
+@given(st.data(), st.sampled_from(["add", "min", "max"]), arrays.index_modes)
+def test_segment_reduce(kind, data, reduce, mode):
+    dtype = data.draw(arrays.dtypes(kind, REALS))
+    inputs, segments = draw_segments(data, dtype, mode)
+    terms = inputs[0][np.concatenate(segments)].astype(accumulator(dtype, reduce))
+    zeros = np.zeros((len(segments), *terms.shape[1:]), terms.dtype)
+    places = positions(zeros.shape)[np.repeat(range(len(segments)), list(map(len, segments)))]
+    expected = combine(zeros, places, terms, reduce, include_self=reduce == "add")
+    check(kind, "segment_reduce", inputs, expected.astype(dtype), reduce=reduce, index_mode=mode)
+
+
+@given(st.data(), st.sampled_from(["min", "max"]), arrays.index_modes)
+def test_segment_arg(kind, data, reduce, mode):
+    inputs, segments = draw_segments(data, data.draw(arrays.dtypes(kind, REALS)), mode)
+    x = inputs[0]
+    rows = np.full((len(segments), *x.shape[1:]), -1)
+    for i, segment in enumerate(segments):
+        if len(segment):
+            rows[i] = segment[getattr(np, f"arg{reduce}")(x[segment], 0)]
+    values = np.where(rows < 0, np.zeros((), x.dtype), np.take_along_axis(x, rows, 0))
+    check(kind, "segment_arg", inputs, [values, rows], reduce=reduce, index_mode=mode)
+
+
+@given(st.data(), st.booleans(), arrays.index_modes, arrays.generators)
+def test_segment_softmax(kind, data, log, mode, generator):
+    """With logsumexp. These are close to NumPy's, whose exp differs in the last bits."""
+    index = data.draw(arrays.indices((data.draw(st.integers(0, 12)),), 4, mode))
+    shape = (len(index), *data.draw(arrays.shapes(0, 2)))
+    x = data.draw(arrays.laid_out(generator.normal(500, 5, shape).astype(np.float32)))
+    ids, kept = resolve(index, 4, mode)
+    totals = np.full((4, *shape[1:]), -np.inf)
+    np.logaddexp.at(totals, ids[kept], x[kept])
+    logs = np.full(shape, -np.inf)
+    logs[kept] = x[kept] - totals[ids[kept]]
+
+    given = {"size": 4, "index_mode": mode}
+    order, offsets = declops.group_index(kind.put(index), **given)
+    alone = kind.get(declops.segment_softmax(kind.put(x), kind.put(index), log=log, **given))
+    np.testing.assert_allclose(alone, logs if log else np.exp(logs), rtol=4e-7, atol=1e-7 * log)
+    grouped = [x, index, kind.get(offsets), kind.get(order)]
+    check(kind, "segment_softmax", grouped, alone, log=log, **given)
+    got = declops.segment_reduce(kind.put(x), offsets, order, reduce="logsumexp")
+    np.testing.assert_allclose(kind.get(got), totals, rtol=1e-7)
+
+
+@given(st.data(), st.integers(0, 12), arrays.shapes(1, 2), arrays.index_modes)
+def test_dot_rows(kind, data, count, row, mode):
+    dtype = data.draw(arrays.dtypes(kind, FLOATS))
+    a, b = (data.draw(arrays.numbers((rows, *row), dtype)) for rows in (3, 5))
+    a_index, b_index = (data.draw(arrays.indices((count,), rows, mode)) for rows in (3, 5))
+    (i, i_kept), (j, j_kept) = resolve(a_index, 3, mode), resolve(b_index, 5, mode)
+    wide = accumulator(dtype, "add")
+    expected = np.zeros((count, *row[:-1]), wide)
+    for k in range(row[-1]):
+        expected += a[i, ..., k].astype(wide) * b[j, ..., k].astype(wide)
+    expected[~(i_kept & j_kept)] = 0
+    check(kind, "dot_rows", [a, a_index, b, b_index], expected.astype(dtype), index_mode=mode)
+
+
+@given(st.data(), arrays.shapes(0, 3), arrays.generators)
+def test_cast(kind, data, shape, generator):
+    source, target = (data.draw(arrays.dtypes(kind, REALS + FP8)) for _ in range(2))
+    # Within every dtype's range, where NumPy's conversions are defined.
+    values = np.asarray(generator.uniform(0, 100, shape), np.float32)
+    x = data.draw(arrays.laid_out(values.astype(source)))
+    expected = x.astype(np.float32).astype(target)
+    check(kind, "cast", [x], expected, dtype=data.draw(st.sampled_from([target, target.type])))
+
+
+@given(st.data(), arrays.shapes(0, 3), st.none() | st.integers(0, 9), arrays.generators)
+def test_nonzero(kind, data, shape, size, generator):
+    dtype = data.draw(arrays.dtypes(kind, REALS + FP8))
+    x = data.draw(arrays.laid_out(np.asarray(generator.integers(0, 3, shape)).astype(dtype)))
+    found = np.flatnonzero(x.astype(np.float32))
+    length = x.size if size is None else size
+    expected = [np.append(found, np.full(length, -1))[:length], np.array(len(found))]
+    check(kind, "nonzero", [x], expected, size=size)
 
 
 def test_every_op_is_compared():

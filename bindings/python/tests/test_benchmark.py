@@ -34,7 +34,7 @@ def quickly(tmp_path):
 @on_each_device
 def test_declops_and_the_peers_pass_the_checks(device, quickly, tmp_path):
     peers = "torch,csr,numpy" if device == "cpu" else "torch,csr"
-    options = ["--peers", peers, "--groups", "core,limits,family,sparse,sweep", *quickly]
+    options = ["--peers", peers, "--groups", "core,limits,family,sparse,segments,sweep", *quickly]
     status, _ = run_main(bench, device, "^(?!update_huge)", *options)
     rows = json.loads((tmp_path / f"{device}.json").read_text())["rows"]
     assert status == 0

@@ -4,6 +4,7 @@ import textwrap
 
 import declops
 from declops._signatures import (
+    DTYPE_ATTRIBUTE,
     NUMBER_INPUTS,
     TUPLE_INPUTS,
     Parameter,
@@ -54,6 +55,8 @@ def annotation(schema: declops.Schema, parameter: Parameter) -> str:
     if attribute := parameter.attribute:
         choices = ", ".join(f'"{choice}"' for choice in attribute.choices or ())
         types.append(f"Literal[{choices}]" if choices else ATTRIBUTE_TYPES[attribute.type])
+    if parameter.name == DTYPE_ATTRIBUTE:
+        return "object"  # The frameworks' dtypes have no type in common.
     if parameter.default == "None":
         types.append("None")
     return " | ".join(types)

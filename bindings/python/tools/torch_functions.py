@@ -5,6 +5,7 @@ import textwrap
 import declops
 from declops._schema import wrap
 from declops._signatures import (
+    DTYPE_ATTRIBUTE,
     NUMBER_INPUTS,
     TUPLE_INPUTS,
     Parameter,
@@ -18,6 +19,7 @@ HEADER = '''\
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from . import _arguments as given
@@ -88,6 +90,8 @@ def annotation(schema: declops.Schema, parameter: Parameter) -> str:
             types.append("complex")
     if parameter.attribute:
         types.append(TYPES[parameter.attribute.type][1])
+    if parameter.name == DTYPE_ATTRIBUTE:
+        types.append("torch.dtype")
     return " | ".join(types + ["None"] * (default_of(schema, parameter) == "None"))
 
 
@@ -117,7 +121,7 @@ def arguments(schema: declops.Schema) -> list[str]:
         elif each.input:
             positional.append(f"list({name})" if each.input.variadic else name)
         elif each.attribute:
-            convert = TYPES[each.attribute.type][2]
+            convert = "dtype_name" if name == DTYPE_ATTRIBUTE else TYPES[each.attribute.type][2]
             value = f"given.{convert}({name})" if convert else name
             if each.positional:
                 positional.append(value)

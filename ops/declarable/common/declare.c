@@ -3,6 +3,7 @@
 #include "ops/schema.h"
 
 const dop_dtype dop_numeric_dtypes[] = DOP_DTYPES_OF(DOP_NUMERIC_TYPES);
+const dop_dtype dop_float_dtypes[] = DOP_DTYPES_OF(DOP_FLOAT_TYPES);
 const dop_dtype dop_bool_dtypes[] = {DOP_BOOL, 0};
 
 dop_status dop_check_axis(const dop_node *node, int32_t rank, dop_error *error) {

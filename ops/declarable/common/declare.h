@@ -32,6 +32,7 @@
   }
 
 extern const dop_dtype dop_numeric_dtypes[];
+extern const dop_dtype dop_float_dtypes[];
 extern const dop_dtype dop_bool_dtypes[];
 
 static inline int64_t dop_int_attribute(const dop_node *node, const char *name) {

@@ -10,6 +10,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.interpreters import batching
 
+from .._registry import describe
+from .._signatures import takes_list
 from ._call import Call
 from ._library import Spec, infer
 from ._links import indexed_axes, with_batch_coordinates
@@ -143,11 +145,13 @@ def _push_rows(call: Call, dest: Operand, index: Operand, src: Operand) -> Batch
     return [jnp.moveaxis(out, places, [dim + 1 for dim in rows.indexed])], 0
 
 
-def _pool_rows(call: Call, x: Operand, index: Operand, offsets: Operand, *w: Operand) -> Batched:
-    if index.is_mapped or offsets.is_mapped:
+def _within_rows(call: Call, *operands: Operand) -> Batched:
+    """For the ops on bags and pairs of rows, where the batch becomes a row's first axis."""
+    pairs = list(zip(operands, map(takes_list, describe(call.op).inputs), strict=False))
+    if any(each.is_mapped and is_index for each, is_index in pairs):
         # Examples that were joined could not each have their own offsets checked.
-        return _in_a_loop(call, x, index, offsets, *w)
-    return bind(call, x.at(1), index.array, offsets.array, *(each.at(1) for each in w)), 1
+        return _in_a_loop(call, *operands)
+    return bind(call, *(each.array if is_index else each.at(1) for each, is_index in pairs)), 1
 
 
 def _scalar_bool(call: Call, x: Operand, scalar: Operand | None = None) -> Batched:
@@ -172,11 +176,12 @@ def _where(call: Call, *operands: Operand) -> Batched:
 
 
 _RULES: dict[str, Callable[..., Batched]] = {
-    **dict.fromkeys(("concat", "copy", "split", "stack", "unstack"), _on_next_axis),
+    **dict.fromkeys(("cast", "concat", "copy", "split", "stack", "unstack"), _on_next_axis),
     **dict.fromkeys(("scatter", "scatter_add", "scatter_fill"), _on_next_axis),
+    **dict.fromkeys(("segment_arg", "segment_reduce", "segment_softmax"), _within_rows),
+    **dict.fromkeys(("dot_rows", "pool_rows"), _within_rows),
     "gather": _gather,
     "gather_nd": _gather_nd,
-    "pool_rows": _pool_rows,
     "pull_rows": _pull_rows,
     "push_rows": _push_rows,
     "scalar_bool": _scalar_bool,

@@ -11,7 +11,9 @@ from jax.interpreters import ad
 from . import _links, _reductions
 from ._call import Call
 from ._links import widened
-from ._primitive import bind, primitive
+from ._primitive import bind, primitive, run
+
+_jnp: Any = jnp  # for finfo, which has no types
 
 LINEAR_REDUCTIONS = ("none", "add", "sub", "mean")
 
@@ -25,6 +27,10 @@ def _is_inexact(x: Array) -> bool:
 
 def _is_zero(tangent: Any) -> bool:
     return isinstance(tangent, ad.Zero)
+
+
+def _zero_for(x: Array) -> Any:
+    return ad.Zero(jax.typeof(x).to_tangent_aval())
 
 
 def no_derivative(call: Call) -> NotImplementedError:
@@ -80,11 +86,83 @@ def _pool_rows(
     return [(by_x + by_weights).astype(out.dtype)]
 
 
+def _weighed(weights: Array, tangent: Array) -> Array:
+    """A term of no weight may meet anything, and must not turn its zero into NaN."""
+    return weights * jnp.where(weights == 0, 0, widened(tangent))
+
+
+def _segment_reduce(
+    call: Call, operands: Sequence[Array], tangents: Sequence[Any], results: Sequence[Array]
+) -> list[Array]:
+    x, offsets, *given = operands
+    order = given[0] if given else jnp.arange(len(x), dtype=offsets.dtype)
+    if call.reduce != "logsumexp":
+        return _pool_rows(call.replace("pool_rows"), (x, order, offsets), tangents, results)
+    (out,) = results
+    to_rows, to_bags = _links.bags(x.shape, order, offsets, call["index_mode"])
+    terms = to_rows.read(widened(x))
+    weights = run("segment_softmax", terms, to_bags.index, size=len(out), index_mode="skip")
+    shares = _weighed(weights, to_rows.read(widened(tangents[0])))
+    return [to_bags.sum(shares, out.shape).astype(out.dtype)]
+
+
+def _segment_arg(
+    call: Call, operands: Sequence[Array], tangents: Sequence[Any], results: Sequence[Array]
+) -> list[Any]:
+    rows = results[1]
+    return [run("gather", tangents[0], rows, index_mode="skip"), _zero_for(rows)]
+
+
+def _segment_softmax(
+    call: Call, operands: Sequence[Array], tangents: Sequence[Any], results: Sequence[Array]
+) -> list[Array]:
+    x, index, *grouping = operands
+    (weights,) = results
+    if call["log"] or x.dtype.itemsize < 4:
+        (weights,) = bind(call.replace(log=None), widened(x), index, *grouping)
+    shape = (call["size"], *x.shape[1:])
+    link = _links.rows(shape, index, Call("pull_rows", {"index_mode": call["index_mode"]}))
+    shares = _weighed(weights, tangents[0])
+    mean = link.read(link.sum(shares, shape))
+    if not call["log"]:
+        return [(shares - weights * mean).astype(x.dtype)]
+    is_masked = link.read(link.sum(weights, shape)) == 0
+    return [jnp.where(is_masked, 0, widened(tangents[0]) - mean).astype(x.dtype)]
+
+
+def _dot_rows(
+    call: Call, operands: Sequence[Array], tangents: Sequence[Any], results: Sequence[Array]
+) -> list[Array]:
+    a, a_index, b, b_index = operands
+    first, *rest = (
+        bind(call, widened(left), a_index, widened(right), b_index)[0]
+        for left, right in ((tangents[0], b), (a, tangents[2]))
+        if not (_is_zero(left) or _is_zero(right))
+    )
+    return [sum(rest, first).astype(a.dtype)]
+
+
+def _cast(
+    call: Call, operands: Sequence[Array], tangents: Sequence[Any], results: Sequence[Array]
+) -> list[Array]:
+    (tangent,) = tangents
+    if call["saturate"]:
+        largest = float(_jnp.finfo(results[0].dtype).max)
+        clamped = bind(Call("scalar_bool", {"op": "abs_gt", "scalar": largest}), widened(*operands))
+        tangent = jnp.where(clamped[0], jnp.zeros((), tangent.dtype), tangent)
+    return bind(call.replace(saturate=None), tangent)
+
+
 _MOVES = ("concat", "copy", "scatter_fill", "split", "stack", "unstack", "where")
 _RULES: dict[str, Rule] = {
     **dict.fromkeys((*_MOVES, *_links.READS), _linear),
     **dict.fromkeys(_links.WRITES, _write),
+    "cast": _cast,
+    "dot_rows": _dot_rows,
     "pool_rows": _pool_rows,
+    "segment_arg": _segment_arg,
+    "segment_reduce": _segment_reduce,
+    "segment_softmax": _segment_softmax,
 }
 
 
@@ -95,7 +173,7 @@ def _jvp(operands: Sequence[Array], tangents: Sequence[Any], *, call: Call) -> t
         for operand, tangent in zip(operands, tangents, strict=True)
     )
     if is_constant or not any(map(_is_inexact, results)):
-        return results, [ad.Zero(jax.typeof(each).to_tangent_aval()) for each in results]
+        return results, [_zero_for(each) for each in results]
     if call.op not in _RULES:
         raise no_derivative(call)
     return results, _RULES[call.op](call, operands, tangents, results)

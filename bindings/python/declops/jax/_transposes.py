@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.interpreters import ad
 
-from .._tensors import Shape
+from .._tensors import SHORT_NAMES, Shape
 from . import _links
 from ._call import Call
 from ._links import Link, widened
@@ -82,6 +82,24 @@ def _pool_rows(
     return run("pool_rows", share, bag, starts, *factors), None, None, *[None] * len(weights)
 
 
+def _dot_rows(
+    call: Call, grads: Sequence[Array], a: Any, a_index: Array, b: Any, b_index: Array
+) -> Cotangents:
+    if not _is_linear(a):
+        return None, None, _dot_rows(call, grads, b, b_index, a, a_index)[0], None
+    if _is_linear(b):
+        raise _not_linear(call)
+    # A weighted pooling of b, so that no array has a row for each entry.
+    common, mode = jnp.result_type(a_index, b_index), call["index_mode"]
+    grouping = Call("group_index", {"size": a.aval.shape[0], "index_mode": mode})
+    order, starts = bind(grouping, a_index.astype(common))
+    picks, weights = (
+        run("pull_rows", each, order, index_mode="skip")
+        for each in (b_index.astype(common), *grads)
+    )
+    return run("pool_rows", b, picks, starts, weights, index_mode=mode), None, None, None
+
+
 def _summed_to(x: Array, shape: Shape) -> Array:
     padded = (1,) * (x.ndim - len(shape)) + shape
     axes = tuple(dim for dim in range(x.ndim) if padded[dim] != x.shape[dim])
@@ -105,8 +123,10 @@ def _concat(call: Call, grads: Sequence[Array], *pieces: Any) -> Cotangents:
 _RULES: dict[str, Rule] = {
     **dict.fromkeys(_links.READS, _read),
     **dict.fromkeys(_links.WRITES, _write),
+    "cast": lambda call, grads, x: bind(call.replace(dtype=SHORT_NAMES[x.aval.dtype.name]), *grads),
     "concat": _concat,
     "copy": lambda _, grads, x: grads,
+    "dot_rows": _dot_rows,
     "pool_rows": _pool_rows,
     "scatter_fill": lambda call, grads, _, index: (
         *bind(call.replace(value=0), *grads, index),

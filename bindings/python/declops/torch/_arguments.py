@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ._library import ops
+from ._shapes import DTYPES
 
 Index = Tensor | Sequence[Any] | int
 Ints = Sequence[int] | int
@@ -34,6 +35,14 @@ def numbers(values: Any) -> Sequence[Any] | None:
     return [values] if is_one else [number(value) for value in values]
 
 
+def dtype_name(dtype: torch.dtype | str) -> Any:
+    """What is neither a name nor one of the library's dtypes is left for the operator to refuse."""
+    for name, each in DTYPES.items():
+        if each == dtype:
+            return name
+    return dtype
+
+
 def _widened(index: Any, like: Tensor) -> Tensor:
     """As i64. Floats and bools keep their dtype, for the op to refuse."""
     if isinstance(index, numpy.ndarray):
@@ -44,11 +53,11 @@ def _widened(index: Any, like: Tensor) -> Tensor:
     return made
 
 
-def indices(like: Tensor, *given: Any) -> Sequence[Tensor]:
+def indices(like: Tensor, *given: Any) -> Sequence[Any]:
     for index in given:
-        if not isinstance(index, Tensor):
+        if index is not None and not isinstance(index, Tensor):
             # All need one dtype, and a list narrowed to i32 could wrap.
-            return [_widened(each, like) for each in given]
+            return [None if each is None else _widened(each, like) for each in given]
     return given
 
 

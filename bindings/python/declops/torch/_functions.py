@@ -3,6 +3,7 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from . import _arguments as given
@@ -10,11 +11,14 @@ from ._arguments import Index, Ints
 from ._library import ops
 
 __all__ = [
+    "cast",
     "concat",
     "copy",
+    "dot_rows",
     "gather",
     "gather_nd",
     "group_index",
+    "nonzero",
     "pool_rows",
     "pull_rows",
     "push_rows",
@@ -23,6 +27,9 @@ __all__ = [
     "scatter_add",
     "scatter_fill",
     "scatter_nd",
+    "segment_arg",
+    "segment_reduce",
+    "segment_softmax",
     "split",
     "stack",
     "unstack",
@@ -30,8 +37,13 @@ __all__ = [
 ]
 
 SCHEMAS = {
+    "cast": "(Tensor x, *, str dtype, bool saturate=False) -> Tensor",
     "concat": "(Tensor[] tensors, *, int axis=0) -> Tensor",
     "copy": "(Tensor x) -> Tensor",
+    "dot_rows": (
+        '(Tensor a, Tensor a_index, Tensor b, Tensor b_index, *, str index_mode="strict", '
+        "bool? check=None) -> Tensor"
+    ),
     "gather": (
         '(Tensor x, Tensor index, *, int axis=0, str index_mode="strict", Scalar fill=0, '
         "bool? check=None) -> Tensor"
@@ -44,6 +56,7 @@ SCHEMAS = {
         '(Tensor index, *, SymInt size, str index_mode="strict", bool? check=None) -> '
         "(Tensor, Tensor)"
     ),
+    "nonzero": "(Tensor x, *, SymInt? size=None) -> (Tensor, Tensor)",
     "pool_rows": (
         '(Tensor x, Tensor index, Tensor offsets, Tensor? weights=None, *, str reduce="add", '
         'str index_mode="strict", bool? check=None) -> Tensor'
@@ -80,11 +93,29 @@ SCHEMAS = {
         'include_self=True, str index_mode="strict", bool relaxed=False, bool? check=None) ->'
         " Tensor"
     ),
+    "segment_arg": (
+        '(Tensor x, Tensor offsets, Tensor? order=None, *, str reduce="max", str '
+        'index_mode="strict", bool? check=None) -> (Tensor, Tensor)'
+    ),
+    "segment_reduce": (
+        '(Tensor x, Tensor offsets, Tensor? order=None, *, str reduce="add", str '
+        'index_mode="strict", bool? check=None) -> Tensor'
+    ),
+    "segment_softmax": (
+        "(Tensor x, Tensor index, Tensor? offsets=None, Tensor? order=None, *, SymInt size, "
+        'bool log=False, str index_mode="strict", bool? check=None) -> Tensor'
+    ),
     "split": "(Tensor x, *, int axis=0, SymInt[] sizes) -> Tensor[]",
     "stack": "(Tensor[] tensors, *, int axis=0) -> Tensor",
     "unstack": "(Tensor x, *, int axis=0) -> Tensor[]",
     "where": "(Tensor condition, Tensor a, Tensor b) -> Tensor",
 }
+
+
+def cast(x: Tensor, *, dtype: str | torch.dtype, saturate: bool = False) -> Tensor:
+    """Converts each element to another real dtype."""
+    out: Tensor = ops.cast(x, dtype=given.dtype_name(dtype), saturate=given.number(saturate))
+    return out
 
 
 def concat(tensors: Sequence[Tensor], *, axis: int = 0) -> Tensor:
@@ -96,6 +127,21 @@ def concat(tensors: Sequence[Tensor], *, axis: int = 0) -> Tensor:
 def copy(x: Tensor) -> Tensor:
     """Copies a tensor into another layout."""
     out: Tensor = ops.copy(x)
+    return out
+
+
+def dot_rows(
+    a: Tensor,
+    a_index: Index,
+    b: Tensor,
+    b_index: Index,
+    *,
+    index_mode: str = "strict",
+    check: bool | None = None,
+) -> Tensor:
+    """The dot products of pairs of rows, without making the rows that it pulls."""
+    a_index, b_index = given.indices(a, a_index, b_index)
+    out: Tensor = ops.dot_rows(a, a_index, b, b_index, index_mode=index_mode, check=check)
     return out
 
 
@@ -151,6 +197,11 @@ def group_index(
     return tuple(
         ops.group_index(index, size=given.number(size), index_mode=index_mode, check=check)
     )
+
+
+def nonzero(x: Tensor, *, size: int | None = None) -> tuple[Tensor, Tensor]:
+    """Lists the non-zero elements, in a result whose shape needs no data."""
+    return tuple(ops.nonzero(x, size=given.number(size)))
 
 
 def pool_rows(
@@ -348,6 +399,65 @@ def scatter_nd(
         include_self=given.number(include_self),
         index_mode=index_mode,
         relaxed=given.number(relaxed),
+        check=check,
+    )
+    return out
+
+
+def segment_arg(
+    x: Tensor,
+    offsets: Index,
+    order: Index | None = None,
+    *,
+    reduce: str = "max",
+    index_mode: str = "strict",
+    check: bool | None = None,
+) -> tuple[Tensor, Tensor]:
+    """Finds the extremes of each segment of rows, and the rows that hold them."""
+    offsets, order = given.indices(x, offsets, order)
+    return tuple(
+        ops.segment_arg(x, offsets, order, reduce=reduce, index_mode=index_mode, check=check)
+    )
+
+
+def segment_reduce(
+    x: Tensor,
+    offsets: Index,
+    order: Index | None = None,
+    *,
+    reduce: str = "add",
+    index_mode: str = "strict",
+    check: bool | None = None,
+) -> Tensor:
+    """Reduces each segment of rows to one row."""
+    offsets, order = given.indices(x, offsets, order)
+    out: Tensor = ops.segment_reduce(
+        x, offsets, order, reduce=reduce, index_mode=index_mode, check=check
+    )
+    return out
+
+
+def segment_softmax(
+    x: Tensor,
+    index: Index,
+    offsets: Index | None = None,
+    order: Index | None = None,
+    *,
+    size: int,
+    log: bool = False,
+    index_mode: str = "strict",
+    check: bool | None = None,
+) -> Tensor:
+    """The softmax of each element among the rows that have the same id."""
+    index, offsets, order = given.indices(x, index, offsets, order)
+    out: Tensor = ops.segment_softmax(
+        x,
+        index,
+        offsets,
+        order,
+        size=given.number(size),
+        log=given.number(log),
+        index_mode=index_mode,
         check=check,
     )
     return out

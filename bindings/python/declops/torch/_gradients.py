@@ -9,10 +9,12 @@ from torch import Tensor
 
 from .._torch_private import autograd_kernel
 from . import _links
+from ._arguments import dtype_name
 from ._library import LIBRARY, ops
 from ._links import MakeLink
 from ._reductions import NONLINEAR, Write, widened
-from ._shapes import resolve_axis, row_shape, split_axes
+from ._segments import Segments, Softmax, dot_gradient, winners
+from ._shapes import DTYPES, resolve_axis, row_shape, split_axes
 
 _torch: Any = torch
 
@@ -161,10 +163,76 @@ def _pool_rows(ctx: Any, grad: Tensor) -> Gradients:
         check = ctx.attributes["check"]
         for_x = ops.pool_rows(share, bag, starts, reordered, check=check).to(grad.dtype)
     if x is not None:
-        products = to_bags.read(widened(grad)) * widened(to_rows.read(x))
-        per_weight = math.prod(shape[weights.ndim :])
-        for_weights = products.reshape(*weights.shape, per_weight).sum(-1).to(weights.dtype)
+        row = (*weights.shape[1:], math.prod(shape[weights.ndim :]))
+        a, b = (widened(each).reshape(each.shape[0], *row) for each in (grad, x))
+        dots = ops.dot_rows(a, to_bags.index, b, to_rows.index, index_mode="skip")
+        for_weights = dots.to(weights.dtype)
     return for_x, None, None, for_weights
+
+
+def _segment_saved(
+    inputs: Sequence[Tensor | None], attributes: Attributes, out: Tensor
+) -> Sequence[Tensor | None]:
+    x, offsets, order = inputs
+    is_linear = attributes["reduce"] in ("add", "mean")
+    return (offsets, order, None, None) if is_linear else (offsets, order, x, out)
+
+
+def _segment_reduce(ctx: Any, grad: Tensor) -> Gradients:
+    offsets, order, x, out = ctx.saved_tensors
+    segments = Segments.of(ctx.shapes[0], offsets, order, ctx.attributes)
+    return segments.gradient(grad, x, out), None, None
+
+
+def _segment_arg(ctx: Any, grad: Tensor, _: Any) -> Gradients:
+    return winners(ctx.shapes[0], ctx.saved_tensors[0]).sum(grad, ctx.shapes[0]), None, None
+
+
+def _softmax_saved(
+    inputs: Sequence[Tensor | None], attributes: Attributes, out: Tensor
+) -> Sequence[Tensor | None]:
+    """The result serves as the weights, unless it is their log, is rounded, or lacks a tangent."""
+    x, *grouping = inputs
+    serves = not (attributes["log"] or out.element_size() < 4 or hasattr(x, "declops_dual"))
+    return (None, out, *grouping) if serves else (x, None, *grouping)
+
+
+def _segment_softmax(ctx: Any, grad: Tensor) -> Gradients:
+    x, out, index, offsets, order = ctx.saved_tensors
+    softmax = Softmax(index, offsets, order, ctx.attributes)
+    return softmax.gradient(grad, out if x is None else softmax.weights(x)), None, None, None
+
+
+def _dot_rows(ctx: Any, grad: Tensor) -> Gradients:
+    a, a_index, b, b_index = ctx.saved_tensors
+    for_a, _, for_b, _ = ctx.needs_input_grad
+    return (
+        dot_gradient(grad, a.shape[0], a_index, b, b_index, ctx.attributes) if for_a else None,
+        None,
+        dot_gradient(grad, b.shape[0], b_index, a, a_index, ctx.attributes) if for_b else None,
+        None,
+    )
+
+
+def unless_saturated(x: Tensor, change: Tensor, attributes: Attributes) -> Tensor:
+    """A gradient or a tangent of `cast`, with 0 where x was clamped."""
+    if not attributes["saturate"]:
+        return change
+    largest = torch.finfo(DTYPES[attributes["dtype"]]).max
+    exact = x.detach() if x.element_size() > 1 else ops.cast(x.detach(), dtype="f32")
+    clamped = ops.scalar_bool(exact, op="abs_gt", scalar=largest)
+    kept: Tensor = ops.where(clamped, change.new_zeros(()), change)
+    return kept
+
+
+def _cast_saved(inputs: Sequence[Tensor], attributes: Attributes, _: Any) -> Sequence[Tensor]:
+    """Without `saturate`, only the dtype is needed."""
+    return inputs if attributes["saturate"] else [inputs[0].new_empty(0)]
+
+
+def _cast(ctx: Any, grad: Tensor) -> Tensor:
+    (x,) = ctx.saved_tensors
+    return unless_saturated(x, ops.cast(grad, dtype=dtype_name(x.dtype)), ctx.attributes)
 
 
 for _name, _make_link in _links.READS.items():
@@ -179,3 +247,8 @@ _rule("split", lambda ctx, grads: ops.concat(grads, axis=ctx.attributes["axis"])
 _rule("copy", lambda _, grad: grad)
 _rule("where", _where, lambda inputs, *_: inputs[:1])
 _rule("pool_rows", _pool_rows, _pool_saved)
+_rule("segment_reduce", _segment_reduce, _segment_saved)
+_rule("segment_arg", _segment_arg, lambda _, __, out: out[1:])
+_rule("segment_softmax", _segment_softmax, _softmax_saved)
+_rule("dot_rows", _dot_rows, lambda inputs, *_: inputs)
+_rule("cast", _cast, _cast_saved)

@@ -9,6 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._tensors import SHORT_NAMES
+
+DTYPES = {short: getattr(torch, name) for name, short in SHORT_NAMES.items()}
+
 
 def resolve_axis(axis: int | None, rank: int) -> int:
     if not -rank <= (axis or 0) < rank:
@@ -104,12 +108,39 @@ def _pool_rows(x: Tensor, index: Tensor, offsets: Tensor, *_: Any, **__: Any) ->
     return _spliced(x, 0, [offsets.shape[0] - 1])
 
 
+def _segment_reduce(x: Tensor, offsets: Tensor, *_: Any, **__: Any) -> Tensor:
+    return _spliced(x, 0, [offsets.shape[0] - 1])
+
+
+def _segment_arg(x: Tensor, offsets: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
+    values = _segment_reduce(x, offsets)
+    return values, values.new_empty(values.shape, dtype=torch.int64)
+
+
+def _dot_rows(a: Tensor, a_index: Tensor, *_: Any, **__: Any) -> Tensor:
+    return a.new_empty((a_index.shape[0], *a.shape[1:-1]))
+
+
+def _cast(x: Tensor, *, dtype: str, **_: Any) -> Tensor:
+    if dtype not in DTYPES:
+        raise ValueError(f"cast: dtype is {dtype!r}, and must be one of {', '.join(DTYPES)}")
+    return x.new_empty(x.shape, dtype=DTYPES[dtype])
+
+
+def _nonzero(x: Tensor, *, size: int | None = None) -> tuple[Tensor, Tensor]:
+    positions = x.new_empty((x.numel() if size is None else size,), dtype=torch.int64)
+    return positions, positions.new_empty(())
+
+
 FAKE_KERNELS: dict[str, Callable[..., Any]] = {
+    "cast": _cast,
     "concat": _concat,
     "copy": _like_first,
+    "dot_rows": _dot_rows,
     "gather": _gather,
     "gather_nd": _gather_nd,
     "group_index": _group_index,
+    "nonzero": _nonzero,
     "pool_rows": _pool_rows,
     "pull_rows": _pull_rows,
     "push_rows": _like_first,
@@ -118,6 +149,9 @@ FAKE_KERNELS: dict[str, Callable[..., Any]] = {
     "scatter_add": _like_first,
     "scatter_fill": _like_first,
     "scatter_nd": _like_first,
+    "segment_arg": _segment_arg,
+    "segment_reduce": _segment_reduce,
+    "segment_softmax": _like_first,
     "split": _split,
     "stack": _stack,
     "unstack": _unstack,

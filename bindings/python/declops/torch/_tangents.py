@@ -14,9 +14,10 @@ from torch.autograd import forward_ad
 from .. import _core
 from .._torch_private import formal_arguments
 from . import _links
-from ._gradients import reverse_mode_kernel, save_in_place_of
+from ._gradients import reverse_mode_kernel, save_in_place_of, unless_saturated
 from ._library import LIBRARY, ops
 from ._reductions import NONLINEAR, Write, widened
+from ._segments import Segments, Softmax, winners
 
 _torch: Any = torch
 _forward_ad: Any = forward_ad
@@ -63,12 +64,54 @@ def _pool_rows(name: str, operands: Any, tangents: Any, attributes: Any, out: Te
     return (by_x + by_weights).to(out.dtype)
 
 
+def _padded(operands: Sequence[Any], count: int) -> list[Any]:
+    """With None for the optional operands that were left out."""
+    return [*operands, *[None] * (count - len(operands))]
+
+
+def _segment_reduce(name: str, operands: Any, tangents: Any, attributes: Any, out: Tensor) -> Any:
+    if attributes["reduce"] in ("add", "mean"):
+        return _linear(name, operands, tangents, attributes, out)
+    x, offsets, order = _padded(operands, 3)
+    return Segments.of(x.shape, offsets, order, attributes).tangent(tangents[0], x, out)
+
+
+def _segment_arg(name: str, operands: Any, tangents: Any, attributes: Any, out: Any) -> Any:
+    return winners(operands[0].shape, out[1]).read(tangents[0]), None
+
+
+def _segment_softmax(name: str, operands: Any, tangents: Any, attributes: Any, out: Tensor) -> Any:
+    x, index, offsets, order = _padded(operands, 4)
+    softmax = Softmax(index, offsets, order, attributes)
+    return softmax.tangent(tangents[0], softmax.weights(x))
+
+
+def _dot_rows(name: str, operands: Any, tangents: Any, attributes: Any, out: Tensor) -> Any:
+    a, a_index, b, b_index = operands
+    by_a, by_b = (
+        ops.dot_rows(widened(left), a_index, widened(right), b_index, **attributes)
+        for left, right in ((tangents[0], b), (a, tangents[2]))
+    )
+    return (by_a + by_b).to(out.dtype)
+
+
+def _cast(name: str, operands: Any, tangents: Any, attributes: Any, out: Tensor) -> Any:
+    if not out.is_floating_point():
+        return None
+    return unless_saturated(operands[0], ops.cast(*tangents, **attributes), attributes)
+
+
 RULES: dict[str, Rule] = {
     **dict.fromkeys(_links.READS, _linear),
     **dict.fromkeys(_links.WRITES, _write),
     **dict.fromkeys(("concat", "copy", "split", "stack", "unstack", "where"), _linear),
     "pool_rows": _pool_rows,
     "scatter_fill": _scatter_fill,
+    "segment_reduce": _segment_reduce,
+    "segment_arg": _segment_arg,
+    "segment_softmax": _segment_softmax,
+    "dot_rows": _dot_rows,
+    "cast": _cast,
 }
 
 
@@ -96,9 +139,9 @@ def _unpacked(operand: Any) -> tuple[Any, Any]:
 
 
 def _dual(out: Any, tangent: Any) -> Any:
-    if isinstance(out, list):
-        return list(map(_dual, out, tangent))
-    return _forward_ad.make_dual(out, tangent, level=_LEVEL)
+    if isinstance(out, list | tuple):
+        return type(out)(map(_dual, out, tangent))
+    return out if tangent is None else _forward_ad.make_dual(out, tangent, level=_LEVEL)
 
 
 def register_tangent(name: str, dispatch_key: str) -> None:

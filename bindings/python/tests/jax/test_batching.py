@@ -43,8 +43,10 @@ def test_each_example_has_the_bits_of_its_own_call(case):
 
 @on_cases([each for each in CASES if each.op != "group_index"])
 def test_a_batch_is_one_call(case):
+    needs_one_index = case.op.startswith(("pool", "segment", "dot"))
+    is_index = [each.dtype.kind == "i" for each in case.operands()]
     for mapping in mappings(case):
-        if case.op != "pool_rows" or not any(mapping[1:3]):
+        if not (needs_one_index and any(itertools.compress(mapping, is_index))):
             program = str(jax.make_jaxpr(partial(mapped, case, mapping))(*[case.operands()] * 2))
             assert program.count("declops[") == 1
             assert "scan" not in program

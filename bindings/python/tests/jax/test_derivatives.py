@@ -147,3 +147,12 @@ def test_a_write_that_is_not_linear_has_no_transpose():
     x = jnp.ones(2)
     with pytest.raises(NotImplementedError, match="transpose"):
         jax.linear_transpose(lambda src: dj.push_rows(x, [0, 1], src, reduce="max"), x)(x)
+
+
+@pytest.mark.usefixtures("x64")
+def test_an_arg_and_a_cast_pass_gradients_to_what_they_kept():
+    x = jnp.array([5.0, 5.0, -1e9])
+    assert jax.grad(lambda x: dj.segment_arg(x, [0, 0, 3])[0].sum())(x).tolist() == [1, 0, 0]
+    narrowed = jax.grad(lambda x: dj.cast(x, dtype=jnp.float16, saturate=True).sum())
+    assert narrowed(x).tolist() == [1, 1, 0]
+    assert [each.tolist() for each in dj.nonzero(x > 0)] == [[0, 1, -1], 2]

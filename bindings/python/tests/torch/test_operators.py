@@ -18,6 +18,7 @@ from torch_support import on_each_device
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit")
 
 REDUCTIONS = ["none", "add", "sub", "mul", "div", "min", "max", "mean"]
+SEGMENT_REDUCTIONS = ["add", "mean", "min", "max", "logsumexp"]
 # Indices into an extent of 4, with repeats, that leave position 2 alone.
 INDICES = {
     "strict": [1, 3, 1, 0, 1, 3],
@@ -96,13 +97,35 @@ def indexed(m, mode="strict"):
             f"pool_{reduce}": ("pool_rows", (m.values(4, 2), ids, bags), {"reduce": reduce})
             for reduce in ("mean", "min", "max")
         },
+        **{
+            f"ordered_{reduce}": ("segment_reduce", (m.values(4, 2), bags, ids), {"reduce": reduce})
+            for reduce in SEGMENT_REDUCTIONS
+        },
+        "segment_arg": ("segment_arg", (m.values(4, 2), bags, ids), {"reduce": "min"}),
+        "softmax": ("segment_softmax", (m.values(6, 2), ids), {"size": 4}),
+        "log_softmax": (
+            "segment_softmax",
+            (m.values(6), ids, *reversed(ours.group_index(ids, size=4, index_mode=mode))),
+            {"size": 4, "log": True},
+        ),
+        "dot_rows": (
+            "dot_rows",
+            (m.values(4, 2, 3), ids, m.values(4, 2, 3), ids.flip(0).int()),
+            {},
+        ),
     }
 
 
 def differentiable(m):
     condition = m.index([[True], [False], [True]], torch.bool)
+    offsets = m.index([1, 4, 4, 5], torch.int32)
     return {
         **indexed(m),
+        **{
+            f"segment_{reduce}": ("segment_reduce", (m.values(6, 2), offsets), {"reduce": reduce})
+            for reduce in SEGMENT_REDUCTIONS
+        },
+        "cast": ("cast", (m.values(2, 3).T,), {"dtype": "f64", "saturate": True}),
         "stack": ("stack", ([m.values(2, 3), m.values(3, 2).T],), {"axis": -1}),
         "unstack": ("unstack", (m.values(2, 3),), {"axis": 1}),
         "concat": ("concat", ([m.values(2, 3), m.values(2, 0), m.values(2, 1)],), {"axis": -1}),
@@ -119,6 +142,10 @@ def samples(m):
         "compare_tads": ("scalar_bool", (m.values(2, 3), m.values(2)), {"op": "gt", "along": [1]}),
         "is_nan": ("scalar_bool", (m.values(2, 3).T,), {"op": "is_nan"}),
         "group_index": ("group_index", (m.ids(),), {"size": 5}),
+        "narrowed": ("cast", (m.values(3),), {"dtype": "bf16"}),
+        "truncated": ("cast", (m.values(3),), {"dtype": "i8"}),
+        "nonzero": ("nonzero", (m.ids(),), {}),
+        "first_nonzero": ("nonzero", (m.values(2, 3),), {"size": 4}),
     }
 
 
@@ -127,7 +154,10 @@ def assert_gradients(sample, *, second=True, **more):
     variadic = isinstance(operands[0], list)
 
     def call(*flat):
-        return getattr(ours, op)(*([flat] if variadic else flat), **attributes, **more)
+        out = getattr(ours, op)(*([flat] if variadic else flat), **attributes, **more)
+        # The logarithm of no terms is -inf, which has no finite difference.
+        takes_log = attributes.get("log") or attributes.get("reduce") == "logsumexp"
+        return out.clamp(min=-100) if takes_log else out
 
     flat = tuple(operands[0]) if variadic else operands
     assert gradcheck(call, flat, check_batched_grad=False, check_forward_ad=True)
