@@ -106,7 +106,9 @@ dop_status dop_cuda_enter(int32_t device, bool *switched, dop_error *error) {
   const driver &cu = the_driver();
   CUdevice current = 0;
   *switched = false;
-  if (cu.current_device(&current) == CUDA_SUCCESS && current == device) return DOP_OK;
+  // On a thread with no device, the runtime's next call makes its default one current.
+  if (cu.current_device(&current) != CUDA_SUCCESS) DOP_TRY_CUDA(cudaGetDevice(&current), error);
+  if (current == device) return DOP_OK;
   // Each device's context is kept, as finding it again would take half as long as a launch.
   const char *why = nullptr;
   static std::atomic<CUcontext> *const kept =

@@ -105,21 +105,34 @@ START_TEST(the_hosts_last_cuda_error_stays_its_own) {
 }
 END_TEST
 
-static void *run_and_find_a_context(void *data) {
-  scene *s = data;
-  return !launch_and_judge(&s->stage, ONE_SHOT) || cuda_thread_has_context() ? s : NULL;
+typedef struct visit {
+  dop_device device;
+  dop_status status;
+  bool left_a_context;
+} visit;
+
+static void *visit_device(void *data) {
+  visit *v = data;
+  dop_engine *engine = NULL;
+  dop_queue *queue = NULL;
+  v->status = dop_engine_create(NULL, &engine, NULL);
+  if (v->status == DOP_OK) v->status = dop_queue_create(engine, v->device, NULL, &queue, NULL);
+  if (v->status == DOP_OK) v->status = dop_queue_sync(queue, NULL);
+  dop_queue_destroy(queue);
+  dop_engine_destroy(engine);
+  v->left_a_context = cuda_thread_has_context();
+  return NULL;
 }
 
-/* So a call on another GPU cannot open GPU 0 on its way back. */
-START_TEST(a_thread_with_no_device_is_left_with_none) {
-  scene *s =
-      open_scene(CUDA, NULL, "scatter_add", "f32[2] i64[3]={1,0,1} f32[3]={1,2,3} -> @0={2,4}");
-  pthread_t thread;
-  void *failed = NULL;
-  ck_assert_int_eq(pthread_create(&thread, NULL, run_and_find_a_context, s), 0);
-  pthread_join(thread, &failed);
-  ck_assert_msg(!failed, "it left a context, or: %s", s->stage.complaint);
-  close_scene(s);
+START_TEST(a_new_thread_opens_gpu_0_only_to_use_it) {
+  for (int32_t id = 0; id < dop_device_count(DOP_DEVICE_CUDA); id++) {
+    visit v = {.device = {DOP_DEVICE_CUDA, id}};
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, visit_device, &v), 0);
+    pthread_join(thread, NULL);
+    ck_assert_int_eq(v.status, DOP_OK);
+    ck_assert_int_eq(v.left_a_context, id == 0);
+  }
 }
 END_TEST
 
@@ -235,7 +248,7 @@ void add_queues_tests(void) {
   add_device_test(a_check_waits_only_for_what_can_fail, ON_CUDA);
   add_device_test(a_bad_read_gives_nan_and_the_rest_their_values, ON_CUDA);
   add_device_test(the_hosts_last_cuda_error_stays_its_own, ON_CUDA);
-  add_device_test(a_thread_with_no_device_is_left_with_none, ON_CUDA);
+  add_device_test(a_new_thread_opens_gpu_0_only_to_use_it, ON_CUDA);
   add_device_test(scratch_is_counted_and_released, ON_BOTH);
   add_device_test(the_default_stream_serves_too, ON_CUDA);
   add_device_test(operands_and_queue_share_one_device, ON_BOTH);
