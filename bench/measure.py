@@ -75,6 +75,14 @@ class _Rival:
             row.ours[self.name] = us
 
 
+def _swap_builds(watches: list[tuple[_Rival, timing.Stopwatch]]) -> None:
+    """The later of two builds finds the threads awake and the caches warm, so they swap."""
+    places = {rival.title: place for place, (rival, _) in enumerate(watches)}
+    if "declops" in places and "baseline" in places:
+        ours, other = places["declops"], places["baseline"]
+        watches[ours], watches[other] = watches[other], watches[ours]
+
+
 @dataclass(frozen=True)
 class Meter:
     results: Results
@@ -147,5 +155,6 @@ class Meter:
                 with _noting_failure(row, rival.title), rival.peer.mode():
                     watch.take_turn(self.seconds / timing.TURNS)
             watches = [each for each in watches if each[0].title not in row.failures]
+            _swap_builds(watches)
         for rival, watch in watches:
             rival.record(row, watch.median_us())

@@ -16,7 +16,7 @@ from .peers import Call, Peer
 # Calls are timed in batches this long, so that the wait at the end costs little.
 BATCH_SECONDS = 0.004
 # Rivals take this many turns each, so that a machine's changing pace falls on all alike.
-TURNS = 7
+TURNS = 8
 # A call this quick first runs untimed in each turn, to have the caches as it leaves them.
 WARMED_SECONDS = 0.03
 # A call this slow is timed only once.

@@ -27,7 +27,7 @@ void dop_cuda_cap_limits(dop_gpu_limits most);
 /* Whether our kernels, as they were compiled for this device, can wait for the one before them. */
 bool dop_cuda_overlaps_kernels(int32_t device);
 
-/* Makes a device current, and then leaves the thread as it was, even with no current device. */
+/* Makes a device current, and then goes back, without opening another on the way. */
 dop_status dop_cuda_enter(int32_t device, bool *switched, dop_error *error);
 void dop_cuda_leave(bool switched);
 
