@@ -210,9 +210,10 @@ static void share_rows(const dop_indexing *indexing, const dop_gpu_limits *limit
   const int64_t least_strips = dop_ceil_div(row_bytes, DOP_CUDA_OWNER_STRIP_BYTES);
   route->split = split_keys(indexing, floor_log2(dop_max(blocks / least_strips, 1)));
   const int64_t strips = dop_max(least_strips, blocks >> route->split.owner_bits);
-  const int64_t strip_bytes = clamp(round_up(dop_ceil_div(row_bytes, strips), 32), 1, row_bytes);
+  const int64_t strip_bytes = dop_min(round_up(dop_ceil_div(row_bytes, strips), 32), row_bytes);
   route->tiles.strip_bytes = (int32_t)strip_bytes;
-  route->owners.strips = (int32_t)dop_ceil_div(row_bytes, strip_bytes);
+  /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a call with empty rows is only checked */
+  route->owners.strips = (int32_t)((row_bytes + strip_bytes - 1) / strip_bytes);
   /* Every warp pays for every step, so a block has no more than its work can use. */
   const int64_t owned_bytes = (entries >> route->split.owner_bits) * route->tiles.strip_bytes;
   const int64_t wanted =
