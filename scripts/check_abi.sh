@@ -7,6 +7,10 @@
 last_release=60b13d5
 
 need python3 git
+if ! git cat-file -e "$last_release^{commit}" 2>/dev/null; then
+  say "This clone lacks the release $last_release, so the baselines in abi/ stand in for it"
+  last_release=HEAD
+fi
 make_scratch
 old=$scratch/released
 mkdir "$scratch/new" "$old"
