@@ -6,8 +6,6 @@
 
 static const dop_device host = {DOP_DEVICE_CPU, 0};
 
-static bool is_cuda(const dop_queue *queue) { return queue->device.type == DOP_DEVICE_CUDA; }
-
 dop_status dop_queue_new(dop_runtime *runtime, dop_device device, void *stream, dop_queue **queue,
                          dop_error *error) {
   device = dop_device_normalised(device);
@@ -20,7 +18,7 @@ dop_status dop_queue_new(dop_runtime *runtime, dop_device device, void *stream, 
   *made = (dop_queue){
       .runtime = runtime, .device = device, .stream = stream, .isa = dop_runtime_isa(runtime)};
   dop_runtime_retain(runtime);
-  const dop_status status = is_cuda(made) ? dop_queue_open_gpu(made, error) : DOP_OK;
+  const dop_status status = dop_queue_is_cuda(made) ? dop_queue_open_gpu(made, error) : DOP_OK;
   if (status == DOP_OK) {
     *queue = made;
   } else {
@@ -36,8 +34,8 @@ static void drop_scratch(dop_queue *queue, dop_device device, dop_scratch *scrat
 
 void dop_queue_trim(dop_queue *queue) {
   if (!queue || queue->workspace_lent) return;
-  if (is_cuda(queue) && queue->workspace.memory) dop_cuda_wait(queue->device.id);
-  if (is_cuda(queue)) dop_cuda_free_orphans();
+  if (dop_queue_is_cuda(queue) && queue->workspace.memory) dop_cuda_wait(queue->device.id);
+  if (dop_queue_is_cuda(queue)) dop_cuda_free_orphans();
   drop_scratch(queue, queue->device, &queue->workspace);
   drop_scratch(queue, host, &queue->host_scratch);
 }
@@ -65,7 +63,7 @@ void dop_queue_destroy(dop_queue *queue) {
   if (!queue) return;
   dop_runtime *runtime = queue->runtime;
   dop_queue_trim(queue);
-  if (is_cuda(queue)) dop_queue_close_gpu(queue);
+  if (dop_queue_is_cuda(queue)) dop_queue_close_gpu(queue);
   dop_free(runtime, queue);
   dop_runtime_release(runtime);
 }
@@ -109,7 +107,7 @@ dop_status dop_queue_copy(dop_queue *queue, void *to, const void *from, size_t b
   if (bytes == 0) return DOP_OK;
   DOP_REQUIRE(to, error);
   DOP_REQUIRE(from, error);
-  if (!is_cuda(queue)) {
+  if (!dop_queue_is_cuda(queue)) {
     memmove(to, from, bytes);
     return DOP_OK;
   }

@@ -55,6 +55,10 @@ dop_status dop_queue_grow_host_scratch(dop_queue *queue, size_t bytes, dop_error
 /* For a CUDA queue, its device is current and its stream is not being captured. */
 dop_status dop_queue_grow_workspace(dop_queue *queue, size_t bytes, dop_error *error);
 
+static inline bool dop_queue_is_cuda(const dop_queue *queue) {
+  return queue->device.type == DOP_DEVICE_CUDA;
+}
+
 /* In queue_cuda.c. */
 dop_status dop_queue_open_gpu(dop_queue *queue, dop_error *error);
 void dop_queue_close_gpu(dop_queue *queue);

@@ -42,12 +42,10 @@ void dop_queue_return_graph_scratch(dop_queue *queue, void *memory) {
   if (queue->gpu.has_pools) dop_cuda_free_on_stream(queue->stream, memory);
 }
 
-static bool is_cuda(const dop_queue *queue) { return queue->device.type == DOP_DEVICE_CUDA; }
-
 static dop_status on_its_device(dop_queue *queue, dop_status (*work)(dop_queue *, dop_error *),
                                 dop_error *error) {
   DOP_REQUIRE(queue, error);
-  if (!is_cuda(queue)) return DOP_OK;
+  if (!dop_queue_is_cuda(queue)) return DOP_OK;
   bool switched = false;
   DOP_TRY(dop_cuda_enter(queue->device.id, &switched, error));
   const dop_status status = work(queue, error);
@@ -103,7 +101,7 @@ static dop_status check(dop_queue *queue, dop_error *error) {
 
 dop_status dop_queue_check(dop_queue *queue, dop_error *error) {
   DOP_REQUIRE(queue, error);
-  if (!is_cuda(queue)) return DOP_OK;
+  if (!dop_queue_is_cuda(queue)) return DOP_OK;
   const dop_gpu_queue *gpu = &queue->gpu;
   if (gpu->awaits == DOP_AWAITS_NOTHING && !dop_cuda_has_report(gpu->record)) return DOP_OK;
   return on_its_device(queue, check, error);

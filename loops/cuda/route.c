@@ -6,10 +6,6 @@ const char *dop_cuda_route_name(dop_cuda_route_kind kind) {
   return names[kind];
 }
 
-static int64_t row_bytes(const dop_indexing *indexing) {
-  return indexing->row.count * dop_width(indexing->dtype);
-}
-
 static bool staging_pays(const dop_cuda_request *request) {
   const dop_indexing *indexing = request->indexing;
   const bool reading = request->access == DOP_CUDA_READ;
@@ -23,13 +19,13 @@ static bool staging_pays(const dop_cuda_request *request) {
 
 static bool atomics_pay(const dop_indexing *indexing) {
   return dop_entry_count(indexing) * indexing->row.count <= DOP_CUDA_ATOMIC_ELEMENTS ||
-         (row_bytes(indexing) < DOP_CUDA_ATOMIC_ROW_BYTES &&
+         (dop_row_bytes(indexing) < DOP_CUDA_ATOMIC_ROW_BYTES &&
           indexing->walk.count / indexing->slots.count < DOP_CUDA_ATOMIC_CROWD);
 }
 
 /* Finding the last writer first moves each row once, however many duplicates it has. */
 static bool plain_stores_pay(const dop_indexing *indexing) {
-  return row_bytes(indexing) < DOP_CUDA_ATOMIC_ROW_BYTES ||
+  return dop_row_bytes(indexing) < DOP_CUDA_ATOMIC_ROW_BYTES ||
          indexing->walk.count / 2 < indexing->slots.count;
 }
 
@@ -90,11 +86,11 @@ dop_cuda_routes dop_cuda_choose_routes(const dop_cuda_request *request,
       {DOP_ROUTE_unordered, !reading && atomics_pay(indexing)},
       {DOP_ROUTE_buckets_of_lanes, in_lanes && indexing->row.count > 1},
       {DOP_ROUTE_owners, request->access != DOP_CUDA_REDUCE ||
-                             entries * row_bytes(indexing) <= DOP_CUDA_OWNER_FOLD_BYTES},
+                             entries * dop_row_bytes(indexing) <= DOP_CUDA_OWNER_FOLD_BYTES},
       {DOP_ROUTE_buckets_of_lanes, in_lanes},
       {DOP_ROUTE_last_writer, true},
-      {DOP_ROUTE_owners_of_chunks,
-       entries <= DOP_CUDA_CHUNK_FOLD_ENTRIES && row_bytes(indexing) <= DOP_CUDA_CHUNK_ROW_BYTES},
+      {DOP_ROUTE_owners_of_chunks, entries <= DOP_CUDA_CHUNK_FOLD_ENTRIES &&
+                                       dop_row_bytes(indexing) <= DOP_CUDA_CHUNK_ROW_BYTES},
       {DOP_ROUTE_sorted_in_chunks, in_chunks},
       {DOP_ROUTE_buckets_of_keys, is_dense(indexing)},
       {DOP_ROUTE_sorted, true}};

@@ -22,7 +22,7 @@ static dop_key_split split_keys(const dop_indexing *indexing, int owner_bits) {
   enum { SECTOR_BITS = 5 };
   const int key_bits = dop_bits_for((uint64_t)dop_key_count(indexing));
   const int low_bits = (int)dop_max(key_bits - owner_bits, 0);
-  const int row_bits = dop_bits_for((uint64_t)(indexing->row.count * dop_width(indexing->dtype)));
+  const int row_bits = dop_bits_for((uint64_t)dop_row_bytes(indexing));
   return (dop_key_split){key_bits - low_bits, low_bits,
                          (int32_t)clamp(SECTOR_BITS - row_bits, 0, dop_min(low_bits, 3))};
 }
@@ -174,14 +174,10 @@ static void size_claims(const dop_indexing *indexing, const dop_gpu_limits *limi
 
 static int floor_log2(int64_t positive) { return dop_bits_for((uint64_t)positive + 1) - 1; }
 
-static int64_t row_bytes_of(const dop_indexing *indexing) {
-  return indexing->row.count * dop_width(indexing->dtype);
-}
-
 /* Owners find keys, entries and columns with 32-bit arithmetic. */
 static bool can_be_owned(const dop_indexing *indexing) {
   const int inner_rank = (int)dop_max(indexing->walk.rank, indexing->slots.rank);
-  return dop_key_count(indexing) <= INT32_MAX && row_bytes_of(indexing) <= INT32_MAX / 2 &&
+  return dop_key_count(indexing) <= INT32_MAX && dop_row_bytes(indexing) <= INT32_MAX / 2 &&
          indexing->lanes.rank + inner_rank <= DOP_CUDA_NARROW_RANK &&
          dop_fits_narrow(&indexing->lanes) && dop_fits_narrow(&indexing->walk) &&
          dop_fits_narrow(&indexing->slots) && dop_fits_narrow(&indexing->row);
@@ -202,7 +198,7 @@ static int64_t size_tiles(const dop_indexing *indexing, int64_t at, int64_t room
 static void share_rows(const dop_indexing *indexing, const dop_gpu_limits *limits,
                        dop_cuda_route *route) {
   const int64_t entries = dop_entry_count(indexing);
-  const int64_t row_bytes = row_bytes_of(indexing);
+  const int64_t row_bytes = dop_row_bytes(indexing);
   /* Each block reads the whole index, which must be worth its share of the work. */
   const int64_t blocks =
       clamp(entries * (row_bytes + DOP_CUDA_OWNER_ENTRY_BYTES) / DOP_CUDA_OWNER_BLOCK_BYTES, 1,
@@ -283,12 +279,12 @@ static bool size_chunks(const dop_indexing *indexing, const dop_gpu_limits *limi
 
 static bool size_owners_of_chunks(const dop_indexing *indexing, const dop_gpu_limits *limits,
                                   dop_cuda_route *route) {
-  if (row_bytes_of(indexing) > DOP_CUDA_OWNER_STRIP_BYTES || !can_be_owned(indexing) ||
+  if (dop_row_bytes(indexing) > DOP_CUDA_OWNER_STRIP_BYTES || !can_be_owned(indexing) ||
       !size_chunks(indexing, limits, route)) {
     return false;
   }
   dop_chunk_sizes *chunks = &route->chunks;
-  route->tiles.strip_bytes = (int32_t)row_bytes_of(indexing);
+  route->tiles.strip_bytes = (int32_t)dop_row_bytes(indexing);
   /* Where owners outnumber the multiprocessors, two should fit each. */
   const bool are_many = 1 << route->split.owner_bits > limits->multiprocessors;
   const int64_t rows =

@@ -47,6 +47,10 @@ static inline int64_t dop_entry_count(const dop_indexing *indexing) {
   return indexing->lanes.count * indexing->walk.count;
 }
 
+static inline int64_t dop_row_bytes(const dop_indexing *indexing) {
+  return indexing->row.count * dop_width(indexing->dtype);
+}
+
 /* A key numbers a destination: a slot in a lane. */
 static inline int64_t dop_key_count(const dop_indexing *indexing) {
   return indexing->lanes.count * indexing->slots.count;
