@@ -14,6 +14,9 @@ static dop_status check_dtype(dop_operand_list list, int32_t position, dop_dtype
   for (const dop_dtype *each = allowed; *each; each++) {
     dop_text_append(&names, "%s%s", each == allowed ? "" : ", ", dop_dtype_name(*each));
   }
+  if (dtype == DOP_BOOL && dop_operand_at(list, position)->flags & DOP_OPERAND_INDICES) {
+    dop_text_append(&names, ". A mask is no index: nonzero gives its positions");
+  }
   return DOP_FAIL(error, DOP_ERROR_TYPE, "%s has dtype %s; allowed are %s",
                   dop_operand_name(list, position).chars, dop_dtype_name(dtype), names.chars);
 }

@@ -3,9 +3,8 @@
 #include "ops/declarable/common/bags.h"
 #include "ops/declarable/common/writing.h"
 
-static const char *const reduce_names[] = {"add", "mean", "min", "max", NULL};
-static const dop_reduce reduces[] = {DOP_REDUCE_ADD, DOP_REDUCE_MEAN, DOP_REDUCE_MIN,
-                                     DOP_REDUCE_MAX};
+static const char *const reduce_names[] = {"add", "mean", "min",  "max",
+                                           "sum", "amin", "amax", NULL};
 
 static const dop_operand_schema inputs[] = {
     {.name = "x", .doc = "Its first axis numbers the rows.", .dtypes = dop_numeric_dtypes},
@@ -29,16 +28,12 @@ static const dop_attribute_schema attributes[] = {
     DOP_INDEX_MODE_ATTRIBUTE,
 };
 
-static dop_reduce reduce_of(const dop_node *node) {
-  return reduces[dop_int_attribute(node, "reduce")];
-}
-
 static dop_status validate_weights(const dop_node *node, dop_error *error) {
   const dop_tensor *x = &node->inputs[0];
   const dop_tensor *weights = &node->inputs[DOP_WEIGHTS_INPUT];
-  if (reduce_of(node) != DOP_REDUCE_ADD) {
+  if (dop_reduce_attribute(node) != DOP_REDUCE_ADD) {
     return DOP_FAIL(error, DOP_ERROR_VALUE, "reduce is %s, and weights are for add",
-                    dop_reduce_names[reduce_of(node)]);
+                    dop_reduce_names[dop_reduce_attribute(node)]);
   }
   if (weights->dtype != x->dtype && !(dop_is_half(x->dtype) && weights->dtype == DOP_F32)) {
     return DOP_FAIL(error, DOP_ERROR_TYPE,
@@ -54,7 +49,7 @@ static dop_status validate_weights(const dop_node *node, dop_error *error) {
 
 static dop_status validate(const dop_node *node, dop_error *error) {
   DOP_TRY(dop_check_bags(node, DOP_INDEX_INPUT, DOP_OFFSETS_INPUT, error));
-  DOP_TRY(dop_check_reduce(node, reduce_of(node), error));
+  DOP_TRY(dop_check_reduce(node, dop_reduce_attribute(node), error));
   return node->input_count > DOP_WEIGHTS_INPUT ? validate_weights(node, error) : DOP_OK;
 }
 
@@ -65,7 +60,7 @@ static dop_status infer(dop_node *node, dop_error *error) {
 static dop_status prepare(dop_node *node, dop_error *error) {
   const dop_tensor *weights =
       node->input_count > DOP_WEIGHTS_INPUT ? &node->inputs[DOP_WEIGHTS_INPUT] : NULL;
-  dop_pool_rows_args args = {.reduction = dop_bag_reduction(node, reduce_of(node)),
+  dop_pool_rows_args args = {.reduction = dop_bag_reduction(node, dop_reduce_attribute(node)),
                              .weight_dtype = weights ? weights->dtype : 0};
   DOP_TRY(dop_plan_bags(node, DOP_INDEX_INPUT, DOP_OFFSETS_INPUT, weights, &args.bagging, error));
   return DOP_PREPARE_HELPER(pool_rows, node, &args, error);

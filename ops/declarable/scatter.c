@@ -3,7 +3,7 @@
 static const dop_operand_schema inputs[] = {
     DOP_DEST_OPERAND(NULL),
     DOP_INDEX_OPERAND("index", "Of dest's rank, and no larger than dest outside the axis."),
-    {.name = "src", .doc = "The updates, of the index's shape."},
+    {.name = "src", .doc = "The updates, of the index's shape; or one for all, of rank 0."},
 };
 static const dop_operand_schema outputs[] = {DOP_WRITTEN_OPERAND(NULL)};
 static const dop_attribute_schema attributes[] = {

@@ -3,7 +3,9 @@
 static const dop_operand_schema inputs[] = {
     DOP_DEST_OPERAND(dop_numeric_dtypes),
     DOP_INDEX_OPERAND("index", "Of dest's rank, and no larger than dest outside the axis."),
-    {.name = "src", .doc = "The updates, of the index's shape.", .dtypes = dop_numeric_dtypes},
+    {.name = "src",
+     .doc = "The updates, of the index's shape; or one for all, of rank 0.",
+     .dtypes = dop_numeric_dtypes},
 };
 static const dop_operand_schema outputs[] = {DOP_WRITTEN_OPERAND(dop_numeric_dtypes)};
 static const dop_attribute_schema attributes[] = {

@@ -3,7 +3,8 @@
 static const dop_operand_schema inputs[] = {
     DOP_DEST_OPERAND(NULL),
     DOP_INDEX_OPERAND("index", "Its last axis holds the tuples."),
-    {.name = "src", .doc = "The updates, of the shape that gather_nd would give."},
+    {.name = "src",
+     .doc = "The updates, of the shape that gather_nd would give; or one for all, of rank 0."},
 };
 static const dop_operand_schema outputs[] = {DOP_WRITTEN_OPERAND(NULL)};
 static const dop_attribute_schema attributes[] = {

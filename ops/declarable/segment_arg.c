@@ -1,8 +1,9 @@
 #include "helpers/segment_arg.h"
 
 #include "ops/declarable/common/bags.h"
+#include "ops/declarable/common/writing.h"
 
-static const char *const reduce_names[] = {"max", "min", NULL};
+static const char *const reduce_names[] = {"max", "min", "amax", "amin", NULL};
 static const dop_dtype row_dtypes[] = {DOP_I64, 0};
 
 static const dop_operand_schema inputs[] = DOP_SEGMENT_INPUTS;
@@ -33,7 +34,7 @@ static dop_status infer(dop_node *node, dop_error *error) {
 }
 
 static dop_status prepare(dop_node *node, dop_error *error) {
-  dop_segment_arg_args args = {.seeks_min = dop_int_attribute(node, "reduce") == 1};
+  dop_segment_arg_args args = {.seeks_min = dop_reduce_attribute(node) == DOP_REDUCE_MIN};
   DOP_TRY(dop_plan_bags(node, DOP_SEGMENT_ORDER, DOP_SEGMENT_OFFSETS, &node->outputs[1],
                         &args.bagging, error));
   return DOP_PREPARE_HELPER(segment_arg, node, &args, error);

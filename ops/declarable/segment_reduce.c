@@ -3,8 +3,9 @@
 #include "ops/declarable/common/bags.h"
 #include "ops/declarable/common/writing.h"
 
-static const char *const reduce_names[] = {"add", "mean", "min", "max", "logsumexp", NULL};
-static const dop_reduce folds[] = {DOP_REDUCE_ADD, DOP_REDUCE_MEAN, DOP_REDUCE_MIN, DOP_REDUCE_MAX};
+enum { LOGSUMEXP = 4 };
+static const char *const reduce_names[] = {"add", "mean", "min",  "max", [LOGSUMEXP] = "logsumexp",
+                                           "sum", "amin", "amax", NULL};
 
 static const dop_operand_schema inputs[] = DOP_SEGMENT_INPUTS;
 static const dop_operand_schema outputs[] = {
@@ -21,12 +22,11 @@ static const dop_attribute_schema attributes[] = {
     DOP_INDEX_MODE_ATTRIBUTE,
 };
 
-static int64_t choice_of(const dop_node *node) { return node->attributes[0].integer; }
-static bool is_fold(const dop_node *node) { return choice_of(node) < DOP_COUNT_OF(folds); }
+static bool is_fold(const dop_node *node) { return node->attributes[0].integer != LOGSUMEXP; }
 
 static dop_status validate(const dop_node *node, dop_error *error) {
   DOP_TRY(dop_check_bags(node, DOP_SEGMENT_ORDER, DOP_SEGMENT_OFFSETS, error));
-  if (is_fold(node)) return dop_check_reduce(node, folds[choice_of(node)], error);
+  if (is_fold(node)) return dop_check_reduce(node, dop_reduce_attribute(node), error);
   const dop_dtype_info *info = dop_dtype_lookup(node->inputs[0].dtype);
   if (info->kind == DOP_KIND_FLOAT) return DOP_OK;
   return DOP_FAIL(error, DOP_ERROR_TYPE,
@@ -42,7 +42,7 @@ static dop_status prepare(dop_node *node, dop_error *error) {
   dop_pool_rows_args args = {0};
   DOP_TRY(dop_plan_bags(node, DOP_SEGMENT_ORDER, DOP_SEGMENT_OFFSETS, NULL, &args.bagging, error));
   if (!is_fold(node)) return DOP_PREPARE_HELPER(segment_logsumexp, node, &args.bagging, error);
-  args.reduction = dop_bag_reduction(node, folds[choice_of(node)]);
+  args.reduction = dop_bag_reduction(node, dop_reduce_attribute(node));
   return DOP_PREPARE_HELPER(pool_rows, node, &args, error);
 }
 

@@ -48,6 +48,9 @@ static const char *const examples[] = {
      "f32[5]={-inf,-inf,3,inf,nan}"),
     "bf16[3000] i64[2]={0,3000} reduce=logsumexp -> bf16[1]={8.006367567650246}",
     "f32[0,2] i64[3] reduce=logsumexp -> f32[2,2]={-inf}",
+    "i8[3]={2,1,3} i64[2]={0,3} reduce=sum -> i8[1]={6}",
+    "i8[3]={2,1,3} i64[2]={0,3} reduce=amin -> i8[1]={1}",
+    "i8[3]={2,1,3} i64[2]={0,3} reduce=amax -> i8[1]={3}",
     NULL,
 };
 

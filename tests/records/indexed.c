@@ -56,7 +56,8 @@ void finish_write(draw *d, call *c, const geometry *g, target_finder *find_targe
   if (fills) {
     set_value(c, "value", draw_storable_scalar(d, dtype));
   } else {
-    add_drawn_input(d, c, draw_layout(d, dtype, g->moved, relaxed ? WRITABLE : READ_ONLY), reduce);
+    const extents shape = !relaxed && one_in(d, 24) ? (extents){0} : g->moved;
+    add_drawn_input(d, c, draw_layout(d, dtype, shape, relaxed ? WRITABLE : READ_ONLY), reduce);
     if (relaxed) make_order_free(d, c, find_targets);
   }
   if (in_place) {

@@ -39,13 +39,36 @@ static void reduce_into(const call *c, const int64_t *targets, int64_t count,
   free(totals);
 }
 
+/* src, in its full shape even if it is one value for all. Only the number of elements counts. */
+static array updates_of(const call *c) {
+  array src = c->operands[2];
+  if (src.shape.rank > 0) return src;
+  const extents *table = &c->operands[0].shape;
+  const extents *index = &c->operands[1].shape;
+  int64_t count = element_count(&c->operands[1]);
+  if (strcmp(c->op, "scatter_nd") == 0) {
+    const int depth = (int)index->at[index->rank - 1];
+    count = count / depth * product(table, depth, table->rank);
+  } else if (strcmp(c->op, "push_rows") == 0) {
+    bool spanned[DOP_MAX_RANK];
+    spanned_axes(c, spanned);
+    for (int axis = 0; axis < table->rank; axis++) {
+      if (get_value(c, "along") ? spanned[axis] : axis != get_axis(c, table->rank))
+        count *= table->at[axis];
+    }
+  }
+  src.shape = EXTENTS(count);
+  src.strides[0] = 0;
+  return src;
+}
+
 void write_targets(call *c, int64_t *targets) {
   array *out = output_of(c, 0);
   const size_t width = width_of(out->dtype);
   const dop_value *value = get_value(c, "value");
-  const int64_t count = element_count(&c->operands[value ? 1 : 2]);
-  unsigned char *src =
-      value ? allocate_zeroed(1, width) : pack_elements(&c->operands[2], c->operands[2].span);
+  const array updates = value ? c->operands[1] : updates_of(c);
+  const int64_t count = element_count(&updates);
+  unsigned char *src = value ? allocate_zeroed(1, width) : pack_elements(&updates, updates.span);
   if (value) store_scalar(out->dtype, src, value);
   free(out->result);
   out->result = pack_elements(&c->operands[0], c->operands[0].span);

@@ -11,7 +11,10 @@ reduction reduction_of(const call *c) {
   const bool adds = strcmp(c->op, "scatter_add") == 0 || strcmp(c->op, "pool_rows") == 0 ||
                     strcmp(c->op, "segment_reduce") == 0;
   if (adds && !get_value(c, "reduce")) return ADD;
-  return (reduction)get_choice(c, "reduce", reduction_names);
+  static const char *const synonyms[] = {"", "sum", "prod", "amin", "amax", NULL};
+  static const reduction meanings[] = {ASSIGN, ADD, MUL, MIN, MAX};
+  const int synonym = get_choice(c, "reduce", synonyms);
+  return synonym ? meanings[synonym] : (reduction)get_choice(c, "reduce", reduction_names);
 }
 
 /* A double has over twice an f32's digits, so an operation in double and then this equals the

@@ -6,7 +6,7 @@ of array that its first input is. `ops()` lists them, and `describe()` or `help(
 
 import typing as _typing
 
-from . import _arguments, _core, _errors, _frameworks, _registry, _waiting
+from . import _arguments, _columns, _core, _errors, _frameworks, _registry, _waiting
 from ._buffer import Buffer as Buffer
 from ._errors import BadIndexError as BadIndexError
 from ._ops import *  # noqa: F403
@@ -35,6 +35,7 @@ _core.set_hooks(
     _frameworks.framework_of,
     _arguments.as_arrays,
     _arguments.as_attribute,
+    _columns.is_column,
     _errors.as_exception,
     _frameworks.refuse_operand,
     _waiting.current_collector,

@@ -1,5 +1,5 @@
-"""Arguments that the extension does not take as they are: lists and numbers in place of arrays,
-and attributes of other than built-in types."""
+"""Arguments that the extension does not take as they are: lists, columns and numbers in place of
+arrays, and attributes of other than built-in types."""
 
 import functools
 import operator
@@ -9,12 +9,13 @@ import numpy
 from numpy.typing import NDArray
 
 from . import _core
+from ._columns import SEQUENCES, column_array, is_column, list_array
 from ._frameworks import NUMPY, Framework, framework_of
 from ._registry import describe, functions
-from ._signatures import NUMBER_INPUTS, TUPLE_INPUTS, takes_list
+from ._signatures import TUPLE_INPUTS, WRITES, takes_list, takes_number
 from ._tensors import DTYPE_NAMES, DTYPES, HOST, SHORT_NAMES, Device, Shape, device_name
 
-_INDICES = (list, tuple, range, int, numpy.integer)
+_INDICES = (*SEQUENCES, int, numpy.integer)
 _WIDENS_TO_I64 = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32")
 _NUMBERS = (int, float, complex, numpy.generic)
 
@@ -52,7 +53,7 @@ def _declared_inputs(op: str) -> list[_Input]:
         _Input(
             f"{op}: {each.name}",
             takes_list(each),
-            (op, each.name) in NUMBER_INPUTS,
+            takes_number(op, each.name),
             (op, each.name) in TUPLE_INPUTS,
             each.dtypes == ("i32",),
         )
@@ -61,30 +62,32 @@ def _declared_inputs(op: str) -> list[_Input]:
 
 
 def as_arrays(op: str, inputs: tuple[Any, ...], out: Any) -> tuple[Any, ...]:
-    """The inputs with arrays in place of lists and numbers. The extension refuses what is left."""
+    """The inputs with an array for all that stands for one. The extension refuses the rest."""
     declared = _declared_inputs(op)
     declared = declared + declared[-1:] * (len(inputs) - len(declared))
     if not isinstance(inputs[0], numpy.ndarray):  # see is_boxed_number in core.h
         pairs = zip(inputs, declared, strict=False)
         inputs = tuple(_unboxed(value) if each.takes_number else value for value, each in pairs)
+    arrays = [_on_host(value, each) for value, each in zip(inputs, declared, strict=False)]
     lead = index_dtype = number_dtype = None
     others = []
-    for i, value in enumerate(inputs):
-        found = _core.identify(value, declared[i].role)
-        if found is None:
+    for i, array in enumerate(arrays):
+        found = _core.identify(array, declared[i].role)
+        if found is None or isinstance(inputs[i], SEQUENCES):
             others.append(i)
-            continue
-        lead = lead or found
-        if declared[i].takes_list:
+        else:
+            lead = lead or found
+        if found and declared[i].takes_list:
             index_dtype = index_dtype or found[2]
-        if declared[i].takes_number:
+        if found and (declared[i].takes_number or (i == 0 and op in WRITES)):
             number_dtype = found[2]
     framework, device = lead[:2] if lead else (NUMPY, HOST)
 
-    arrays = list(inputs)
     for i in others:
-        value, role = inputs[i], declared[i].role
-        if declared[i].takes_tuple and _is_tuple_of_arrays(value):
+        value, role = arrays[i], declared[i].role
+        if framework_of(type(value)) is NUMPY:  # made of a list
+            arrays[i] = value if device == HOST else framework.upload(value, device, role)
+        elif declared[i].takes_tuple and _is_tuple_of_arrays(value):
             arrays[i] = _zipped(value, framework, device, role)
         elif declared[i].takes_list and isinstance(value, _INDICES):
             # Inputs such as an index and its offsets must have one dtype.
@@ -103,6 +106,19 @@ def as_arrays(op: str, inputs: tuple[Any, ...], out: Any) -> tuple[Any, ...]:
     return tuple(arrays)
 
 
+def _on_host(value: Any, declared: _Input) -> Any:
+    """A column, or a list of other than indices, as a NumPy array. Anything else as it is."""
+    if declared.takes_tuple and isinstance(value, tuple):
+        return tuple(
+            part if isinstance(part, tuple) else _on_host(part, declared) for part in value
+        )
+    if isinstance(value, SEQUENCES) and not declared.takes_list:
+        return list_array(value, declared.role)
+    if is_column(value) and framework_of(type(value)) is None:
+        return column_array(value, declared.role, is_index=declared.takes_list)
+    return value
+
+
 def _unboxed(value: Any) -> Any:
     return value[()] if framework_of(type(value)) is NUMPY and value.ndim == 0 else value
 
@@ -112,21 +128,24 @@ def _dtype_of_numbers(
 ) -> int:
     # What is no number will be refused, so anything may stand for it here.
     numbers = [value if isinstance(value, _NUMBERS) else False for value in values]
-    return out[2] if out else framework.number_dtype(*numbers)
+    return out[2] if out else framework.number_dtype(numbers[0], numbers[-1])
+
+
+def refuse_index(role: str, *, is_mask: bool, limit: str = "") -> TypeError:
+    advice = ". A mask is no index: nonzero gives its positions" if is_mask else ""
+    return TypeError(f"{role} must hold only ints{limit}{advice}")
 
 
 def _index_array(indices: Any, dtype: type[numpy.integer[Any]], role: str) -> NDArray[Any]:
-    try:
-        values = numpy.asarray(indices, order="C")
-    except ValueError:
-        raise ValueError(f"{role} is a ragged list") from None
+    values = numpy.asarray(list_array(indices, role), order="C")
     if values.dtype == dtype or not values.size:
         return values.astype(dtype, copy=False)
     if values.dtype.kind not in "iu":
         # NumPy makes floats or objects of ints that no one dtype holds.
-        values = numpy.asarray(indices, object)
-        if any(type(item) is not int for item in values.flat):
-            raise TypeError(f"{role} must hold only ints")
+        items = numpy.asarray(indices, object)
+        if any(type(item) is not int for item in items.flat):
+            raise refuse_index(role, is_mask=values.dtype == bool)
+        values = items
     limits = numpy.iinfo(dtype)
     if not limits.min <= int(values.min()) <= int(values.max()) <= limits.max:
         raise ValueError(f"{role} holds a number that does not fit in {dtype.__name__}")
@@ -148,7 +167,7 @@ def _zipped(parts: tuple[Any, ...], framework: Framework, device: Device, role: 
             places = f"{device_name(place)}, but the first input is on {device_name(device)}"
             raise ValueError(f"{role} is on {places}")
         if DTYPE_NAMES[dtype] not in _WIDENS_TO_I64:
-            raise TypeError(f"{role} must hold only ints that fit in int64")
+            raise refuse_index(role, is_mask=dtype == DTYPES["bool"], limit=" that fit in int64")
     is_narrow = {each[2] for each in on_gpu.values()} == {DTYPES["int32"]}
     arrays = [
         part if i in on_gpu else _host_indices(part, found[i] is not None, is_narrow, role)

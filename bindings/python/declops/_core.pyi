@@ -9,6 +9,7 @@ def set_hooks(
     framework_of: Callable[[type], Framework | None],
     as_arrays: Callable[[str, tuple[Any, ...], Any], tuple[Any, ...]],
     as_attribute: Callable[[Any], object],
+    is_column: Callable[[object], bool],
     as_exception: Callable[[int, str, int, int, int, int, int], Exception],
     refuse_operand: Callable[[object, str], NoReturn],
     current_collector: Callable[[bool], object],

@@ -5,15 +5,16 @@ from typing import Any, Literal, SupportsComplex, SupportsFloat, SupportsIndex, 
 
 from typing_extensions import TypeVar
 
-from ._tensors import Array
+from ._tensors import Array, Column
 
 _Kind = TypeVar("_Kind", bound=Array, default=Any)
 _Indices: TypeAlias = int | Sequence[_Indices]
+_Numbers: TypeAlias = Sequence[complex | _Numbers]
 _Ints: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 _Scalar: TypeAlias = complex | SupportsFloat | SupportsComplex
 
 def cast(
-    x: _Kind,
+    x: _Kind | Column | _Numbers,
     *,
     dtype: object,
     saturate: bool = False,
@@ -40,7 +41,7 @@ def cast(
     """
 
 def concat(
-    tensors: Iterable[_Kind],
+    tensors: Iterable[_Kind | Column | _Numbers],
     *,
     axis: SupportsIndex = 0,
     out: _Kind | None = None,
@@ -60,7 +61,7 @@ def concat(
     """
 
 def copy(
-    x: _Kind,
+    x: _Kind | Column | _Numbers,
     *,
     out: _Kind | None = None,
     check: bool | None = None,
@@ -78,10 +79,10 @@ def copy(
     """
 
 def dot_rows(
-    a: _Kind,
-    a_index: Array | _Indices,
-    b: Array,
-    b_index: Array | _Indices,
+    a: _Kind | Column | _Numbers,
+    a_index: Array | Column | _Indices,
+    b: Array | Column | _Numbers,
+    b_index: Array | Column | _Indices,
     *,
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     out: _Kind | None = None,
@@ -106,8 +107,8 @@ def dot_rows(
     """
 
 def gather(
-    x: _Kind,
-    index: Array | _Indices,
+    x: _Kind | Column | _Numbers,
+    index: Array | Column | _Indices,
     *,
     axis: SupportsIndex = 0,
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
@@ -133,8 +134,8 @@ def gather(
     """
 
 def gather_nd(
-    x: _Kind,
-    index: Array | _Indices | tuple[Array | _Indices, ...],
+    x: _Kind | Column | _Numbers,
+    index: Array | Column | _Indices | tuple[Array | Column | _Indices, ...],
     *,
     batch_dims: SupportsIndex = 0,
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
@@ -161,7 +162,7 @@ def gather_nd(
     """
 
 def group_index(
-    index: _Kind | _Indices,
+    index: _Kind | Column | _Indices,
     *,
     size: SupportsIndex,
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
@@ -186,7 +187,7 @@ def group_index(
     """
 
 def nonzero(
-    x: _Kind,
+    x: _Kind | Column | _Numbers,
     *,
     size: SupportsIndex | None = None,
     out: Sequence[_Kind] | None = None,
@@ -209,12 +210,12 @@ def nonzero(
     """
 
 def pool_rows(
-    x: _Kind,
-    index: Array | _Indices,
-    offsets: Array | _Indices,
-    weights: Array | None = None,
+    x: _Kind | Column | _Numbers,
+    index: Array | Column | _Indices,
+    offsets: Array | Column | _Indices,
+    weights: Array | Column | _Numbers | None = None,
     *,
-    reduce: Literal["add", "mean", "min", "max"] = "add",
+    reduce: Literal["add", "mean", "min", "max", "sum", "amin", "amax"] = "add",
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     out: _Kind | None = None,
     check: bool | None = None,
@@ -228,8 +229,8 @@ def pool_rows(
         offsets (i32, i64): Of the index's dtype: bag b is index[offsets[b]:offsets[b + 1]].
         weights (f16, bf16, f32, f64; optional): For add: one for each position in the
             index, and perhaps for a row's leading axes.
-        reduce ('add', 'mean', 'min', 'max'; default 'add'): How a bag's rows combine, in
-            index order.
+        reduce ('add', 'mean', 'min', 'max', 'sum', 'amin', 'amax'; default 'add'): How a
+            bag's rows combine, in index order.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
         out: Where to write the result, in place of a new array.
@@ -242,8 +243,8 @@ def pool_rows(
     """
 
 def pull_rows(
-    x: _Kind,
-    index: Array | _Indices,
+    x: _Kind | Column | _Numbers,
+    index: Array | Column | _Indices,
     *,
     axis: SupportsIndex = 0,
     along: _Ints | None = None,
@@ -276,13 +277,15 @@ def pull_rows(
     """
 
 def push_rows(
-    dest: _Kind,
-    index: Array | _Indices,
-    src: Array,
+    dest: _Kind | Column | _Numbers,
+    index: Array | Column | _Indices,
+    src: Array | Column | _Numbers | _Scalar,
     *,
     axis: SupportsIndex = 0,
     along: _Ints | None = None,
-    reduce: Literal["none", "add", "sub", "mul", "div", "min", "max", "mean"] = "none",
+    reduce: Literal[
+        "none", "add", "sub", "mul", "div", "min", "max", "mean", "sum", "prod", "amin", "amax"
+    ] = "none",
     include_self: bool = True,
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     relaxed: bool = False,
@@ -294,12 +297,13 @@ def push_rows(
     Args:
         dest: The values to start from.
         index (i32, i64): Of any shape.
-        src: The updates, of the shape that pull_rows would give.
+        src: The updates, of the shape that pull_rows would give; or one for all, of rank 0.
         axis (int; default 0): The axis that is indexed.
         along (ints): In place of axis: the axes that a row spans. The index then numbers
             those TADs.
-        reduce ('none', 'add', 'sub', 'mul', 'div', 'min', 'max', 'mean'; default 'none'):
-            How an update combines with what is there, in index order.
+        reduce ('none', 'add', 'sub', 'mul', 'div', 'min', 'max', 'mean', 'sum', 'prod',
+            'amin', 'amax'; default 'none'): How an update combines with what is there, in
+            index order.
         include_self (bool; default True): Whether dest's value is a reduction's first term.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
@@ -314,8 +318,8 @@ def push_rows(
     """
 
 def scalar_bool(
-    x: _Kind,
-    scalar: Array | _Scalar | None = None,
+    x: _Kind | Column | _Numbers,
+    scalar: Array | Column | _Numbers | _Scalar | None = None,
     *,
     op: Literal[
         "eq",
@@ -366,12 +370,14 @@ def scalar_bool(
     """
 
 def scatter(
-    dest: _Kind,
-    index: Array | _Indices,
-    src: Array,
+    dest: _Kind | Column | _Numbers,
+    index: Array | Column | _Indices,
+    src: Array | Column | _Numbers | _Scalar,
     *,
     axis: SupportsIndex = 0,
-    reduce: Literal["none", "add", "sub", "mul", "div", "min", "max", "mean"] = "none",
+    reduce: Literal[
+        "none", "add", "sub", "mul", "div", "min", "max", "mean", "sum", "prod", "amin", "amax"
+    ] = "none",
     include_self: bool = True,
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     relaxed: bool = False,
@@ -383,10 +389,11 @@ def scatter(
     Args:
         dest: The values to start from.
         index (i32, i64): Of dest's rank, and no larger than dest outside the axis.
-        src: The updates, of the index's shape.
+        src: The updates, of the index's shape; or one for all, of rank 0.
         axis (int; default 0): The axis that is indexed.
-        reduce ('none', 'add', 'sub', 'mul', 'div', 'min', 'max', 'mean'; default 'none'):
-            How an update combines with what is there, in index order.
+        reduce ('none', 'add', 'sub', 'mul', 'div', 'min', 'max', 'mean', 'sum', 'prod',
+            'amin', 'amax'; default 'none'): How an update combines with what is there, in
+            index order.
         include_self (bool; default True): Whether dest's value is a reduction's first term.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
@@ -401,9 +408,9 @@ def scatter(
     """
 
 def scatter_add(
-    dest: _Kind,
-    index: Array | _Indices,
-    src: Array,
+    dest: _Kind | Column | _Numbers,
+    index: Array | Column | _Indices,
+    src: Array | Column | _Numbers | _Scalar,
     *,
     axis: SupportsIndex = 0,
     include_self: bool = True,
@@ -419,7 +426,7 @@ def scatter_add(
             to start from.
         index (i32, i64): Of dest's rank, and no larger than dest outside the axis.
         src (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): The updates,
-            of the index's shape.
+            of the index's shape; or one for all, of rank 0.
         axis (int; default 0): The axis that is indexed.
         include_self (bool; default True): Whether dest's value is a reduction's first term.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
@@ -436,8 +443,8 @@ def scatter_add(
     """
 
 def scatter_fill(
-    dest: _Kind,
-    index: Array | _Indices,
+    dest: _Kind | Column | _Numbers,
+    index: Array | Column | _Indices,
     value: _Scalar,
     *,
     axis: SupportsIndex = 0,
@@ -466,11 +473,13 @@ def scatter_fill(
     """
 
 def scatter_nd(
-    dest: _Kind,
-    index: Array | _Indices | tuple[Array | _Indices, ...],
-    src: Array,
+    dest: _Kind | Column | _Numbers,
+    index: Array | Column | _Indices | tuple[Array | Column | _Indices, ...],
+    src: Array | Column | _Numbers | _Scalar,
     *,
-    reduce: Literal["none", "add", "sub", "mul", "div", "min", "max", "mean"] = "none",
+    reduce: Literal[
+        "none", "add", "sub", "mul", "div", "min", "max", "mean", "sum", "prod", "amin", "amax"
+    ] = "none",
     include_self: bool = True,
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     relaxed: bool = False,
@@ -482,9 +491,10 @@ def scatter_nd(
     Args:
         dest: The values to start from.
         index (i32, i64): Its last axis holds the tuples.
-        src: The updates, of the shape that gather_nd would give.
-        reduce ('none', 'add', 'sub', 'mul', 'div', 'min', 'max', 'mean'; default 'none'):
-            How an update combines with what is there, in index order.
+        src: The updates, of the shape that gather_nd would give; or one for all, of rank 0.
+        reduce ('none', 'add', 'sub', 'mul', 'div', 'min', 'max', 'mean', 'sum', 'prod',
+            'amin', 'amax'; default 'none'): How an update combines with what is there, in
+            index order.
         include_self (bool; default True): Whether dest's value is a reduction's first term.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
@@ -499,11 +509,11 @@ def scatter_nd(
     """
 
 def segment_arg(
-    x: _Kind,
-    offsets: Array | _Indices,
-    order: Array | _Indices | None = None,
+    x: _Kind | Column | _Numbers,
+    offsets: Array | Column | _Indices,
+    order: Array | Column | _Indices | None = None,
     *,
-    reduce: Literal["max", "min"] = "max",
+    reduce: Literal["max", "min", "amax", "amin"] = "max",
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     out: Sequence[_Kind] | None = None,
     check: bool | None = None,
@@ -515,8 +525,8 @@ def segment_arg(
             numbers the rows.
         offsets (i32, i64): Segment b is rows offsets[b] to offsets[b + 1].
         order (i32, i64; optional): Of the offsets' dtype: the row to take at each place.
-        reduce ('max', 'min'; default 'max'): Which extreme. The first in the segment wins a
-            tie, and the first NaN wins.
+        reduce ('max', 'min', 'amax', 'amin'; default 'max'): Which extreme. The first in
+            the segment wins a tie, and the first NaN wins.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
         out: A sequence of arrays to write the results to, in place of new ones.
@@ -530,11 +540,11 @@ def segment_arg(
     """
 
 def segment_reduce(
-    x: _Kind,
-    offsets: Array | _Indices,
-    order: Array | _Indices | None = None,
+    x: _Kind | Column | _Numbers,
+    offsets: Array | Column | _Indices,
+    order: Array | Column | _Indices | None = None,
     *,
-    reduce: Literal["add", "mean", "min", "max", "logsumexp"] = "add",
+    reduce: Literal["add", "mean", "min", "max", "logsumexp", "sum", "amin", "amax"] = "add",
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     out: _Kind | None = None,
     check: bool | None = None,
@@ -546,8 +556,8 @@ def segment_reduce(
             numbers the rows.
         offsets (i32, i64): Segment b is rows offsets[b] to offsets[b + 1].
         order (i32, i64; optional): Of the offsets' dtype: the row to take at each place.
-        reduce ('add', 'mean', 'min', 'max', 'logsumexp'; default 'add'): How a segment's
-            rows combine, in order.
+        reduce ('add', 'mean', 'min', 'max', 'logsumexp', 'sum', 'amin', 'amax'; default
+            'add'): How a segment's rows combine, in order.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
         out: Where to write the result, in place of a new array.
@@ -560,10 +570,10 @@ def segment_reduce(
     """
 
 def segment_softmax(
-    x: _Kind,
-    index: Array | _Indices,
-    offsets: Array | _Indices | None = None,
-    order: Array | _Indices | None = None,
+    x: _Kind | Column | _Numbers,
+    index: Array | Column | _Indices,
+    offsets: Array | Column | _Indices | None = None,
+    order: Array | Column | _Indices | None = None,
     *,
     size: SupportsIndex,
     log: bool = False,
@@ -592,7 +602,7 @@ def segment_softmax(
     """
 
 def split(
-    x: _Kind,
+    x: _Kind | Column | _Numbers,
     *,
     axis: SupportsIndex = 0,
     sizes: _Ints,
@@ -614,7 +624,7 @@ def split(
     """
 
 def stack(
-    tensors: Iterable[_Kind],
+    tensors: Iterable[_Kind | Column | _Numbers],
     *,
     axis: SupportsIndex = 0,
     out: _Kind | None = None,
@@ -634,7 +644,7 @@ def stack(
     """
 
 def unstack(
-    x: _Kind,
+    x: _Kind | Column | _Numbers,
     *,
     axis: SupportsIndex = 0,
     out: Sequence[_Kind] | None = None,
@@ -654,9 +664,9 @@ def unstack(
     """
 
 def where(
-    condition: _Kind,
-    a: Array | _Scalar,
-    b: Array | _Scalar,
+    condition: _Kind | Column | _Numbers,
+    a: Array | Column | _Numbers | _Scalar,
+    b: Array | Column | _Numbers | _Scalar,
     *,
     out: _Kind | None = None,
     check: bool | None = None,

@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _core
 from ._schema import Schema, read_schema
-from ._signatures import NUMBER_INPUTS, docstring, parameters, text_signature
+from ._signatures import docstring, parameters, takes_number, text_signature
 
 functions: dict[str, Callable[..., Any]] = {}
 _schemas: dict[str, Schema] = {}
@@ -86,7 +86,7 @@ def make_function(schema: Schema, *, is_profiled: bool = True) -> Callable[..., 
             sys.intern(parameter.name),
             schema.inputs.index(parameter.input) if parameter.input else -1,
             schema.attributes.index(parameter.attribute) if parameter.attribute else -1,
-            (schema.name, parameter.name) in NUMBER_INPUTS,
+            takes_number(schema.name, parameter.name),
         )
         for parameter in declared
     ]

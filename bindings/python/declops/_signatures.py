@@ -10,10 +10,22 @@ from ._schema import Attribute, Operand, Schema, section, wrap
 _POSITIONAL_ATTRIBUTES = ("value", "scalar")
 # And these inputs may be numbers, since their op broadcasts them:
 NUMBER_INPUTS = (("where", "a"), ("where", "b"))
+# So may the `src` of these ops, which take one of rank 0 for every update:
+WRITES = ("push_rows", "scatter", "scatter_add", "scatter_nd")
 # And these may be a tuple with an array for each axis, as in NumPy's x[i, j]:
 TUPLE_INPUTS = (("gather_nd", "index"), ("scatter_nd", "index"))
 # An attribute of this name may be a framework's dtype:
 DTYPE_ATTRIBUTE = "dtype"
+# And PyTorch's names among the choices of `reduce` mean these:
+REDUCE_SYNONYMS = {"sum": "add", "prod": "mul", "amin": "min", "amax": "max"}
+
+
+def is_src(op: str, name: str) -> bool:
+    return op in WRITES and name == "src"
+
+
+def takes_number(op: str, name: str) -> bool:
+    return (op, name) in NUMBER_INPUTS or is_src(op, name)
 
 
 def takes_list(operand: Operand) -> bool:

@@ -39,6 +39,12 @@ class Array(Protocol):
     def __dlpack__(self, *args: Any, **kwargs: Any) -> Any: ...
 
 
+class Column(Protocol):
+    """What an input may be too: an object that NumPy makes an array of, such as a pandas Series."""
+
+    def __array__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
 class View(NamedTuple):
     """An array's memory. The extension reads the fields by position."""
 

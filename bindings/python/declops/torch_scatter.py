@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from . import torch as ops
+from ._signatures import REDUCE_SYNONYMS
 from .torch._reductions import widened
 
 __all__ = [
@@ -154,7 +155,8 @@ def _extreme(slots: _Slots, src: Tensor, out: Tensor | None, reduce: str) -> tup
 
 
 def _reduce(slots: _Slots, src: Tensor, out: Tensor | None, reduce: str, rounding: str) -> Tensor:
-    if reduce in ("sum", "add"):
+    reduce = REDUCE_SYNONYMS.get(reduce, reduce)
+    if reduce == "add":
         return _into(out, slots.fold(src, out, "add"))
     if reduce == "mul":
         # The gradient needs what `out` holds now.
@@ -371,9 +373,10 @@ def segment_csr(
     src: Tensor, indptr: Tensor, out: Tensor | None = None, reduce: str = "sum"
 ) -> Tensor:
     """Reduces `src` from each `indptr[..., i]` to the next. `out` is overwritten."""
+    reduce = REDUCE_SYNONYMS.get(reduce, reduce)
     if reduce in ("min", "max"):
         return _extreme_csr(src, indptr, out, reduce)[0]
-    if reduce not in ("sum", "add", "mean"):
+    if reduce not in ("add", "mean"):
         raise ValueError(f"reduce is {reduce!r}, and must be sum, add, mean, min or max")
     ranges = _Ranges(src, indptr)
     fold = "mean" if reduce == "mean" and src.is_floating_point() else "add"

@@ -21,6 +21,7 @@ typedef struct python_hooks {
   PyObject *framework_of;
   PyObject *as_arrays;
   PyObject *as_attribute;
+  PyObject *is_column;
   PyObject *as_exception;
   PyObject *refuse_operand;
   PyObject *current_collector;

@@ -57,14 +57,28 @@ static int bind(const op_function *function, dop_context *context, PyObject *con
   return 0;
 }
 
+/* For a parameter that is either an input or an attribute. */
+static int is_for_attribute(PyObject *value, dop_value_type wanted, PyObject *first_input) {
+  if (PyFloat_CheckExact(value) || PyLong_CheckExact(value)) return 1;
+  const framework *kind = NULL;
+  if (framework_of(value, &kind) < 0) return -1;
+  if (kind) return is_boxed_number(value, kind, first_input);
+  if (PyList_Check(value) || PyTuple_Check(value)) {
+    return wanted == DOP_VALUE_INTS || wanted == DOP_VALUE_FLOATS;
+  }
+  PyObject *is_column = PyObject_CallFunctionObjArgs(hooks.is_column, value, NULL);
+  const int result = is_column ? PyObject_Not(is_column) : -1;
+  Py_XDECREF(is_column);
+  return result;
+}
+
 /* Sets the attributes, and takes them out of `bound`. */
 static int set_attributes(const op_function *function, dop_context *context, PyObject **bound) {
   for (int i = 0; i < function->parameter_count; i++) {
     const parameter *declared = &function->parameters[i];
-    const framework *kind = NULL;
     if (!bound[i] || declared->attribute < 0) continue;
-    if (declared->input >= 0 && framework_of(bound[i], &kind) < 0) return -1;
-    const int is_attribute = kind ? is_boxed_number(bound[i], kind, bound[0]) : 1;
+    const dop_value_type wanted = function->schema->attributes[declared->attribute].type;
+    const int is_attribute = declared->input < 0 ? 1 : is_for_attribute(bound[i], wanted, bound[0]);
     if (is_attribute < 0) return -1;
     if (!is_attribute) continue;
     if (set_attribute(context, function->schema, declared->attribute, bound[i]) < 0) return -1;

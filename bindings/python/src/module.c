@@ -27,9 +27,9 @@ int raise_error(const dop_error *error) {
 
 static PyObject *core_set_hooks(PyObject *Py_UNUSED(module), PyObject *arguments) {
   python_hooks given;
-  if (!PyArg_ParseTuple(arguments, "OOOOOOO", &given.framework_of, &given.as_arrays,
-                        &given.as_attribute, &given.as_exception, &given.refuse_operand,
-                        &given.current_collector, &given.find_profiler)) {
+  if (!PyArg_ParseTuple(arguments, "OOOOOOOO", &given.framework_of, &given.as_arrays,
+                        &given.as_attribute, &given.is_column, &given.as_exception,
+                        &given.refuse_operand, &given.current_collector, &given.find_profiler)) {
     return NULL;
   }
   Py_INCREF(arguments); /* for good */

@@ -1,5 +1,5 @@
-/* A shortcut for a number that stands for an input, as in where(mask, x, 0), on the CPU. Whatever
- * it leaves, and any refusal, is for as_arrays in _arguments.py. */
+/* A shortcut for a number that stands for an input, as in where(mask, x, 0) or as src, on the CPU.
+ * Whatever it leaves, and any refusal, is for as_arrays in _arguments.py. */
 #include "core.h"
 
 static bool is_number(PyObject *object) {
@@ -49,19 +49,20 @@ int is_boxed_number(PyObject *value, const framework *kind, PyObject *first_inpu
 int store_lone_number(const op_function *function, PyObject *inputs, array_view *view,
                       stored_number *stored) {
   PyObject *number = NULL;
-  PyObject *partner = NULL;
+  PyObject *partner = PyTuple_GetItem(inputs, 0); /* dest, unless there is another branch */
   int place = -1;
   for (int i = 0; i < function->schema->input_count && i < PyTuple_Size(inputs); i++) {
     if (!function->parameters[i].takes_number) continue;
     PyObject *input = PyTuple_GetItem(inputs, i);
     if (is_number(input)) {
+      if (number) return 0;
       number = input;
       place = i;
     } else {
       partner = input;
     }
   }
-  if (!number || !partner) return 0;
+  if (!number) return 0;
   const int seen = peek(partner, view);
   if (seen <= 0) return seen;
   if (view->tensor.device.type != DOP_DEVICE_CPU) return 0;

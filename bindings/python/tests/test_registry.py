@@ -63,7 +63,20 @@ def test_describe():
     assert "cpu" in schema.devices
     (reduce,) = (each for each in schema.attributes if each.name == "reduce")
     assert (reduce.type, reduce.required, reduce.default) == ("string", False, "none")
-    assert set(reduce.choices) == {"none", "add", "sub", "mul", "div", "min", "max", "mean"}
+    assert set(reduce.choices) == {
+        "none",
+        "add",
+        "sub",
+        "mul",
+        "div",
+        "min",
+        "max",
+        "mean",
+        "sum",
+        "prod",
+        "amin",
+        "amax",
+    }
     assert "\n    index (i32, i64): " in str(schema)
     with pytest.raises(dataclasses.FrozenInstanceError):
         schema.name = "other"

@@ -5,13 +5,13 @@ import textwrap
 import declops
 from declops._signatures import (
     DTYPE_ATTRIBUTE,
-    NUMBER_INPUTS,
     TUPLE_INPUTS,
     Parameter,
     docstring,
     has_one_output,
     parameters,
     takes_list,
+    takes_number,
 )
 
 HEADER = """\
@@ -21,10 +21,11 @@ from typing import Any, Literal, SupportsComplex, SupportsFloat, SupportsIndex, 
 
 from typing_extensions import TypeVar
 
-from ._tensors import Array
+from ._tensors import Array, Column
 
 _Kind = TypeVar("_Kind", bound=Array, default=Any)
 _Indices: TypeAlias = int | Sequence[_Indices]
+_Numbers: TypeAlias = Sequence[complex | _Numbers]
 _Ints: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 _Scalar: TypeAlias = complex | SupportsFloat | SupportsComplex
 """
@@ -45,12 +46,11 @@ def annotation(schema: declops.Schema, parameter: Parameter) -> str:
     types = []
     if operand := parameter.input:
         array = "_Kind" if operand == schema.inputs[0] else "Array"
+        array += " | Column | " + ("_Indices" if takes_list(operand) else "_Numbers")
         types.append(f"Iterable[{array}]" if operand.variadic else array)
-        if takes_list(operand):
-            types.append("_Indices")
         if (schema.name, operand.name) in TUPLE_INPUTS:
-            types.append("tuple[Array | _Indices, ...]")
-        if (schema.name, operand.name) in NUMBER_INPUTS:
+            types.append("tuple[Array | Column | _Indices, ...]")
+        if takes_number(schema.name, operand.name):
             types.append("_Scalar")
     if attribute := parameter.attribute:
         choices = ", ".join(f'"{choice}"' for choice in attribute.choices or ())

@@ -10,8 +10,10 @@ from declops._signatures import (
     TUPLE_INPUTS,
     Parameter,
     has_one_output,
+    is_src,
     parameters,
     takes_list,
+    takes_number,
 )
 
 HEADER = '''\
@@ -23,7 +25,7 @@ import torch
 from torch import Tensor
 
 from . import _arguments as given
-from ._arguments import Index, Ints
+from ._arguments import Index, Ints, Values
 from ._library import ops
 '''
 
@@ -84,9 +86,9 @@ def operator_schema(schema: declops.Schema) -> str:
 def annotation(schema: declops.Schema, parameter: Parameter) -> str:
     types = []
     if operand := parameter.input:
-        is_list = takes_list(operand) and operand != schema.inputs[0]
-        types.append("Sequence[Tensor]" if operand.variadic else "Index" if is_list else "Tensor")
-        if (schema.name, operand.name) in NUMBER_INPUTS:
+        kind = "Index" if takes_list(operand) else "Values"
+        types.append(f"Sequence[{kind}]" if operand.variadic else kind)
+        if takes_number(schema.name, operand.name):
             types.append("complex")
     if parameter.attribute:
         types.append(TYPES[parameter.attribute.type][1])
@@ -98,6 +100,17 @@ def annotation(schema: declops.Schema, parameter: Parameter) -> str:
 def conversions(schema: declops.Schema) -> list[str]:
     """The statements that make tensors of the inputs that may be something else."""
     lines = []
+    first = schema.inputs[0]
+    for each in schema.inputs:
+        name, role = each.name, f'"{schema.name}: {each.name}"'
+        if each.variadic:
+            lines.append(f"{name} = [given.tensor(each, {role}) for each in {name}]")
+        elif each == first and takes_list(each):
+            lines.append(f"({name},) = given.indices(None, {name})")
+        elif not takes_list(each) and not is_src(schema.name, name):
+            beside = "" if each == first else f", {first.name}"
+            lines.append(f"if not isinstance({name}, Tensor):")
+            lines.append(f"    {name} = given.tensor({name}, {role}{beside})")
     for name in (each.name for each in schema.inputs if (schema.name, each.name) in TUPLE_INPUTS):
         lines.append(f"{name} = given.zipped({schema.inputs[0].name}, {name})")
     lists = [each.name for each in schema.inputs[1:] if takes_list(each)]
@@ -107,6 +120,10 @@ def conversions(schema: declops.Schema) -> list[str]:
             listed = ", ".join(names)
             targets = listed if len(names) > 1 else f"({listed},)"
             lines.append(f"{targets} = given.{convert}({schema.inputs[0].name}, {listed})")
+    if is_src(schema.name, schema.inputs[-1].name):
+        axes = ", axis, along" if schema.name == "push_rows" else ""
+        lines.append("if not isinstance(src, Tensor) or src.ndim == 0:")
+        lines.append(f'    src = given.updates("{schema.name}", dest, index, src{axes})')
     return lines
 
 
@@ -119,7 +136,7 @@ def arguments(schema: declops.Schema) -> list[str]:
             positional.append(f"{name} if isinstance({name}, Tensor) else None")
             keywords.append(f"{name}=None if isinstance({name}, Tensor) else given.number({name})")
         elif each.input:
-            positional.append(f"list({name})" if each.input.variadic else name)
+            positional.append(name)
         elif each.attribute:
             convert = "dtype_name" if name == DTYPE_ATTRIBUTE else TYPES[each.attribute.type][2]
             value = f"given.{convert}({name})" if convert else name

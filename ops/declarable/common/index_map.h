@@ -25,7 +25,7 @@ dop_index_mapper dop_map_rows;
 /* A tuple of indices for each slice, within `batch_dims` if the op has that. */
 dop_index_mapper dop_map_tuples;
 
-/* Plans from the operands' TAD packs. With no `values`, as in a fill, their strides are 0. */
+/* Plans from the operands' TAD packs. With no `values`, one serves all entries: strides are 0. */
 dop_status dop_plan_indexing(dop_node *node, const dop_index_map *map, const dop_tensor *table,
                              const dop_tensor *values, dop_indexing *indexing, dop_error *error);
 

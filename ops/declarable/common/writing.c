@@ -3,10 +3,24 @@
 #include "ops/declarable/common/pieces.h"
 #include "shape/scalar.h"
 
-const char *const dop_reduce_names[] = {
-    [DOP_REDUCE_NONE] = "none", [DOP_REDUCE_ADD] = "add",   [DOP_REDUCE_SUB] = "sub",
-    [DOP_REDUCE_MUL] = "mul",   [DOP_REDUCE_DIV] = "div",   [DOP_REDUCE_MIN] = "min",
-    [DOP_REDUCE_MAX] = "max",   [DOP_REDUCE_MEAN] = "mean", NULL};
+/* X(name, reduction): our names in the order of dop_reduce, and then PyTorch's. */
+#define NAMED_REDUCTIONS(X)                                                           \
+  X("none", NONE)                                                                     \
+  X("add", ADD) X("sub", SUB) X("mul", MUL) X("div", DIV) X("min", MIN) X("max", MAX) \
+      X("mean", MEAN) X("sum", ADD) X("prod", MUL) X("amin", MIN) X("amax", MAX)
+#define NAME(name, reduce) name,
+#define MEANING(name, reduce) DOP_REDUCE_##reduce,
+
+const char *const dop_reduce_names[] = {NAMED_REDUCTIONS(NAME) NULL};
+
+dop_reduce dop_reduce_attribute(const dop_node *node) {
+  static const dop_reduce meanings[] = {NAMED_REDUCTIONS(MEANING)};
+  const char *name = dop_node_attribute(node, "reduce")->string;
+  for (int32_t i = 0; i < DOP_COUNT_OF(meanings); i++) {
+    if (strcmp(dop_reduce_names[i], name) == 0) return meanings[i];
+  }
+  return DOP_REDUCE_NONE;
+}
 
 dop_status dop_check_reduce(const dop_node *node, dop_reduce reduce, dop_error *error) {
   const dop_dtype_info *info = dop_dtype_lookup(node->inputs[0].dtype);
@@ -38,7 +52,9 @@ dop_status dop_validate_write(const dop_node *node, dop_index_mapper *mapper, do
   DOP_TRY(mapper(node, &map, error));
   if (node->input_count <= DOP_VALUES_INPUT) return read_value(node, &(dop_pattern){0}, error);
   DOP_TRY(dop_check_same_dtype(node, DOP_VALUES_INPUT, 0, error));
-  DOP_TRY(dop_check_shape(node, DOP_VALUES_INPUT, map.values.rank, map.values.extent, error));
+  if (node->inputs[DOP_VALUES_INPUT].rank > 0) {
+    DOP_TRY(dop_check_shape(node, DOP_VALUES_INPUT, map.values.rank, map.values.extent, error));
+  }
   if ((reduce == DOP_REDUCE_SUB || reduce == DOP_REDUCE_DIV) &&
       !dop_int_attribute(node, "include_self")) {
     return DOP_FAIL(error, DOP_ERROR_VALUE, "reduce is %s, which needs include_self to be true",
@@ -63,7 +79,8 @@ dop_status dop_prepare_write(dop_node *node, dop_index_mapper *mapper, dop_reduc
   }
   dop_index_map map;
   DOP_TRY(mapper(node, &map, error));
-  DOP_TRY(dop_plan_indexing(node, &map, out, src, &args.indexing, error));
+  const dop_tensor *values = src && src->rank > 0 ? src : NULL;
+  DOP_TRY(dop_plan_indexing(node, &map, out, values, &args.indexing, error));
   DOP_TRY(dop_plan_whole_copy(node, &args.dest, error));
   return DOP_PREPARE_HELPER(scatter, node, &args, error);
 }

@@ -5,6 +5,7 @@
 #include "helpers/scatter.h"
 #include "ops/declarable/common/index_map.h"
 
+/* A dop_reduce is the place of its own name. */
 extern const char *const dop_reduce_names[];
 
 #define DOP_DEST_OPERAND(allowed) \
@@ -40,9 +41,8 @@ extern const char *const dop_reduce_names[];
     .doc = "Gives up order, exact rounding and the unchanged dest on an error, for speed." \
   }
 
-static inline dop_reduce dop_reduce_attribute(const dop_node *node) {
-  return (dop_reduce)dop_int_attribute(node, "reduce");
-}
+/* What the `reduce` attribute means, whichever of dop_reduce_names it is. */
+dop_reduce dop_reduce_attribute(const dop_node *node);
 
 /* An error unless input 0's dtype has the reduction. */
 dop_status dop_check_reduce(const dop_node *node, dop_reduce reduce, dop_error *error);

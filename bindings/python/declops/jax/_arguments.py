@@ -9,15 +9,17 @@ import jax.numpy as jnp
 import numpy
 from jax import Array
 
-from .._arguments import _index_array, _number_array, as_attribute
+from .._arguments import _index_array, _number_array, as_attribute, refuse_index
+from .._columns import SEQUENCES, column_array, is_column, list_array
 from .._frameworks import NUMPY
 from .._schema import Attribute, Operand
-from .._signatures import NUMBER_INPUTS, TUPLE_INPUTS, takes_list
+from .._signatures import NUMBER_INPUTS, TUPLE_INPUTS, is_src, takes_list
 from .._tensors import HOST
-from ._call import Value
+from .._updates import shape_of_updates
+from ._call import Call, Value
 
 NUMBERS = (int, float, complex, numpy.generic)
-_INDICES = (list, tuple, range, int)
+_INDICES = (*SEQUENCES, int)
 
 
 def _item(value: Any, is_float: bool, role: str) -> Any:
@@ -31,7 +33,7 @@ def _item(value: Any, is_float: bool, role: str) -> Any:
 def attribute(op: str, declared: Attribute, value: Any) -> Value:
     """As a built-in value, which the library then checks against the schema."""
     role = f"{op}: {declared.name}"
-    if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value)):
+    if _holds_tracers(value):
         raise TypeError(f"{role} is traced, and an attribute must be static")
     if not isinstance(value, bool):
         value = as_attribute(numpy.asarray(value) if isinstance(value, Array) else value)
@@ -47,9 +49,19 @@ def attribute(op: str, declared: Attribute, value: Any) -> Value:
     return value
 
 
-def array(value: Any, role: str) -> Array:
+def _holds_tracers(value: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
+
+
+def array(value: Any, role: str, *, is_index: bool = False) -> Array:
     if isinstance(value, Array):
         return value
+    if isinstance(value, SEQUENCES):
+        if _holds_tracers(value):
+            return jnp.asarray(value)
+        value = list_array(value, role)
+    elif is_column(value):
+        value = column_array(value, role, is_index=is_index)
     if not isinstance(value, numpy.ndarray | numpy.generic) or numpy.ma.isMaskedArray(value):
         raise TypeError(f"{role} must be a JAX or NumPy array, not {type(value)!r}")
     narrow = jax.dtypes.canonicalize_dtype(value.dtype)
@@ -60,10 +72,8 @@ def array(value: Any, role: str) -> Array:
 
 
 def _index(value: Any, dtype: Any, role: str) -> Array:
-    if not isinstance(value, _INDICES):
-        return array(value, role)
-    if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value)):
-        return jnp.asarray(value)
+    if not isinstance(value, _INDICES) or _holds_tracers(value):
+        return array(value, role, is_index=True)
     return jnp.asarray(_index_array(value, dtype, role))
 
 
@@ -71,7 +81,7 @@ def _zipped(parts: Sequence[Any], dtype: Any, role: str) -> Array:
     """One array for each axis, as in x[i, j], as an index whose last axis holds tuples."""
     arrays = [_index(part, dtype, role) for part in parts]
     if not all(jnp.issubdtype(each.dtype, jnp.integer) for each in arrays):
-        raise TypeError(f"{role} must hold only ints")
+        raise refuse_index(role, is_mask=any(each.dtype == bool for each in arrays))
     common = jnp.result_type(jnp.int32, *arrays)
     if not all(numpy.can_cast(each.dtype, common) for each in arrays) or common.kind != "i":
         raise TypeError(f"{role} must hold only ints that fit in {numpy.dtype(dtype)}")
@@ -90,20 +100,35 @@ def _like(number: Any, dtype: Any, role: str) -> Array:
     return number.astype(dtype) if fits else number
 
 
-def operands(op: str, given: Sequence[tuple[Operand, Any]]) -> list[Array]:
+def _updates(call: Call, dest: Array, index: Array, src: Any, role: str) -> Array:
+    """One value for every update is broadcast, which sums its gradient."""
+    is_number = _is_weak(src) and jnp.ndim(src) == 0
+    values = _like(src, dest.dtype, role) if is_number else array(src, role)
+    if values.ndim > 0:
+        return values
+    shape = shape_of_updates(call.op, dest.shape, index.shape, call["axis"], call["along"])
+    return jnp.broadcast_to(values, shape)
+
+
+def operands(call: Call, given: Sequence[tuple[Operand, Any]]) -> list[Array]:
+    op = call.op
     # Inputs such as an index and its offsets must have one dtype.
     typed = (each for declared, each in given if takes_list(declared) and isinstance(each, Array))
     is_narrow = any(each.dtype == "int32" for each in typed)
     index_dtype = jax.dtypes.canonicalize_dtype(numpy.int32 if is_narrow else numpy.int64).type
     values = [each for declared, each in given if declared.name in _values_of(op)]
-    arrays = []
+    arrays: list[Array] = []
     for declared, value in given:
         role = f"{op}: {declared.name}"
         is_zipped = (op, declared.name) in TUPLE_INPUTS and isinstance(value, tuple)
-        if is_zipped and any(isinstance(part, Array | numpy.ndarray) for part in value):
+        if is_zipped and any(
+            isinstance(part, Array | numpy.ndarray) or is_column(part) for part in value
+        ):
             arrays.append(_zipped(value, index_dtype, role))
         elif takes_list(declared):
             arrays.append(_index(value, index_dtype, role))
+        elif is_src(op, declared.name):
+            arrays.append(_updates(call, arrays[0], arrays[1], value, role))
         elif declared.name in _values_of(op) and _is_weak(value):
             strong = [array(each, role) for each in values if not _is_weak(each)]
             arrays.append(_like(value, jnp.result_type(*(strong or values)), role))

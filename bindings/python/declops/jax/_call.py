@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._registry import describe
+from .._signatures import REDUCE_SYNONYMS
 
 Value = bool | int | float | complex | str | tuple[int, ...] | tuple[float, ...]
-
-_REDUCE_SYNONYMS = {"sum": "add", "prod": "mul", "amin": "min", "amax": "max"}
 
 
 def _exact(value: Value) -> object:
@@ -44,7 +43,7 @@ class Call:
     def reduce(self) -> str:
         """Under the first of its names. scatter_add has no such attribute."""
         name: str = self["reduce"] or "add"
-        return _REDUCE_SYNONYMS.get(name, name)
+        return REDUCE_SYNONYMS.get(name, name)
 
     def replace(self, op: str | None = None, /, **changes: Value | None) -> "Call":
         """None unsets an attribute."""

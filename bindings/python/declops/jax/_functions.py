@@ -70,7 +70,8 @@ def _sorted_out(
         elif each.input:
             items: Any = value if each.input.variadic else [value]
             inputs += [(each.input, item) for item in items]
-    return Call(op, attributes), _arguments.operands(op, inputs)
+    call = Call(op, attributes)
+    return call, _arguments.operands(call, inputs)
 
 
 @functools.cache

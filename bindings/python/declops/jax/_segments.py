@@ -76,7 +76,10 @@ def _segment_function(name: str, reduce: str, what: str) -> Callable[..., Array]
         role = f"{name}: segment_ids"
         is_number = isinstance(data, int | float | complex)
         values = jnp.asarray(data) if is_number else _arguments.array(data, f"{name}: data")
-        dtype, ids = values.dtype, _as_index(_arguments.array(segment_ids, role), role)
+        dtype, ids = (
+            values.dtype,
+            _as_index(_arguments.array(segment_ids, role, is_index=True), role),
+        )
         if num_segments is None:
             hint = f"{name} needs num_segments where segment_ids is traced."
             num_segments = int(concrete_or_error(numpy.asarray, segment_ids, hint).max()) + 1

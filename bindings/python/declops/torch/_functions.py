@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from . import _arguments as given
-from ._arguments import Index, Ints
+from ._arguments import Index, Ints, Values
 from ._library import ops
 
 __all__ = [
@@ -112,41 +112,50 @@ SCHEMAS = {
 }
 
 
-def cast(x: Tensor, *, dtype: str | torch.dtype, saturate: bool = False) -> Tensor:
+def cast(x: Values, *, dtype: str | torch.dtype, saturate: bool = False) -> Tensor:
     """Converts each element to another real dtype."""
+    if not isinstance(x, Tensor):
+        x = given.tensor(x, "cast: x")
     out: Tensor = ops.cast(x, dtype=given.dtype_name(dtype), saturate=given.number(saturate))
     return out
 
 
-def concat(tensors: Sequence[Tensor], *, axis: int = 0) -> Tensor:
+def concat(tensors: Sequence[Values], *, axis: int = 0) -> Tensor:
     """Joins tensors on an existing axis."""
-    out: Tensor = ops.concat(list(tensors), axis=given.number(axis))
+    tensors = [given.tensor(each, "concat: tensors") for each in tensors]
+    out: Tensor = ops.concat(tensors, axis=given.number(axis))
     return out
 
 
-def copy(x: Tensor) -> Tensor:
+def copy(x: Values) -> Tensor:
     """Copies a tensor into another layout."""
+    if not isinstance(x, Tensor):
+        x = given.tensor(x, "copy: x")
     out: Tensor = ops.copy(x)
     return out
 
 
 def dot_rows(
-    a: Tensor,
+    a: Values,
     a_index: Index,
-    b: Tensor,
+    b: Values,
     b_index: Index,
     *,
     index_mode: str = "strict",
     check: bool | None = None,
 ) -> Tensor:
     """The dot products of pairs of rows, without making the rows that it pulls."""
+    if not isinstance(a, Tensor):
+        a = given.tensor(a, "dot_rows: a")
+    if not isinstance(b, Tensor):
+        b = given.tensor(b, "dot_rows: b", a)
     a_index, b_index = given.indices(a, a_index, b_index)
     out: Tensor = ops.dot_rows(a, a_index, b, b_index, index_mode=index_mode, check=check)
     return out
 
 
 def gather(
-    x: Tensor,
+    x: Values,
     index: Index,
     *,
     axis: int = 0,
@@ -155,6 +164,8 @@ def gather(
     check: bool | None = None,
 ) -> Tensor:
     """Picks elements along an axis: out[i, j, k] = x[i, index[i, j, k], k] for axis 1."""
+    if not isinstance(x, Tensor):
+        x = given.tensor(x, "gather: x")
     (index,) = given.indices(x, index)
     out: Tensor = ops.gather(
         x,
@@ -168,7 +179,7 @@ def gather(
 
 
 def gather_nd(
-    x: Tensor,
+    x: Values,
     index: Index,
     *,
     batch_dims: int = 0,
@@ -177,6 +188,8 @@ def gather_nd(
     check: bool | None = None,
 ) -> Tensor:
     """Picks the slices that tuples of indices name."""
+    if not isinstance(x, Tensor):
+        x = given.tensor(x, "gather_nd: x")
     index = given.zipped(x, index)
     (index,) = given.indices(x, index)
     out: Tensor = ops.gather_nd(
@@ -191,30 +204,37 @@ def gather_nd(
 
 
 def group_index(
-    index: Tensor, *, size: int, index_mode: str = "strict", check: bool | None = None
+    index: Index, *, size: int, index_mode: str = "strict", check: bool | None = None
 ) -> tuple[Tensor, Tensor]:
     """Groups the positions of an index by their value."""
+    (index,) = given.indices(None, index)
     return tuple(
         ops.group_index(index, size=given.number(size), index_mode=index_mode, check=check)
     )
 
 
-def nonzero(x: Tensor, *, size: int | None = None) -> tuple[Tensor, Tensor]:
+def nonzero(x: Values, *, size: int | None = None) -> tuple[Tensor, Tensor]:
     """Lists the non-zero elements, in a result whose shape needs no data."""
+    if not isinstance(x, Tensor):
+        x = given.tensor(x, "nonzero: x")
     return tuple(ops.nonzero(x, size=given.number(size)))
 
 
 def pool_rows(
-    x: Tensor,
+    x: Values,
     index: Index,
     offsets: Index,
-    weights: Tensor | None = None,
+    weights: Values | None = None,
     *,
     reduce: str = "add",
     index_mode: str = "strict",
     check: bool | None = None,
 ) -> Tensor:
     """Reduces bags of rows, without making the rows that it pulls."""
+    if not isinstance(x, Tensor):
+        x = given.tensor(x, "pool_rows: x")
+    if not isinstance(weights, Tensor):
+        weights = given.tensor(weights, "pool_rows: weights", x)
     index, offsets = given.indices(x, index, offsets)
     out: Tensor = ops.pool_rows(
         x, index, offsets, weights, reduce=reduce, index_mode=index_mode, check=check
@@ -223,7 +243,7 @@ def pool_rows(
 
 
 def pull_rows(
-    x: Tensor,
+    x: Values,
     index: Index,
     *,
     axis: int | None = None,
@@ -234,6 +254,8 @@ def pull_rows(
     check: bool | None = None,
 ) -> Tensor:
     """Picks whole slices of an axis, or whole TADs."""
+    if not isinstance(x, Tensor):
+        x = given.tensor(x, "pull_rows: x")
     (index,) = given.indices(x, index)
     out: Tensor = ops.pull_rows(
         x,
@@ -249,9 +271,9 @@ def pull_rows(
 
 
 def push_rows(
-    dest: Tensor,
+    dest: Values,
     index: Index,
-    src: Tensor,
+    src: Values | complex,
     *,
     axis: int | None = None,
     along: Ints | None = None,
@@ -263,7 +285,11 @@ def push_rows(
 ) -> Tensor:
     """Combines rows into whole slices of an axis, or whole TADs: the reverse of
     pull_rows."""
+    if not isinstance(dest, Tensor):
+        dest = given.tensor(dest, "push_rows: dest")
     (index,) = given.indices(dest, index)
+    if not isinstance(src, Tensor) or src.ndim == 0:
+        src = given.updates("push_rows", dest, index, src, axis, along)
     out: Tensor = ops.push_rows(
         dest,
         index,
@@ -280,14 +306,18 @@ def push_rows(
 
 
 def scalar_bool(
-    x: Tensor,
-    scalar: Tensor | complex | None = None,
+    x: Values,
+    scalar: Values | complex | None = None,
     *,
     op: str,
     along: Ints | None = None,
     eps: float = 1e-05,
 ) -> Tensor:
     """Tests each element against a scalar, or against its TAD's scalar."""
+    if not isinstance(x, Tensor):
+        x = given.tensor(x, "scalar_bool: x")
+    if not isinstance(scalar, Tensor):
+        scalar = given.tensor(scalar, "scalar_bool: scalar", x)
     out: Tensor = ops.scalar_bool(
         x,
         scalar if isinstance(scalar, Tensor) else None,
@@ -300,9 +330,9 @@ def scalar_bool(
 
 
 def scatter(
-    dest: Tensor,
+    dest: Values,
     index: Index,
-    src: Tensor,
+    src: Values | complex,
     *,
     axis: int = 0,
     reduce: str = "none",
@@ -312,7 +342,11 @@ def scatter(
     check: bool | None = None,
 ) -> Tensor:
     """Combines src[i, j, k] into dest[i, index[i, j, k], k] for axis 1."""
+    if not isinstance(dest, Tensor):
+        dest = given.tensor(dest, "scatter: dest")
     (index,) = given.indices(dest, index)
+    if not isinstance(src, Tensor) or src.ndim == 0:
+        src = given.updates("scatter", dest, index, src)
     out: Tensor = ops.scatter(
         dest,
         index,
@@ -328,9 +362,9 @@ def scatter(
 
 
 def scatter_add(
-    dest: Tensor,
+    dest: Values,
     index: Index,
-    src: Tensor,
+    src: Values | complex,
     *,
     axis: int = 0,
     include_self: bool = True,
@@ -339,7 +373,11 @@ def scatter_add(
     check: bool | None = None,
 ) -> Tensor:
     """scatter with reduce = add."""
+    if not isinstance(dest, Tensor):
+        dest = given.tensor(dest, "scatter_add: dest")
     (index,) = given.indices(dest, index)
+    if not isinstance(src, Tensor) or src.ndim == 0:
+        src = given.updates("scatter_add", dest, index, src)
     out: Tensor = ops.scatter_add(
         dest,
         index,
@@ -354,7 +392,7 @@ def scatter_add(
 
 
 def scatter_fill(
-    dest: Tensor,
+    dest: Values,
     index: Index,
     value: complex,
     *,
@@ -364,6 +402,8 @@ def scatter_fill(
     check: bool | None = None,
 ) -> Tensor:
     """scatter of one value."""
+    if not isinstance(dest, Tensor):
+        dest = given.tensor(dest, "scatter_fill: dest")
     (index,) = given.indices(dest, index)
     out: Tensor = ops.scatter_fill(
         dest,
@@ -378,9 +418,9 @@ def scatter_fill(
 
 
 def scatter_nd(
-    dest: Tensor,
+    dest: Values,
     index: Index,
-    src: Tensor,
+    src: Values | complex,
     *,
     reduce: str = "none",
     include_self: bool = True,
@@ -389,8 +429,12 @@ def scatter_nd(
     check: bool | None = None,
 ) -> Tensor:
     """Combines updates into the slices that tuples of indices name."""
+    if not isinstance(dest, Tensor):
+        dest = given.tensor(dest, "scatter_nd: dest")
     index = given.zipped(dest, index)
     (index,) = given.indices(dest, index)
+    if not isinstance(src, Tensor) or src.ndim == 0:
+        src = given.updates("scatter_nd", dest, index, src)
     out: Tensor = ops.scatter_nd(
         dest,
         index,
@@ -405,7 +449,7 @@ def scatter_nd(
 
 
 def segment_arg(
-    x: Tensor,
+    x: Values,
     offsets: Index,
     order: Index | None = None,
     *,
@@ -414,6 +458,8 @@ def segment_arg(
     check: bool | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Finds the extremes of each segment of rows, and the rows that hold them."""
+    if not isinstance(x, Tensor):
+        x = given.tensor(x, "segment_arg: x")
     offsets, order = given.indices(x, offsets, order)
     return tuple(
         ops.segment_arg(x, offsets, order, reduce=reduce, index_mode=index_mode, check=check)
@@ -421,7 +467,7 @@ def segment_arg(
 
 
 def segment_reduce(
-    x: Tensor,
+    x: Values,
     offsets: Index,
     order: Index | None = None,
     *,
@@ -430,6 +476,8 @@ def segment_reduce(
     check: bool | None = None,
 ) -> Tensor:
     """Reduces each segment of rows to one row."""
+    if not isinstance(x, Tensor):
+        x = given.tensor(x, "segment_reduce: x")
     offsets, order = given.indices(x, offsets, order)
     out: Tensor = ops.segment_reduce(
         x, offsets, order, reduce=reduce, index_mode=index_mode, check=check
@@ -438,7 +486,7 @@ def segment_reduce(
 
 
 def segment_softmax(
-    x: Tensor,
+    x: Values,
     index: Index,
     offsets: Index | None = None,
     order: Index | None = None,
@@ -449,6 +497,8 @@ def segment_softmax(
     check: bool | None = None,
 ) -> Tensor:
     """The softmax of each element among the rows that have the same id."""
+    if not isinstance(x, Tensor):
+        x = given.tensor(x, "segment_softmax: x")
     index, offsets, order = given.indices(x, index, offsets, order)
     out: Tensor = ops.segment_softmax(
         x,
@@ -463,24 +513,35 @@ def segment_softmax(
     return out
 
 
-def split(x: Tensor, *, axis: int = 0, sizes: Ints) -> tuple[Tensor, ...]:
+def split(x: Values, *, axis: int = 0, sizes: Ints) -> tuple[Tensor, ...]:
     """Copies out consecutive pieces of an axis."""
+    if not isinstance(x, Tensor):
+        x = given.tensor(x, "split: x")
     return tuple(ops.split(x, axis=given.number(axis), sizes=given.numbers(sizes)))
 
 
-def stack(tensors: Sequence[Tensor], *, axis: int = 0) -> Tensor:
+def stack(tensors: Sequence[Values], *, axis: int = 0) -> Tensor:
     """Joins tensors on a new axis."""
-    out: Tensor = ops.stack(list(tensors), axis=given.number(axis))
+    tensors = [given.tensor(each, "stack: tensors") for each in tensors]
+    out: Tensor = ops.stack(tensors, axis=given.number(axis))
     return out
 
 
-def unstack(x: Tensor, *, axis: int = 0) -> tuple[Tensor, ...]:
+def unstack(x: Values, *, axis: int = 0) -> tuple[Tensor, ...]:
     """Copies out each position on an axis."""
+    if not isinstance(x, Tensor):
+        x = given.tensor(x, "unstack: x")
     return tuple(ops.unstack(x, axis=given.number(axis)))
 
 
-def where(condition: Tensor, a: Tensor | complex, b: Tensor | complex) -> Tensor:
+def where(condition: Values, a: Values | complex, b: Values | complex) -> Tensor:
     """Takes each element from a or from b."""
+    if not isinstance(condition, Tensor):
+        condition = given.tensor(condition, "where: condition")
+    if not isinstance(a, Tensor):
+        a = given.tensor(a, "where: a", condition)
+    if not isinstance(b, Tensor):
+        b = given.tensor(b, "where: b", condition)
     a, b = given.branches(condition, a, b)
     out: Tensor = ops.where(condition, a, b)
     return out

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .._torch_private import autograd_kernel
 from . import _links
-from ._arguments import dtype_name
+from ._arguments import dtype_name, with_own_names
 from ._library import LIBRARY, ops
 from ._links import MakeLink
 from ._reductions import NONLINEAR, Write, widened
@@ -54,7 +54,7 @@ def _rule(
     ) -> None:
         tensors = inputs[0] if isinstance(inputs[0], list | tuple) else inputs
         ctx.shapes = [tensor.shape if isinstance(tensor, Tensor) else None for tensor in tensors]
-        ctx.attributes = keyword_only_inputs or {}
+        ctx.attributes = with_own_names(keyword_only_inputs or {})
         kept = saved(inputs, ctx.attributes, output)
         ctx.save_for_backward(*(getattr(tensor, "declops_dual", tensor) for tensor in kept))
 

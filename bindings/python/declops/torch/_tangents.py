@@ -14,6 +14,7 @@ from torch.autograd import forward_ad
 from .. import _core
 from .._torch_private import formal_arguments
 from . import _links
+from ._arguments import with_own_names
 from ._gradients import reverse_mode_kernel, save_in_place_of, unless_saturated
 from ._library import LIBRARY, ops
 from ._reductions import NONLINEAR, Write, widened
@@ -153,7 +154,7 @@ def register_tangent(name: str, dispatch_key: str) -> None:
 
     def forward_mode(operands: Sequence[Any], given: Mapping[str, Any]) -> Any:
         primals, tangents = _unpacked(list(operands))
-        attributes = {**defaults, **given}
+        attributes = with_own_names({**defaults, **given})
         out = operator(*primals, **attributes)
         return _dual(out, rule(name, primals, tangents, attributes, out))
 

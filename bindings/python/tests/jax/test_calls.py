@@ -227,7 +227,7 @@ class TestArguments:
             (lambda x: dj.pull_rows(x, [0], fill=x[0]), TypeError, "fill is traced"),
             (lambda x: dj.pull_rows(x, np.array([2**32])), ValueError, "does not fit in int32"),
             (lambda x: dj.pull_rows(x.astype(jnp.int4), [0]), TypeError, "int4"),
-            (lambda x: dj.pull_rows([1.0], [0]), TypeError, "x must be a JAX or NumPy array"),
+            (lambda x: dj.pull_rows({1.0}, [0]), TypeError, "x must be a JAX or NumPy array"),
             (lambda x: dj.where(x > 0, x.astype(jnp.int8), 300), ValueError, "300"),
             (lambda x: dj.push_rows(x, [0], x, reduce="avg"), ValueError, "mean"),
             (lambda x: declops.pull_rows(x, [0]), TypeError, r"use declops\.jax"),

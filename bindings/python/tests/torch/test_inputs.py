@@ -1,0 +1,82 @@
+"""Input as people hold it, in declops.torch: results, derivatives and compilation."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import declops.torch as dt
+from declops import torch_scatter
+from input_cases import NUMBER_WRITES, REDUCING_CALLS, SYNONYMS
+from torch_support import on_each_device
+
+pytestmark = on_each_device
+
+
+def derivatives(call, x):
+    """The result, the gradient of its squares' sum, and its tangent along x."""
+    leaf = x.detach().requires_grad_()
+    out = call(leaf)
+    (gradient,) = torch.autograd.grad(out.square().sum(), leaf)
+    return out, gradient, torch.func.jvp(call, (x,), (x,))[1]
+
+
+def assert_same(found, expected):
+    torch.testing.assert_close(found, expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("op", REDUCING_CALLS)
+def test_pytorchs_names_have_the_same_derivatives(device, op):
+    x = torch.tensor([3.0, 1.0, 2.0], device=device)
+    for names in SYNONYMS[op].items():
+        assert_same(*(derivatives(lambda x, n=n: REDUCING_CALLS[op](dt, x, n), x) for n in names))
+
+
+def test_torch_scatter_takes_pytorchs_names(device):
+    x, ids = torch.tensor([3.0, 2.0], device=device), torch.tensor([0, 0], device=device)
+    assert torch_scatter.scatter(x, ids, reduce="prod").tolist() == [6]
+    assert torch_scatter.segment_csr(x, ids.new_tensor([0, 2]), reduce="amin").tolist() == [2]
+
+
+@pytest.mark.parametrize(("op", "index", "keywords", "shape"), NUMBER_WRITES)
+def test_a_number_as_src_is_every_update(device, op, index, keywords, shape):
+    dest = torch.arange(12.0, device=device).view(3, 4)
+    two = dest.new_tensor(2)
+
+    def write(dest, src):
+        return getattr(dt, op)(dest, index, src, **keywords)
+
+    expected = derivatives(lambda dest: write(dest, two.expand(shape)), dest)
+    for src in (2, np.float64(2), two):
+        assert_same(derivatives(lambda dest, src=src: write(dest, src), dest), expected)
+    assert_same(
+        derivatives(lambda src: write(dest, src), two),
+        derivatives(lambda src: write(dest, src.expand(shape)), two),
+    )
+
+
+def test_numbers_and_lists_compile_whole(device):
+    def counted(ids):
+        counts = dt.push_rows(ids.new_zeros(3), ids, 1, reduce="sum")
+        return counts, dt.push_rows(counts.double(), [0, 0], [0.5, 0.25], reduce="sum")
+
+    compiled = torch.compile(counted, fullgraph=True, dynamic=True, backend="aot_eager")
+    counts, more = compiled(torch.tensor([2, 0, 2, 2], device=device))
+    assert (counts.tolist(), more.tolist()) == ([1, 0, 3], [1.75, 0, 3])
+
+
+def test_columns_go_to_the_device_of_the_first_input(device):
+    frame = pd.DataFrame({"id": [1, 0, 1], "price": [0.5, 2.0, 4.0]}, index=[7, 1, 0])
+    dest = torch.zeros(2, dtype=torch.float64, device=device)
+    assert dt.push_rows(dest, frame["id"], frame["price"], reduce="sum").tolist() == [2, 4.5]
+    assert dt.gather_nd(torch.eye(2, device=device), (frame["id"], 1)).tolist() == [1, 0, 1]
+    assert dt.group_index(frame["id"], size=2)[0].tolist() == [1, 0, 2]
+    with pytest.raises(ValueError, match="index has missing values"):
+        dt.pull_rows(dest, pd.array([1, None]))
+
+
+def test_a_mask_as_an_index_names_nonzero(device):
+    x = torch.ones(2, device=device)
+    for call in (dt.pull_rows, lambda x, mask: dt.gather_nd(x, (mask,))):
+        with pytest.raises(TypeError, match="nonzero"):
+            call(x, x > 0)
