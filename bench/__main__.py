@@ -10,7 +10,18 @@ from pathlib import Path
 from . import summary, tables
 from .results import Results
 
-PEER_NAMES = ("torch", "det", "compile", "csr", "jax", "cupy", "numpy")
+PEER_NAMES = (
+    "torch",
+    "det",
+    "compile",
+    "csr",
+    "jax",
+    "cupy",
+    "numpy",
+    "pyg",
+    "pyg_comp",
+    "groupies",
+)
 DEFAULT_GROUPS = "core,everyday,limits,family,sparse,segments"
 
 

@@ -42,6 +42,11 @@ class Case:
     initial: Tensor | None = None
     # Set for a weighted sum of rows. It builds its matrices, which is not timed.
     sparse: Callable[[], Forms] | None = None
+    # These are built from torch_geometric.utils, and from numpy_groupies.
+    pyg: Callable[[Any], Forms] = no_forms
+    groupies: Callable[[Any], Forms] = no_forms
+    # For an arg-max: the maximum alone, which declops is timed on in the same turns.
+    max_alone: "Case | None" = None
     # Makes the operands from the dense inputs. JAX has no views, so it traces this too.
     view: Callable[..., Sequence[Any]] = as_given
     # Lets a peer with no bfloat16 move it as 16-bit integers.

@@ -7,6 +7,7 @@ from torch import Tensor
 
 K = 1024
 M = K * K
+CPU_SHRINK = 8
 
 
 class Inputs:
@@ -20,6 +21,10 @@ class Inputs:
     def big(self, extent: int) -> int:
         """A large leading extent, cut down to suit the device."""
         return max(extent // self._shrink, 1)
+
+    def medium(self, extent: int) -> int:
+        """An extent that suits both devices, cut down only by a shrink beyond a CPU's own."""
+        return min(extent, self.big(extent * CPU_SHRINK))
 
     def values(self, dtype: torch.dtype, *shape: int) -> Tensor:
         """Floats in [-1, 1), integers in [0, 100) or fair coins."""

@@ -51,6 +51,7 @@ class _Rival:
     label: str  # of a peer's form; empty for ours
     peer: Peer
     form: Form
+    case: Case
     in_graph: bool = False
 
     @property
@@ -58,12 +59,12 @@ class _Rival:
         name = self.name + " in a graph" * self.in_graph
         return f"{name} ({self.label})" if self.label else name
 
-    def check(self, case: Case, call: Call) -> None:
-        case.reset()
+    def check(self, call: Call) -> None:
+        self.case.reset()
         with self.peer.mode():
             result = call()
             self.peer.wait(result)
-        case.check(result, not self.label and self.name != "relaxed")
+        self.case.check(result, not self.label and self.name != "relaxed")
 
     def record(self, row: Row, us: float) -> None:
         if self.in_graph:
@@ -104,12 +105,12 @@ class Meter:
             calls = []
             for rival in self._rivals(workload, case):
                 with _noting_failure(row, rival.title):
-                    call = bindings.enter_context(rival.peer.bind(case, rival.form))
-                    rival.check(case, call)
+                    call = bindings.enter_context(rival.peer.bind(rival.case, rival.form))
+                    rival.check(call)
                     calls.append((rival, call))
             graphs = []
             if results.device == "cuda" and group in GROUPS_IN_GRAPHS:
-                graphs = list(self._captured(calls, case, row))
+                graphs = list(self._captured(calls, row))
             self._time_in_turns(calls + graphs, row)
             for rival, call in calls:
                 if self.profile and not rival.label and rival.name != "waiting":
@@ -120,7 +121,7 @@ class Meter:
     def _rivals(self, workload: Workload, case: Case) -> Iterator[_Rival]:
         def ours(name: str, form: Form, package: ModuleType, check: bool | None) -> _Rival:
             peer = _Declops(self.results.device, package)
-            return _Rival(name, "", peer, partial(form, package, check))
+            return _Rival(name, "", peer, partial(form, package, check), case)
 
         yield ours("declops", case.ours, declops, False)
         if self.results.device == "cuda":
@@ -129,13 +130,15 @@ class Meter:
             yield ours("baseline", case.ours, self.baseline, False)
         elif case.relaxed and not workload.point:
             yield ours("relaxed", case.relaxed, declops, False)
+        if alone := case.max_alone:
+            yield replace(ours("max", alone.ours, declops, False), case=alone)
         for name, peer in self.peers.items():
             if workload.peers is None or name in workload.peers:
                 for label, form in peer.forms(case).items():
-                    yield _Rival(name, label, peer, form)
+                    yield _Rival(name, label, peer, form, case)
 
     def _captured(
-        self, calls: list[tuple[_Rival, Call]], case: Case, row: Row
+        self, calls: list[tuple[_Rival, Call]], row: Row
     ) -> Iterator[tuple[_Rival, Call]]:
         for rival, call in calls:
             if rival.name not in RIVALS_IN_GRAPHS:
@@ -143,7 +146,7 @@ class Meter:
             replayed, replay = replace(rival, in_graph=True), None
             with _noting_failure(row, replayed.title):
                 if not rival.label:
-                    replayed.check(case, timing.capture(call, 1))
+                    replayed.check(timing.capture(call, 1))
                 replay = timing.capture(call, CALLS_IN_A_GRAPH)
             if replay is not None:
                 yield replayed, replay

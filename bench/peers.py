@@ -1,13 +1,14 @@
 """How each peer takes a case's tensors and runs a form."""
 
 import importlib
-import importlib.util
 import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from types import ModuleType
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import Tensor
@@ -68,6 +69,28 @@ class Compiled(Peer):
             yield call
 
 
+def import_pyg(name: str) -> ModuleType:
+    """PyG 2.8 hands two dataclasses to torch.jit.script as it loads, which PyTorch 2.16 lacks."""
+    script = getattr(torch.jit, "script", lambda unchanged: unchanged)
+    with mock.patch.object(torch.jit, "script", script, create=True):
+        return importlib.import_module(name)
+
+
+class Geometric(Peer):
+    """PyG, in eager mode."""
+
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        self._utils = import_pyg("torch_geometric.utils")
+
+    def forms(self, case: Case) -> Forms:
+        return case.pyg(self._utils)
+
+
+class CompiledGeometric(Geometric, Compiled):
+    """The same forms under torch.compile."""
+
+
 class Sparse(Peer):
     """PyTorch's product of a CSR matrix, which on a GPU is cuSPARSE's."""
 
@@ -101,6 +124,17 @@ class Arrays(Peer):
         finally:
             if self.device == "cuda":
                 self._xp.get_default_memory_pool().free_all_blocks()
+
+
+class Groupies(Arrays):
+    """numpy_groupies with numba. Without numba it would fall back to NumPy, and say nothing."""
+
+    def __init__(self, device: str) -> None:
+        super().__init__("numpy", device)
+        self._module = importlib.import_module("numpy_groupies.aggregate_numba")
+
+    def forms(self, case: Case) -> Forms:
+        return case.groupies(self._module)
 
 
 def _require_every_core() -> None:
@@ -157,12 +191,7 @@ PEERS: dict[str, tuple[str, tuple[str, ...], Callable[[str], Peer]]] = {
     "jax": ("jax", ("cpu", "cuda"), Jax),
     "cupy": ("cupy", ("cuda",), partial(Arrays, "cupy")),
     "numpy": ("numpy", ("cpu",), partial(Arrays, "numpy")),
+    "pyg": ("torch_geometric", ("cpu", "cuda"), Geometric),
+    "pyg_comp": ("torch_geometric", ("cpu", "cuda"), CompiledGeometric),
+    "groupies": ("numpy_groupies", ("cpu",), Groupies),
 }
-
-
-def installed(device: str) -> list[str]:
-    return [
-        name
-        for name, (module, devices, _) in PEERS.items()
-        if device in devices and importlib.util.find_spec(module)
-    ]

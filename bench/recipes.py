@@ -16,6 +16,10 @@ class Big(int):
     """An extent that is cut down on a CPU."""
 
 
+class Medium(int):
+    """An extent that both devices take whole by default."""
+
+
 Shape = tuple[int, ...]
 
 
@@ -59,6 +63,8 @@ HALF_HOT = Ids(
 
 
 def _extent(make: Inputs, extent: int) -> int:
+    if isinstance(extent, Medium):
+        return make.medium(extent)
     return make.big(extent) if isinstance(extent, Big) else extent
 
 
@@ -222,18 +228,33 @@ def group(n: int, size: int, ids: Ids = UNIFORM) -> Recipe:
 
 
 def segment(op: str, shape: Shape, size: int, ids: Ids) -> Recipe:
-    """`op` is a reduction, "arg", "softmax" or "ungrouped softmax"."""
+    """`op` is a reduction, "arg", "softmax", "sorted softmax" or "ungrouped softmax"."""
 
     def build(make: Inputs) -> Case:
         x, limit = _values(make, torch.float32, shape), _extent(make, size)
         drawn = ids.draw(make, limit, len(x))
         if op.endswith("softmax"):
-            return segments.segment_softmax(x, drawn, limit, grouped=op == "softmax")
+            drawn = drawn.sort().values if op == "sorted softmax" else drawn
+            return segments.segment_softmax(x, drawn, limit, grouped=op != "ungrouped softmax")
         if op == "arg":
             return segments.segment_arg(x, drawn.sort().values, limit)
         return segments.segment_reduce(x, drawn.sort().values, limit, op)
 
     return _recipe(build, "f32 {} in {} segments{}, {}", shape, size, ids, op)
+
+
+def neighbours(op: str, shape: Shape, edges: int, ids: Ids) -> Recipe:
+    """For each node, the "arg" or the "weighted sum" of its neighbours' rows."""
+
+    def build(make: Inputs) -> Case:
+        x, n = _values(make, torch.float32, shape), _extent(make, edges)
+        targets, sources = ids.draw(make, len(x), n).sort().values, make.uniform(len(x), n)
+        if op == "arg":
+            return segments.arg_of_neighbours(x, sources, targets)
+        weights = make.values(torch.float32, n, *shape[1:-1])
+        return segments.sum_of_neighbours(x, sources, targets, weights)
+
+    return _recipe(build, "f32 {}, {} edges{}, {}", shape, edges, ids, op)
 
 
 def dot(shape: Shape, entries: int, ids: Ids) -> Recipe:

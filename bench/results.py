@@ -16,7 +16,7 @@ class Row:
     ids: str = ""
     width: int = 0
     entries: int = 0
-    # Keyed by "declops", "waiting", "relaxed" or "baseline".
+    # Keyed by "declops", "waiting", "relaxed", "max" or "baseline".
     ours: dict[str, float] = field(default_factory=dict)
     # GPU time in a replayed CUDA graph, keyed by "declops", "baseline" or "torch".
     graph: dict[str, float] = field(default_factory=dict)

@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 
 from . import baseline, peers, tables, timing
+from .inputs import CPU_SHRINK
 from .measure import Meter
 from .results import Results
 from .workloads import GROUPS, Workload
@@ -32,11 +33,11 @@ def _choose(options: argparse.Namespace) -> list[tuple[str, Workload]]:
 
 def _start_peers(device: str, wanted: list[str]) -> dict[str, peers.Peer]:
     started = {}
-    for name in peers.installed(device):
-        if name in wanted:
+    for name, (_, devices, start) in peers.PEERS.items():
+        if name in wanted and device in devices:
             try:
-                started[name] = peers.PEERS[name][2](device)
-            except Exception as error:  # Installed is not the same as working on this device.
+                started[name] = start(device)
+            except Exception as error:  # It may be absent, or not work on this device.
                 print(f"{name} is left out: {error}")
     return started
 
@@ -81,7 +82,7 @@ def _leave_memory_for_peers() -> None:
 def run(options: argparse.Namespace, json_path: Path) -> Results:
     if options.device == "cuda" and not torch.cuda.is_available():
         sys.exit("PyTorch finds no CUDA device")
-    options.shrink = options.shrink or (1 if options.device == "cuda" else 8)
+    options.shrink = options.shrink or (1 if options.device == "cuda" else CPU_SHRINK)
     chosen = _choose(options)
     timing.keep_freed_memory()
     started = _start_peers(options.device, options.peers)

@@ -43,7 +43,7 @@ def _cells(results: Results, row: Row) -> dict[str, str]:
     on_gpu = results.device == "cuda"
     other = "baseline" if results.has_baseline else "relaxed"
     cells = {"floor": _time(row.floor)}
-    for mode in ["declops", *["waiting"] * on_gpu, other]:
+    for mode in ["declops", *["waiting"] * on_gpu, "max", other]:
         cells[mode] = timed(mode, row.ours.get(mode))
     if results.has_baseline:
         cells["gain"] = _times(row.gain())

@@ -6,7 +6,7 @@ import torch
 
 from . import recipes as r
 from .inputs import K, M
-from .recipes import Big, Recipe
+from .recipes import Big, Medium, Recipe
 
 f16, bf16, f32, f64 = torch.float16, torch.bfloat16, torch.float32, torch.float64
 u8, i8, i32, i64 = torch.uint8, torch.int8, torch.int32, torch.int64
@@ -136,7 +136,8 @@ SPARSE = [
     for w in (16, 40, 128)
 ]
 
-LINKS, GROUP_COUNT, SKEWED = Big(2 * M), Big(200000), r.zipf(0.6)
+LINKS, GROUP_COUNT, SKEWED = Medium(2 * M), Medium(200000), r.zipf(0.6)
+MOSTLY_EMPTY = Medium(16 * M)
 
 SEGMENTS = [
     *(
@@ -145,11 +146,26 @@ SEGMENTS = [
         for w in (1, 16)
     ),
     *(W(f"softmax_{w}", r.segment("softmax", (LINKS, w), GROUP_COUNT, SKEWED)) for w in (4, 8)),
-    W("softmax_ungrouped", r.segment("ungrouped softmax", (LINKS, 4), GROUP_COUNT, SKEWED)),
-    W("softmax_hot", r.segment("softmax", (LINKS, 4), GROUP_COUNT, r.HALF_HOT), peers=EAGER),
-    W("softmax_empty", r.segment("softmax", (LINKS, 4), Big(16 * M), SKEWED), peers=EAGER),
-    W("segment_arg_hot", r.segment("arg", (LINKS, 16), GROUP_COUNT, r.HALF_HOT), peers=EAGER),
+    *(
+        W(f"softmax_{kind}", r.segment(f"{kind} softmax", (LINKS, 4), GROUP_COUNT, SKEWED))
+        for kind in ("sorted", "ungrouped")
+    ),
+    *(
+        W(f"{name}_{kind}", r.segment(op, (LINKS, w), size, ids), peers=("torch", "pyg"))
+        for name, op, w in (
+            ("softmax", "softmax", 4),
+            ("segment_add", "add", 1),
+            ("segment_max", "max", 1),
+            ("segment_arg", "arg", 1),
+        )
+        for kind, size, ids in (("hot", GROUP_COUNT, r.HALF_HOT), ("empty", MOSTLY_EMPTY, SKEWED))
+    ),
+    W("segment_arg_16_hot", r.segment("arg", (LINKS, 16), GROUP_COUNT, r.HALF_HOT), peers=EAGER),
     *(W(f"dot_{w}", r.dot((GROUP_COUNT, w), LINKS, SKEWED)) for w in (16, 128)),
+    W("dot_heads", r.dot((GROUP_COUNT, 4, 32), LINKS, SKEWED), peers=("compile",)),
+    W("neighbours_sum", r.neighbours("weighted sum", (GROUP_COUNT, 128), LINKS, SKEWED)),
+    W("neighbours_heads", r.neighbours("weighted sum", (GROUP_COUNT, 4, 32), LINKS, SKEWED)),
+    W("neighbours_arg", r.neighbours("arg", (GROUP_COUNT, 128), LINKS, SKEWED)),
     W("cast_to_bf16", r.cast(f32, (Big(64 * M),), bf16)),
     W("cast_from_f16", r.cast(f16, (Big(64 * M),), f32)),
     W("cast_to_i32", r.cast(i64, (Big(32 * M),), i32)),

@@ -3,7 +3,7 @@
 # ./dev bench jit [cpu|cuda] [FILTER] [OPTION...], with those of python -m bench.jit
 . "$(dirname "$0")/python.sh"
 
-use_python dev
+use_python bench
 use_package
 if [ "${1:-}" = jit ]; then exec python -m bench.jit "${@:2}"; fi
 build_release tiny_call

@@ -4,6 +4,7 @@ import ctypes
 import json
 import mmap
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from unittest import mock
 
@@ -85,6 +86,36 @@ def test_jax_is_not_timed_on_fewer_cores_than_its_rivals(quickly, tmp_path):
         _, printed = run_main(bench, "^where$", "--peers", "torch,jax", *quickly)
     assert "jax is left out: it would get 1 of 4 cores" in printed
     assert json.loads((tmp_path / "cpu.json").read_text())["peers"] == ["torch"]
+
+
+@pytest.mark.skipif(
+    not all(map(find_spec, ("torch_geometric", "numpy_groupies", "numba"))),
+    reason="needs the dependency group bench",
+)
+@on_each_device
+def test_the_specialists_of_segments_pass_the_checks(device, quickly, tmp_path):
+    names = "^(softmax_sorted|segment_arg_1|segment_arg_16)$"
+    status, printed = run_main(bench, device, names, "--peers", "pyg,groupies", *quickly)
+    *args, softmax = json.loads((tmp_path / f"{device}.json").read_text())["rows"]
+    assert status == 0
+    assert "failed" not in printed
+    assert list(softmax["forms"]["pyg"]) == ["softmax", "softmax by ptr"]
+    assert [("groupies" in row["forms"], "max" in row["ours"]) for row in args] == 2 * [
+        (device == "cpu", True)
+    ]
+
+
+def test_an_absent_peer_is_left_out_with_the_reason(quickly, tmp_path):
+    with mock.patch.dict(sys.modules, {"torch_geometric.utils": None}):
+        status, printed = run_main(bench, "^softmax_4$", "--peers", "torch,pyg", *quickly)
+    assert status == 0
+    assert "pyg is left out: import of torch_geometric.utils" in printed
+    assert json.loads((tmp_path / "cpu.json").read_text())["peers"] == ["torch"]
+
+
+def test_a_cpu_takes_a_medium_extent_whole():
+    extents = [inputs.Inputs("cpu", shrink).medium(800) for shrink in (1, inputs.CPU_SHRINK, 80)]
+    assert extents == [800, 800, 80]
 
 
 @pytest.mark.parametrize("reduce", ["add", "none"])
