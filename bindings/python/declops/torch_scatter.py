@@ -14,6 +14,7 @@ from torch import Tensor
 
 from . import torch as ops
 from ._signatures import REDUCE_SYNONYMS
+from .torch._links import ranges_of
 from .torch._reductions import widened
 
 __all__ = [
@@ -417,11 +418,10 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
         raise ValueError(f"src has {src.shape[dim]} slices, and indptr has {count} ranges")
     length = _length_for(indptr.max()) if out is None else out.shape[dim]
     lanes = indptr.shape[:dim]
-    # This is 0. It checks the offsets, which the search would take on trust.
+    # This is 0. It checks the offsets, which the rest would take on trust.
     ranges = _Ranges(indptr.new_empty((*lanes, length, 0)), indptr)
     checked = ops.segment_reduce(ranges.rows, ranges.offsets).sum()
-    positions = torch.arange(length, device=src.device).expand(*lanes, length).contiguous()
-    ids = torch.searchsorted(indptr.long().contiguous(), positions, right=True) - 1 + checked
+    ids = ranges_of(indptr, length) + checked
     result = _gather(src, ids, "skip")
     if out is None:
         return result

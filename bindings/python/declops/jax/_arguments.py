@@ -10,13 +10,13 @@ import numpy
 from jax import Array
 
 from .._arguments import _index_array, _number_array, as_attribute, refuse_index
+from .._call import Call, Value
 from .._columns import SEQUENCES, column_array, is_column, list_array
 from .._frameworks import NUMPY
 from .._schema import Attribute, Operand
 from .._signatures import NUMBER_INPUTS, TUPLE_INPUTS, is_src, takes_list
 from .._tensors import HOST
 from .._updates import shape_of_updates
-from ._call import Call, Value
 
 NUMBERS = (int, float, complex, numpy.generic)
 _INDICES = (*SEQUENCES, int)

@@ -5,16 +5,16 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-import jax.numpy as jnp
 from jax import Array
 
+from .._batching import index_axes, into_tads
+from .._call import Call
 from .._registry import describe
 from .._schema import Operand, Schema, section, wrap
 from .._signatures import Parameter, has_one_output, parameters
 from . import _arguments
-from ._call import Call
+from ._arrays import ARRAYS
 from ._library import infer
-from ._links import indexed_axes
 from ._primitive import bind, specs
 
 
@@ -22,11 +22,7 @@ def _pull_into_tads(call: Call, x: Array, index: Array) -> list[Array]:
     """XLA chooses layouts itself, so out_along is a transpose that it can fuse or drop."""
     ((shape, _),) = infer(call, specs([x, index]))
     (rows,) = bind(call.replace(out_along=None), x, index)
-    first = indexed_axes(x.ndim, call)[0] if call["along"] is None else 0
-    rows = jnp.moveaxis(rows, range(first, first + index.ndim), range(index.ndim))
-    spanned = sorted({dim % len(shape) for dim in call["out_along"]})
-    order = [*(dim for dim in range(len(shape)) if dim not in spanned), *spanned]
-    return [jnp.moveaxis(rows.reshape([shape[dim] for dim in order]), range(len(order)), order)]
+    return [into_tads(ARRAYS, rows, index_axes(call, x.ndim, index.ndim), shape, call["out_along"])]
 
 
 def _signature(declared: list[Parameter]) -> inspect.Signature:

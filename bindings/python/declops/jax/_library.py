@@ -1,10 +1,6 @@
-"""What tracing and compiling ask of the C library, which answers with no data at hand."""
+"""The handlers in bindings/xla, and the C library's answers in JAX's types."""
 
 import ctypes
-import functools
-from collections.abc import Iterator
-from contextlib import contextmanager
-from ctypes import c_int32, c_int64, c_void_p
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,37 +8,15 @@ import jax
 import jax.numpy as jnp
 import numpy
 
-from .. import _core, _runtime
-from .._errors import as_exception
-from .._registry import describe
-from .._tensors import DTYPE_NAMES, DTYPES, HOST, Device, Shape
-from ._call import Call, Value
+from .. import _inference, _runtime
+from .._call import Call
+from .._inference import Layout
+from .._tensors import Device, Shape
 
 
 class Spec(NamedTuple):
     shape: Shape
     dtype: numpy.dtype[Any]
-
-
-class _Tensor(ctypes.Structure):
-    _fields_ = (
-        ("data", c_void_p),
-        ("device", c_int32 * 2),
-        ("rank", c_int32),
-        ("dtype", ctypes.c_uint32),
-        ("shape", ctypes.POINTER(c_int64)),
-        ("strides", c_void_p),
-        ("byte_offset", ctypes.c_uint64),
-    )
-
-
-class _Error(ctypes.Structure):
-    _fields_ = (
-        ("status", ctypes.c_int),
-        ("input", c_int32),
-        ("index_details", c_int64 * 4),
-        ("message", ctypes.c_char * 472),
-    )
 
 
 def _open_handlers() -> ctypes.CDLL:
@@ -55,11 +29,8 @@ def _open_handlers() -> ctypes.CDLL:
     return ctypes.CDLL(str(path))
 
 
-_ENGINE = c_void_p(_core.engine_address())
-_library = ctypes.CDLL(_runtime.get_library())
-_library.dop_plan_workspace_bytes.restype = ctypes.c_size_t
 _handlers = _open_handlers()
-_handlers.declops_xla_use_engine(_ENGINE)
+_handlers.declops_xla_use_engine(_inference.ENGINE)
 
 
 def register_handler(name: str, platform: str) -> str:
@@ -67,73 +38,14 @@ def register_handler(name: str, platform: str) -> str:
     return name
 
 
-def _checked(function: Any, *arguments: object) -> None:
-    error = _Error()
-    if function(*arguments, ctypes.byref(error)):
-        raise as_exception(error.status, error.message.decode(errors="replace"))
+def _layouts(inputs: tuple[Spec, ...]) -> tuple[Layout, ...]:
+    return tuple(Layout(shape, dtype.name) for shape, dtype in inputs)
 
 
-def holds_floats(op: str, attribute: str) -> bool:
-    return any(each.name == attribute and each.type == "floats" for each in describe(op).attributes)
-
-
-def _set_attribute(context: c_void_p, op: str, name: str, value: Value) -> None:
-    arguments: tuple[object, ...]
-    if isinstance(value, tuple):
-        items: Any = value
-        kind, item = ("floats", ctypes.c_double) if holds_floats(op, name) else ("ints", c_int64)
-        arguments = (item * len(value))(*items), c_int64(len(value))
-    elif isinstance(value, bool):
-        kind, arguments = "bool", (int(value),)
-    elif isinstance(value, int):
-        kind, arguments = "int" if value < 2**63 else "uint", (ctypes.c_uint64(value),)
-    elif isinstance(value, float):
-        kind, arguments = "float", (ctypes.c_double(value),)
-    elif isinstance(value, complex):
-        kind, arguments = "complex", (ctypes.c_double(value.real), ctypes.c_double(value.imag))
-    else:
-        kind, arguments = "string", (value.encode(),)
-    getattr(_library, f"dop_context_set_{kind}")(context, name.encode(), *arguments)
-
-
-@contextmanager
-def _context(call: Call, inputs: tuple[Spec, ...], device: Device) -> Iterator[c_void_p]:
-    context = c_void_p()
-    _checked(_library.dop_context_create, _ENGINE, call.op.encode(), ctypes.byref(context))
-    try:
-        for name, value in call.given.items():
-            _set_attribute(context, call.op, name, value)
-        for position, (shape, dtype) in enumerate(inputs):
-            if dtype.name not in DTYPES:
-                raise TypeError(
-                    f"{call.op}: input {position} has the dtype {dtype}, "
-                    "which declops does not support"
-                )
-            tensor = _Tensor(
-                None, device, len(shape), DTYPES[dtype.name], (c_int64 * len(shape))(*shape)
-            )
-            _library.dop_context_set_input(context, position, ctypes.byref(tensor))
-        yield context
-    finally:
-        _library.dop_context_destroy(context)
-
-
-@functools.lru_cache(1024)
 def infer(call: Call, inputs: tuple[Spec, ...]) -> tuple[Spec, ...]:
-    """Raises what a plain call would raise, a bad index aside."""
-    outputs, count = ctypes.POINTER(_Tensor)(), c_int32()
-    with _context(call, inputs, HOST) as context:
-        _checked(_library.dop_context_infer, context, ctypes.byref(outputs), ctypes.byref(count))
-        return tuple(
-            Spec(tuple(each.shape[: each.rank]), jnp.dtype(DTYPE_NAMES[each.dtype]))
-            for each in outputs[: count.value]
-        )
+    outputs = _inference.infer(call, _layouts(inputs))
+    return tuple(Spec(shape, jnp.dtype(dtype)) for shape, dtype in outputs)
 
 
 def workspace_bytes(call: Call, inputs: tuple[Spec, ...], device: Device) -> int:
-    plan = c_void_p()
-    with _context(call, inputs, device) as context:
-        _checked(_library.dop_context_prepare, context, ctypes.byref(plan))
-    size: int = _library.dop_plan_workspace_bytes(plan)
-    _library.dop_plan_destroy(plan)
-    return size
+    return _inference.workspace_bytes(call, _layouts(inputs), device)

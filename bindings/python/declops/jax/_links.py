@@ -13,8 +13,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from .._batching import indexed_axes, with_batch_coordinates
+from .._call import Call
 from .._tensors import Shape
-from ._call import Call
+from ._arrays import ARRAYS, roomy
 from ._primitive import run
 
 
@@ -25,19 +27,6 @@ def widened(x: Array) -> Array:
 
 def counting_dtype(most: int) -> Any:
     return jnp.int32 if most < 2**31 else jnp.int64
-
-
-def roomy(index: Array) -> Array:
-    """In a dtype that holds any coordinate."""
-    return index.astype(jnp.int32) if index.dtype.itemsize < 4 else index
-
-
-def with_batch_coordinates(tuples: Array, batch_dims: int) -> Array:
-    """scatter_nd has no batch_dims, so each tuple gets its batch's coordinates in front."""
-    tuples = roomy(tuples)
-    shape = (*tuples.shape[:-1], 1)
-    batch = [jax.lax.broadcasted_iota(tuples.dtype, shape, dim) for dim in range(batch_dims)]
-    return jnp.concatenate([*batch, tuples], -1)
 
 
 @dataclass(frozen=True)
@@ -88,14 +77,6 @@ def elements(shape: Shape, index: Array, call: Call) -> Link:
     return Link("gather", "scatter", index, attributes, shape)
 
 
-def indexed_axes(rank: int, call: Call) -> list[int]:
-    """Of the table of pull_rows or push_rows."""
-    if call["along"] is None:
-        return [call["axis"] % rank]
-    spanned = {dim % rank for dim in call["along"]}
-    return [dim for dim in range(rank) if dim not in spanned]
-
-
 def rows(shape: Shape, index: Array, call: Call) -> Link:
     indexed = indexed_axes(len(shape), call)
     slots = tuple(extent if dim in indexed else 1 for dim, extent in enumerate(shape))
@@ -104,7 +85,7 @@ def rows(shape: Shape, index: Array, call: Call) -> Link:
 
 
 def tuples(shape: Shape, index: Array, call: Call) -> Link:
-    index = with_batch_coordinates(index, call["batch_dims"] or 0)
+    index = with_batch_coordinates(ARRAYS, index, call["batch_dims"] or 0)
     depth = index.shape[-1]
     slots = (*shape[:depth], *[1] * (len(shape) - depth))
     return Link("gather_nd", "scatter_nd", index, {"index_mode": call["index_mode"]}, slots)

@@ -9,11 +9,12 @@ import numpy
 from jax.interpreters import mlir
 
 from .. import _core, _ops
+from .._call import Call, Value
+from .._inference import holds_floats
 from .._registry import describe
 from .._signatures import takes_list
 from .._tensors import CUDA, HOST, Device
-from ._call import Call, Value
-from ._library import Spec, holds_floats, register_handler, workspace_bytes
+from ._library import Spec, register_handler, workspace_bytes
 from ._primitive import primitive, result_type, specs
 
 _CPU = register_handler("declops_xla_cpu", "cpu")

@@ -9,7 +9,7 @@ from jax import Array
 from jax.extend.core import Primitive
 from jax.sharding import NamedSharding, PartitionSpec
 
-from ._call import Call, Value
+from .._call import Call, Value
 from ._library import Spec, infer
 
 primitive = Primitive("declops")
@@ -20,7 +20,7 @@ def specs(arrays: Sequence[Any]) -> tuple[Spec, ...]:
     return tuple(Spec(tuple(each.shape), each.dtype) for each in arrays)
 
 
-def _placed_alike(operands: Sequence[Array]) -> list[Array]:
+def placed_alike(operands: Sequence[Array]) -> list[Array]:
     """An op needs its operands whole, and under shard_map they must vary over the same axes.
 
     JAX transposes these casts into the sums and slices that the gradients then need.
@@ -38,7 +38,7 @@ def _placed_alike(operands: Sequence[Array]) -> list[Array]:
 
 
 def bind(call: Call, *operands: Array) -> list[Array]:
-    return list(primitive.bind(*_placed_alike(operands), call=call))
+    return list(primitive.bind(*placed_alike(operands), call=call))
 
 
 def run(op: str, *operands: Array, **attributes: Value | None) -> Array:

@@ -12,7 +12,8 @@ from jax.lax import GatherScatterMode
 from jax.typing import ArrayLike
 
 from . import _arguments
-from ._links import roomy, widened
+from ._arrays import roomy
+from ._links import widened
 from ._primitive import run
 
 

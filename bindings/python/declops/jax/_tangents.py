@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.interpreters import ad
 
+from .._call import Call
 from . import _links, _reductions
-from ._call import Call
 from ._links import widened
 from ._primitive import bind, primitive, run
 

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jax import Array
 from jax.interpreters import ad
 
+from .._call import Call
 from .._tensors import SHORT_NAMES, Shape
 from . import _links
-from ._call import Call
 from ._links import Link, widened
 from ._primitive import bind, primitive, run
 from ._tangents import LINEAR_REDUCTIONS

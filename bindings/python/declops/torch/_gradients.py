@@ -15,6 +15,7 @@ from ._links import MakeLink
 from ._reductions import NONLINEAR, Write, widened
 from ._segments import Segments, Softmax, dot_gradient, winners
 from ._shapes import DTYPES, resolve_axis, row_shape, split_axes
+from ._transforms import recording_kernel
 
 _torch: Any = torch
 
@@ -35,6 +36,11 @@ def reverse_mode_kernel(name: str, dispatch_key: str) -> Any:
     operator = getattr(ops, name).default
     direct = autograd_kernel(operator, *_RULES[name])
     return direct or _torch.library.get_kernel(operator, dispatch_key).call_boxed
+
+
+def transformed_kernel(name: str, plain: Callable[..., Any]) -> Callable[..., Any]:
+    """The same for torch.func's transforms."""
+    return recording_kernel(getattr(ops, name).default, plain, *_RULES[name])
 
 
 def save_in_place_of(primal: Any, dual: Tensor) -> None:
@@ -121,7 +127,7 @@ def _concat(ctx: Any, grad: Tensor) -> list[Tensor]:
 def _where(ctx: Any, grad: Tensor) -> Gradients:
     (condition,) = ctx.saved_tensors
     zero = grad.new_zeros(())
-    _, for_a, for_b = ctx.needs_input_grad
+    for_a, for_b = ctx.needs_input_grad[1:3]
     return (
         None,
         ops.where(condition, grad, zero).sum_to_size(ctx.shapes[1]) if for_a else None,
@@ -205,7 +211,7 @@ def _segment_softmax(ctx: Any, grad: Tensor) -> Gradients:
 
 def _dot_rows(ctx: Any, grad: Tensor) -> Gradients:
     a, a_index, b, b_index = ctx.saved_tensors
-    for_a, _, for_b, _ = ctx.needs_input_grad
+    for_a, _, for_b = ctx.needs_input_grad[:3]
     return (
         dot_gradient(grad, a.shape[0], a_index, b, b_index, ctx.attributes) if for_a else None,
         None,

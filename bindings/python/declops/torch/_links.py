@@ -11,6 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._batching import with_batch_coordinates
+from ._arrays import ARRAYS
 from ._library import ops
 from ._shapes import resolve_axis
 
@@ -80,11 +82,7 @@ def rows(shape: Sequence[int], index: Tensor, given: Mapping[str, Any]) -> Link:
 
 
 def tuples(shape: Sequence[int], index: Tensor, given: Mapping[str, Any]) -> Link:
-    # scatter_nd has no batch_dims, so each tuple gets its batch's coordinates in front.
-    for dim in reversed(range(given.get("batch_dims", 0))):
-        batch = torch.arange(shape[dim], dtype=index.dtype, device=index.device)
-        batch = batch.view(shape[dim], *[1] * (index.ndim - dim - 1))
-        index = torch.cat([batch.expand(*index.shape[:-1], 1), index], -1)
+    index = with_batch_coordinates(ARRAYS, index, given.get("batch_dims", 0))
     length = int(index.shape[-1])
     slots = [*shape[:length], *[1] * (len(shape) - length)]
     return Link(ops.gather_nd, ops.scatter_nd, index, _checking(given), slots)
@@ -100,13 +98,23 @@ WRITES: dict[str, MakeLink] = {
 }
 
 
+def ranges_of(offsets: Tensor, length: int) -> Tensor:
+    """For each position, the last offset that is not past it, or -1; along the last axis.
+
+    Under vmap, searchsorted would fix a compiled graph's extents.
+    """
+    zeros = offsets.new_zeros((), dtype=torch.int64).expand(*offsets.shape[:-1], length)
+    ones = zeros.new_ones(()).expand(offsets.shape)
+    starts: Tensor = ops.scatter_add(zeros, offsets, ones, axis=-1, index_mode="skip")
+    return starts.cumsum(-1) - 1
+
+
 def bags(shape: Sequence[int], index: Tensor, offsets: Tensor, mode: str) -> tuple[Link, Link]:
     """For pool_rows, the links from the positions in the index to the rows and to the bags.
 
     Their indices are both -1 where a position takes no part.
     """
-    positions = torch.arange(index.shape[0], dtype=index.dtype, device=index.device)
-    bag = torch.searchsorted(offsets.contiguous(), positions, right=True).to(index.dtype) - 1
+    bag = ranges_of(offsets, index.shape[0]).to(index.dtype)
     row_count, bag_count = shape[0], offsets.shape[0] - 1
     if mode == "signed":
         index = torch.where(index < 0, index + row_count, index)

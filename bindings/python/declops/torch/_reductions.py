@@ -56,7 +56,8 @@ class Write:
         if self.reduce == "mean":
             share = self.mean_share(grad)
             # Rounding first reads half as much, but the read's own gradient is a sum.
-            return link.read(share if share.requires_grad else share.to(grad.dtype)).to(grad.dtype)
+            is_recorded = torch.is_grad_enabled()
+            return link.read(share if is_recorded else share.to(grad.dtype)).to(grad.dtype)
         if self.reduce in ("min", "max"):
             return torch.where(self._ties(), link.read(self._tie_share(grad)), 0).to(grad.dtype)
         return (link.read(widened(grad)) * self._slopes()).to(grad.dtype)

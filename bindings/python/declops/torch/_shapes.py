@@ -46,27 +46,29 @@ def split_axes(rank: int, out_along: list[int]) -> tuple[list[int], list[int]]:
     return [dim for dim in range(rank) if dim not in spanned], spanned
 
 
-def _pull_rows(
-    x: Tensor,
-    index: Tensor,
-    *,
-    axis: int | None = None,
-    along: list[int] | None = None,
-    out_along: list[int] | None = None,
-    **_: Any,
-) -> Tensor:
-    if along is None and out_along is None:
-        return _spliced(x, axis, index.shape)
-    row = row_shape(x.shape, axis, along)
+def pulled_shape(
+    x: Sequence[int],
+    index: Sequence[int],
+    axis: int | None,
+    along: list[int] | None,
+    out_along: list[int] | None,
+) -> list[int]:
+    row = row_shape(x, axis, along)
     if out_along is None:
-        return x.new_empty((*index.shape, *row))
-    rank = max([index.ndim + len(out_along), *(max(dim, ~dim) + 1 for dim in out_along)])
+        first = resolve_axis(axis, len(x)) if along is None else 0
+        return [*row[:first], *index, *row[first:]]
+    rank = max([len(index) + len(out_along), *(max(dim, ~dim) + 1 for dim in out_along)])
     shape = [1] * rank
-    for extents, axes in zip((index.shape, row), split_axes(rank, out_along), strict=True):
+    for extents, axes in zip((index, row), split_axes(rank, out_along), strict=True):
         # From the last axis back. Extents that are left over join the first.
         for place, extent in enumerate(reversed(extents) if axes else (), 1):
             shape[axes[max(len(axes) - place, 0)]] *= extent
-    return x.new_empty(shape)
+    return shape
+
+
+def _pull_rows(x: Tensor, index: Tensor, **given: Any) -> Tensor:
+    placing = (given.get(name) for name in ("axis", "along", "out_along"))
+    return x.new_empty(pulled_shape(x.shape, index.shape, *placing))
 
 
 def _gather_nd(x: Tensor, index: Tensor, *, batch_dims: int = 0, **_: Any) -> Tensor:

@@ -12,10 +12,10 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from .. import _core
-from .._torch_private import formal_arguments
+from .._torch_private import formal_arguments, is_transforming
 from . import _links
 from ._arguments import with_own_names
-from ._gradients import reverse_mode_kernel, save_in_place_of, unless_saturated
+from ._gradients import reverse_mode_kernel, save_in_place_of, transformed_kernel, unless_saturated
 from ._library import LIBRARY, ops
 from ._reductions import NONLINEAR, Write, widened
 from ._segments import Segments, Softmax, winners
@@ -151,6 +151,7 @@ def register_tangent(name: str, dispatch_key: str) -> None:
     formals = formal_arguments(operator)
     defaults = {formal.name: formal.default_value for formal in formals if formal.kwarg_only}
     reverse_mode = reverse_mode_kernel(name, dispatch_key)
+    transformed = transformed_kernel(name, reverse_mode)
 
     def forward_mode(operands: Sequence[Any], given: Mapping[str, Any]) -> Any:
         primals, tangents = _unpacked(list(operands))
@@ -160,7 +161,8 @@ def register_tangent(name: str, dispatch_key: str) -> None:
 
     def kernel(keyset: Any, *operands: Any, **attributes: Any) -> Any:
         if not any(map(_is_dual, operands)):
-            return reverse_mode(keyset, *operands, **attributes)
+            record = transformed if is_transforming() else reverse_mode
+            return record(keyset, *operands, **attributes)
         # Dynamo runs a function of dual tensors eagerly, but would compile these frames inside it,
         # and lose the tangents that they return.
         return _torch.compiler.disable(forward_mode)(operands, attributes)

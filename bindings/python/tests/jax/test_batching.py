@@ -41,15 +41,17 @@ def test_each_example_has_the_bits_of_its_own_call(case):
                 assert_same(np.asarray(result)[i], expected)
 
 
-@on_cases([each for each in CASES if each.op != "group_index"])
+@on_cases(CASES)
 def test_a_batch_is_one_call(case):
-    needs_one_index = case.op.startswith(("pool", "segment", "dot"))
+    """And one more, which checks a single example, where the examples are laid end to end."""
+    may_join = case.op.startswith(("pool", "segment", "dot", "group"))
+    may_fail = case.attributes.get("index_mode") != "skip" or case.op == "pool_rows"
     is_index = [each.dtype.kind == "i" for each in case.operands()]
     for mapping in mappings(case):
-        if not (needs_one_index and any(itertools.compress(mapping, is_index))):
-            program = str(jax.make_jaxpr(partial(mapped, case, mapping))(*[case.operands()] * 2))
-            assert program.count("declops[") == 1
-            assert "scan" not in program
+        is_checked = may_join and may_fail and any(itertools.compress(mapping, is_index))
+        program = str(jax.make_jaxpr(partial(mapped, case, mapping))(*[case.operands()] * 2))
+        assert program.count("declops[") == 1 + is_checked
+        assert "scan" not in program
 
 
 @pytest.mark.parametrize("read", [dj.gather, dj.gather_nd, dj.pull_rows])
@@ -69,6 +71,13 @@ def test_batches_nest_and_may_be_empty():
 def test_an_example_cannot_reach_its_neighbour():
     push = jax.vmap(partial(dj.push_rows, reduce="add", index_mode="skip"))
     assert not push(jnp.zeros((2, 3)), jnp.array([[3], [-1]]), jnp.ones((2, 1))).any()
+
+
+@pytest.mark.parametrize(("index", "end", "value"), [(4, 1, 4), (0, 2, 2)])
+def test_a_value_that_only_its_neighbour_could_hold_is_named(index, end, value):
+    operands = jnp.ones((2, 3)), jnp.array([[index], [0]]), jnp.array([[0, end], [1, 1]])
+    with pytest.raises((jax.errors.JaxRuntimeError, ValueError), match=f"value {value} "):
+        jax.jit(jax.vmap(dj.pool_rows))(*operands).block_until_ready()
 
 
 def test_a_mistake_is_told_in_the_shapes_of_one_example():

@@ -4,8 +4,8 @@ import struct
 from collections.abc import Mapping
 from typing import Any
 
-from .._registry import describe
-from .._signatures import REDUCE_SYNONYMS
+from ._registry import describe
+from ._signatures import REDUCE_SYNONYMS
 
 Value = bool | int | float | complex | str | tuple[int, ...] | tuple[float, ...]
 
@@ -22,7 +22,9 @@ def _exact(value: Value) -> object:
 class Call:
     def __init__(self, op: str, given: Mapping[str, Value | None]) -> None:
         self.op = op
-        self.given = {name: value for name, value in sorted(given.items()) if value is not None}
+        self.given: dict[str, Any] = {
+            name: value for name, value in sorted(given.items()) if value is not None
+        }
         self._key = (op, *((name, _exact(value)) for name, value in self.given.items()))
 
     def __eq__(self, other: object) -> bool:
