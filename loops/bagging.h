@@ -6,8 +6,9 @@
 
 #include "loops/indexing.h"
 
-/* The strides of a row. EXTRA is the weights, or a second output. */
-enum { DOP_BAG_X, DOP_BAG_OUT, DOP_BAG_EXTRA };
+/* The strides of a row. EXTRA is the weights, the keys, or a second output. VALUES is a second
+ * table, whose rows are named as those of x are. */
+enum { DOP_BAG_X, DOP_BAG_OUT, DOP_BAG_EXTRA, DOP_BAG_VALUES };
 
 #define DOP_NO_INPUT (-1)
 
@@ -22,9 +23,10 @@ typedef struct dop_bagging {
   int64_t index_stride;
   int64_t bag_count;
   int64_t offsets_stride;
-  int64_t x_stride; /* these three are from row to row */
+  int64_t x_stride; /* these four are from row to row */
   int64_t out_stride;
   int64_t extra_stride;
+  int64_t values_stride;
   dop_dims row; /* merged, and sorted by the OUT stride */
 } dop_bagging;
 

@@ -124,6 +124,8 @@
 #define DOP_CPU_BATCH_BYTES 16384
 #define DOP_CPU_LEAST_BATCH_TERMS 4
 #define DOP_CPU_BATCH_TERMS 32
+/* A bag's own rows, such as its keys, are prefetched this many bags ahead. */
+#define DOP_CPU_AHEAD_BAGS 2
 /* Terms from this size up to DOP_CPU_PREFETCH_BYTES are prefetched twice, from so large a source.
  */
 #define DOP_CPU_TWICE_ROW_BYTES 128

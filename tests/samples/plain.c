@@ -7,7 +7,8 @@ int64_t terms_under_offsets(const call *c, int input) {
   if (strcmp(c->op, "segment_reduce") == 0 || strcmp(c->op, "segment_arg") == 0) {
     return input == 1 ? c->operands[c->input_count > 2 ? 2 : 0].shape.at[0] : -1;
   }
-  const bool has_offsets = strcmp(c->op, "pool_rows") == 0 || strcmp(c->op, "segment_softmax") == 0;
+  const bool has_offsets = strcmp(c->op, "pool_rows") == 0 || strcmp(c->op, "pool_matches") == 0 ||
+                           strcmp(c->op, "segment_softmax") == 0;
   return has_offsets && input == 2 ? element_count(&c->operands[1]) : -1;
 }
 

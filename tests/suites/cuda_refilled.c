@@ -38,6 +38,8 @@ static const refilled_call calls[] = {
     {NULL, "segment_reduce", "f32[90000,8] i64[3001] -> f32[3000,8]", 0},
     {NULL, "segment_reduce", "f32[5000,8] i64[301] i64[90000] reduce=logsumexp -> f32[300,8]",
      5000},
+    {NULL, "pool_matches",
+     "f32[5000,8] i64[90000] i64[3001] f32[3000,8] f32[5000,8] -> f32[3000,8]", 5000},
     {NULL, "segment_arg", "f32[5000,8] i32[3001] i32[90000] -> f32[3000,8] i64[3000,8]", 5000},
     {NULL, "segment_softmax", "f32[90000,4] i64[90000] size=5000 -> f32[90000,4]", 5000},
     {NULL, "dot_rows", "f32[5000,8] i64[90000] f32[5000,8] i32[90000] -> f32[90000]", 5000}};

@@ -72,6 +72,7 @@ START_TEST(schemas_describe_the_ops) {
       "where: condition a b -> out@ ",
       "group_index: index size=! index_mode=strict -> order offsets ",
       "pool_rows: x index offsets weights? reduce=add index_mode=strict -> out ",
+      "pool_matches: x index offsets keys values? index_mode=strict -> out ",
       "segment_reduce: x offsets order? reduce=add index_mode=strict -> out ",
       "segment_arg: x offsets order? reduce=max index_mode=strict -> values rows ",
       "segment_softmax: x index offsets? order? size=! log=0 index_mode=strict -> out ",

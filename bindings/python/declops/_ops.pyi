@@ -209,6 +209,38 @@ def nonzero(
         count (i64): Of rank 0: how many there are in all.
     """
 
+def pool_matches(
+    x: _Kind | Column | _Numbers,
+    index: Array | Column | _Indices,
+    offsets: Array | Column | _Indices,
+    keys: Array | Column | _Numbers,
+    values: Array | Column | _Numbers | None = None,
+    *,
+    index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
+    out: _Kind | None = None,
+    check: bool | None = None,
+) -> _Kind:
+    """Counts the elements of each bag that equal its key, or sums their values.
+
+    Args:
+        x (f16, bf16, f32, f64): Its first axis numbers the rows.
+        index (i32, i64): Of rank 1: the rows of every bag, bag after bag.
+        offsets (i32, i64): Of the index's dtype: bag b is index[offsets[b]:offsets[b + 1]].
+        keys (f16, bf16, f32, f64): Of x's dtype: for each bag, the row that its rows are
+            compared with.
+        values (f16, bf16, f32, f64; optional): With x's dtype and shape: what each element
+            counts for, if not 1.
+        index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
+            becomes of an index outside [0, n).
+        out: Where to write the result, in place of a new array.
+        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
+            default the call raises it, or else the deferred() block that the call is in.
+
+    Returns:
+        out (f16, bf16, f32, f64): For each bag, the sum in index order of (x == keys) *
+            values.
+    """
+
 def pool_rows(
     x: _Kind | Column | _Numbers,
     index: Array | Column | _Indices,

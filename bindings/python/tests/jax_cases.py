@@ -21,6 +21,11 @@ def values(*shape):
     return draw
 
 
+def labels(*shape):
+    """Often equal, and so large that a finite difference does not part them."""
+    return lambda random: random.choice([2.0**60, -(2.0**60)], shape)
+
+
 def ids(low, high, *shape):
     return lambda random: random.integers(low, high, shape, np.int32)
 
@@ -111,6 +116,16 @@ CASES = [
         "pool_rows", values(5, 2, 3), ids(-1, 7, 9), offsets(3, 9), values(9, 2), index_mode="skip"
     ),
     case("pool_rows", values(5), ids(-3, 8, 9), offsets(3, 9), reduce="min", index_mode="clamp"),
+    case("pool_matches", labels(5, 2), ids(0, 5, 9), offsets(3, 9), labels(3, 2)),
+    case(
+        "pool_matches",
+        labels(5, 2),
+        ids(-5, 5, 9),
+        offsets(3, 9),
+        labels(3, 2),
+        values(5, 2),
+        index_mode="signed",
+    ),
     case("segment_reduce", values(9, 2), offsets(3, 9), reduce="mean"),
     case(
         "segment_reduce",

@@ -347,6 +347,23 @@ def test_pool_rows(kind, data, reduce, mode):
     check(kind, "pool_rows", inputs, expected.astype(dtype), reduce=reduce, index_mode=mode)
 
 
+@given(st.data(), arrays.shapes(0, 2), st.booleans(), arrays.index_modes)
+def test_pool_matches(kind, data, row, has_values, mode):
+    dtype = data.draw(arrays.dtypes(kind, FLOATS))
+    x, values = (data.draw(arrays.numbers((5, *row), dtype)) for _ in range(2))
+    index = data.draw(arrays.indices((data.draw(st.integers(0, 12)),), len(x), mode))
+    cuts = sorted(data.draw(st.lists(st.integers(0, len(index)), min_size=1, max_size=5)))
+    keys = data.draw(arrays.laid_out(x[: len(cuts) - 1].copy()))
+    rows, kept = resolve(index, len(x), mode)
+    expected = np.zeros(keys.shape, accumulator(dtype, "add"))
+    factors = values.astype(expected.dtype) if has_values else np.ones(x.shape, expected.dtype)
+    for bag, (begin, end) in enumerate(itertools.pairwise(cuts)):
+        for each in rows[begin:end][kept[begin:end]]:
+            expected[bag] += (x[each] == keys[bag]) * factors[each]
+    inputs = [x, index, np.array(cuts, index.dtype), keys, *[values] * has_values]
+    check(kind, "pool_matches", inputs, expected.astype(dtype), index_mode=mode)
+
+
 def draw_segments(data, dtype, mode):
     """The inputs of segment_reduce, and the rows in each segment."""
     x = data.draw(arrays.numbers((5, *data.draw(arrays.shapes(0, 2))), dtype))

@@ -25,6 +25,10 @@ class Make:
         x = torch.rand(shape, dtype=self.dtype, generator=self.generator) + 0.5
         return x.to(self.device).requires_grad_()
 
+    def labels(self, *shape):
+        """Floats that are often equal. They need no gradient, as any change would part them."""
+        return (self.values(*shape).detach() > 0.8).to(self.dtype)
+
     def index(self, items, dtype=torch.int64):
         return torch.tensor(items, dtype=dtype, device=self.device)
 
@@ -80,6 +84,12 @@ def indexed(m, mode="strict"):
             (m.values(4, 2, 2), ids.int(), bags.int(), m.values(6, 2)),
             {},
         ),
+        "pool_matches": (
+            "pool_matches",
+            (m.labels(4, 2), ids, bags, m.labels(3, 2), m.values(4, 2)),
+            {},
+        ),
+        "pool_counts": ("pool_matches", (m.values(4, 2), ids, bags, m.values(3, 2)), {}),
         **{
             f"pool_{reduce}": ("pool_rows", (m.values(4, 2), ids, bags), {"reduce": reduce})
             for reduce in ("mean", "min", "max")

@@ -137,6 +137,8 @@ typedef struct dop_segments {
 /* False on a bad index. */
 typedef bool dop_segment_loop(const dop_terms *terms, const dop_segments *segments);
 
+struct dop_strip;
+
 /* The data of the copying loops, whose blocks have FROM and TO strides. */
 typedef struct dop_move {
   char *to;
@@ -194,8 +196,9 @@ typedef struct dop_cpu_loops {
   dop_row_loop *fold_rows[DOP_FOLD_COUNT];         /* for DOP_DIRECT_FOLDS */
   dop_strip_loop *fold_short_rows[DOP_FOLD_COUNT]; /* for DOP_COMMON_FOLDS */
   dop_segment_loop *reduce_segments[DOP_FOLD_COUNT];
-  dop_segment_loop *weigh_segments[DOP_FOLD_COUNT]; /* for DOP_FLOAT_SUMS */
-  dop_segment_loop *mean_segments[DOP_FOLD_COUNT];  /* likewise */
+  dop_segment_loop *weigh_segments[DOP_FOLD_COUNT];               /* for DOP_FLOAT_SUMS */
+  dop_segment_loop *mean_segments[DOP_FOLD_COUNT];                /* likewise */
+  bool (*match_strips[DOP_FOLD_COUNT])(const struct dop_strip *); /* likewise */
   dop_block_loop *copy[DOP_SIZES];
   dop_transpose_loop *transpose[DOP_ELEMENT_SIZES - 1];
   dop_weave_loop *weave;

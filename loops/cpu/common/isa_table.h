@@ -8,6 +8,7 @@
 #include "loops/cpu/index/check_loops.h"
 #include "loops/cpu/indexed/row_loops.h"
 #include "loops/cpu/indexed/short_row_loops.h"
+#include "loops/cpu/reduce/match_loops.h"
 #include "loops/cpu/reduce/segment_loops.h"
 
 #define BLOCK_LOOP(name, body, constant) \
@@ -32,6 +33,8 @@
   SEGMENT_LOOP(segment_##type##_##fold, DOP_##type, DOP_FOLD_##fold, PLAIN)
 #define DEFINE_WEIGH(type, fold) SEGMENT_LOOP(weigh_##type, DOP_##type, DOP_FOLD_##fold, WEIGHTED)
 #define DEFINE_MEAN(type, fold) SEGMENT_LOOP(mean_##type, DOP_##type, DOP_FOLD_##fold, MEAN)
+#define DEFINE_MATCH(type, fold) \
+  static bool match_##type(const dop_strip *strip) { return match_strip(strip, DOP_##type); }
 #define DEFINE_TEST(width, unused) BLOCK_LOOP(test_##width, test_block, width)
 #define DEFINE_CHOOSE(width, unused) BLOCK_LOOP(choose_##width, choose_block, width)
 #define DEFINE_TRANSPOSE(width, unused)                                                 \
@@ -52,6 +55,7 @@ DOP_COMMON_FOLDS(DEFINE_SHORT_ROWS)
 DOP_FOLDS(DEFINE_SEGMENT)
 DOP_FLOAT_SUMS(DEFINE_WEIGH)
 DOP_FLOAT_SUMS(DEFINE_MEAN)
+DOP_FLOAT_SUMS(DEFINE_MATCH)
 DOP_NUMERIC_WIDTHS(DEFINE_TRANSPOSE, ~)
 DOP_NUMERIC_WIDTHS(DEFINE_TEST, ~)
 DOP_ALL_WIDTHS(DEFINE_CHOOSE, ~)
@@ -62,6 +66,7 @@ DOP_ALL_WIDTHS(DEFINE_CHOOSE, ~)
 #define LIST_SEGMENT(type, fold) segment_##type##_##fold,
 #define LIST_WEIGH(type, fold) [DOP_FOLD_##type##_##fold] = weigh_##type,
 #define LIST_MEAN(type, fold) [DOP_FOLD_##type##_##fold] = mean_##type,
+#define LIST_MATCH(type, fold) [DOP_FOLD_##type##_##fold] = match_##type,
 #define LIST_TRANSPOSE(width, unused) transpose_##width,
 #define LIST_TEST(width, unused) test_##width,
 #define LIST_CHOOSE(width, unused) choose_##width,
@@ -76,6 +81,7 @@ const dop_cpu_loops DOP_LOOPS = {
     .reduce_segments = {DOP_FOLDS(LIST_SEGMENT)},
     .weigh_segments = {DOP_FLOAT_SUMS(LIST_WEIGH)},
     .mean_segments = {DOP_FLOAT_SUMS(LIST_MEAN)},
+    .match_strips = {DOP_FLOAT_SUMS(LIST_MATCH)},
     .copy = {DOP_ALL_WIDTHS(LIST_COPY, ~) copy_any},
     .transpose = {DOP_NUMERIC_WIDTHS(LIST_TRANSPOSE, ~)},
     .stream_lines = stream_lines,

@@ -21,10 +21,10 @@ static int64_t strip_columns(int64_t left) {
 /* The columns [begin, end) of the strip's bag. */
 static bool visit_bag(const strip_tasks *tasks, dop_strip *strip, int64_t begin, int64_t end) {
   const int64_t width = dop_width(strip->bags.form->dtype);
-  const int64_t step[] = {width, width, strip->extra_step};
+  const int64_t step[] = {width, width, strip->extra_step, strip->values_step};
   int64_t run = begin > 0 ? begin / tasks->run_columns : 0;
   for (int64_t done = begin - run * tasks->run_columns; begin < end; begin += strip->columns) {
-    for (int s = DOP_BAG_X; s <= DOP_BAG_EXTRA; s++) {
+    for (int s = DOP_BAG_X; s <= DOP_BAG_VALUES; s++) {
       strip->at[s] = dop_dims_offset(&tasks->runs, s, run) + done * step[s];
     }
     strip->columns = strip_columns(dop_min(tasks->run_columns - done, end - begin));
@@ -71,6 +71,7 @@ bool dop_visit_strips(const dop_bags *bags, const dop_launch *launch, dop_column
   const int64_t *step = dop_columns_of(&form->row)->stride;
   if (step[DOP_BAG_X] == dop_width(form->dtype) && step[DOP_BAG_OUT] == step[DOP_BAG_X]) {
     tasks.model.extra_step = step[DOP_BAG_EXTRA];
+    tasks.model.values_step = step[DOP_BAG_VALUES];
     tasks.run_columns = dop_dims_remove(&tasks.runs, tasks.runs.rank - 1).extent;
   }
   const int64_t work = dop_bag_work(bags);

@@ -18,6 +18,7 @@ typedef struct dop_strip {
   int64_t last;
   int64_t at[DOP_DIM_STRIDES];
   int64_t extra_step;
+  int64_t values_step;
   int64_t columns;
 } dop_strip;
 

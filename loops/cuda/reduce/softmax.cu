@@ -32,7 +32,9 @@ struct normalise {
     team.template walk<stored>(
         job, [&](uint32_t, int64_t, stored bits) { peak = higher(peak, value_of(bits)); });
     peak = team.agree(peak, higher);
-    const auto weight = [peak](stored bits) { return weight_of(value_of(bits) - peak); };
+    const auto weight = [peak](int64_t /*row*/, stored bits) {
+      return weight_of(value_of(bits) - peak);
+    };
     const double sum = team.template sum_in_order<stored>(job, weight);
     if (!team.writes) return;
     if (kind == DOP_LOGSUMEXP) {
@@ -40,7 +42,7 @@ struct normalise {
     } else if (kind == DOP_SOFTMAX) {
       const double scale = dop_softmax_scale(peak, sum);
       team.template walk<stored>(
-          job, [&](uint32_t, int64_t row, stored bits) { store(row, weight(bits) * scale); });
+          job, [&](uint32_t, int64_t row, stored bits) { store(row, weight(row, bits) * scale); });
     } else {
       const double base = dop_log_softmax_base(peak);
       const double shift = dop_log_softmax_shift(peak, sum);

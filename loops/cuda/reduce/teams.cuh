@@ -79,10 +79,11 @@ struct lone_thread : walker<4> {
     return own;
   }
 
+  // The sum of term(row, bits), in that function's type.
   template <class Stored, class Term>
-  __device__ double sum_in_order(const team_job &job, Term term) const {
-    double sum = 0;
-    walk<Stored>(job, [&](uint32_t, int64_t, Stored bits) { sum += term(bits); });
+  __device__ auto sum_in_order(const team_job &job, Term term) const {
+    decltype(term(0, Stored{})) sum = 0;
+    walk<Stored>(job, [&](uint32_t, int64_t row, Stored bits) { sum += term(row, bits); });
     return sum;
   }
 };
@@ -109,14 +110,16 @@ struct block_team : walker<strip_batch> {
 
   // All work out the terms, a tile at a time, and the first member adds them. Each gets the sum.
   template <class Stored, class Term>
-  __device__ double sum_in_order(const team_job &job, Term term) const {
-    __shared__ double tile[strip_batch * block_threads];
-    __shared__ double sums[32];
-    double sum = 0;
+  __device__ auto sum_in_order(const team_job &job, Term term) const {
+    using total = decltype(term(0, Stored{}));
+    __shared__ total tile[strip_batch * block_threads];
+    __shared__ total sums[32];
+    total sum = 0;
     for (uint32_t first = 0; first < bag.length; first += strip_batch * size) {
-      double own[strip_batch] = {};
+      total own[strip_batch] = {};
       take_batch<Stored, strip_batch>(
-          job, first + rank, [&](int i, uint32_t, int64_t, Stored bits) { own[i] = term(bits); });
+          job, first + rank,
+          [&](int i, uint32_t, int64_t row, Stored bits) { own[i] = term(row, bits); });
       __syncthreads();
 #pragma unroll
       for (int i = 0; i < strip_batch; i++) tile[i * block_threads + threadIdx.x] = own[i];

@@ -20,6 +20,12 @@ dop_status dop_add_bag_output(dop_node *node, int32_t offsets_input, dop_dtype d
 
 dop_status dop_plan_bags(dop_node *node, int32_t index_input, int32_t offsets_input,
                          const dop_tensor *extra, dop_bagging *bagging, dop_error *error) {
+  return dop_plan_bags_with_values(node, index_input, offsets_input, extra, NULL, bagging, error);
+}
+
+dop_status dop_plan_bags_with_values(dop_node *node, int32_t index_input, int32_t offsets_input,
+                                     const dop_tensor *extra, const dop_tensor *values,
+                                     dop_bagging *bagging, dop_error *error) {
   const dop_tensor *x = &node->inputs[0];
   const dop_tensor *index = index_input < node->input_count ? &node->inputs[index_input] : NULL;
   const dop_tensor *offsets =
@@ -41,7 +47,8 @@ dop_status dop_plan_bags(dop_node *node, int32_t index_input, int32_t offsets_in
                            .offsets_stride = offsets ? dop_byte_stride(offsets, 0) : 0,
                            .x_stride = rows->remaining_strides[0] * x_unit,
                            .out_stride = results->remaining_strides[0] * out_unit,
-                           .extra_stride = extra ? dop_byte_stride(extra, 0) : 0};
+                           .extra_stride = extra ? dop_byte_stride(extra, 0) : 0,
+                           .values_stride = values ? dop_byte_stride(values, 0) : 0};
   dop_dims_init(&bagging->row);
   for (int32_t d = 0; d < rows->rank; d++) {
     const bool has_extra = extra && d + 1 < extra->rank;
@@ -49,7 +56,8 @@ dop_status dop_plan_bags(dop_node *node, int32_t index_input, int32_t offsets_in
                  (dop_dim){rows->shape[d],
                            {[DOP_BAG_X] = rows->strides[d] * x_unit,
                             [DOP_BAG_OUT] = results->strides[d] * out_unit,
-                            [DOP_BAG_EXTRA] = has_extra ? dop_byte_stride(extra, d + 1) : 0}});
+                            [DOP_BAG_EXTRA] = has_extra ? dop_byte_stride(extra, d + 1) : 0,
+                            [DOP_BAG_VALUES] = values ? dop_byte_stride(values, d + 1) : 0}});
   }
   dop_dims_sort(&bagging->row, DOP_BAG_OUT);
   dop_dims_merge(&bagging->row);

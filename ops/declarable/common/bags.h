@@ -30,6 +30,10 @@ dop_status dop_add_bag_output(dop_node *node, int32_t offsets_input, dop_dtype d
 /* `extra` may be NULL, and may lack the last axes of a row. */
 dop_status dop_plan_bags(dop_node *node, int32_t index_input, int32_t offsets_input,
                          const dop_tensor *extra, dop_bagging *bagging, dop_error *error);
+/* `values` may be NULL too, and else has x's shape. */
+dop_status dop_plan_bags_with_values(dop_node *node, int32_t index_input, int32_t offsets_input,
+                                     const dop_tensor *extra, const dop_tensor *values,
+                                     dop_bagging *bagging, dop_error *error);
 dop_reduction dop_bag_reduction(const dop_node *node, dop_reduce reduce);
 
 /* For an op that makes its bags from an index of rank 1. */

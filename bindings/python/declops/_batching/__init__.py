@@ -33,6 +33,7 @@ RULES: dict[str, Callable[..., Batched]] = {
     "scatter_nd": on_axes.scatter_nd,
     "where": on_axes.where,
     "dot_rows": on_axes.within_rows_or(end_to_end.dot_rows),
+    "pool_matches": on_axes.within_rows_or(end_to_end.pool_matches),
     "pool_rows": on_axes.within_rows_or(end_to_end.pool_rows),
     "segment_arg": on_axes.within_rows_or(end_to_end.segments),
     "segment_reduce": on_axes.within_rows_or(end_to_end.segments),

@@ -7,7 +7,7 @@ does, is then given to the op by itself, with no data. The error is the one that
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._call import Call
 from .operands import Array, Batched, Operand
@@ -128,6 +128,22 @@ def pool_rows(
     examples.check(x, bags.index, bags.offsets)
     factors = (_joined(each.at(0)) for each in weights)
     return bags.results(examples.run(*rows, bags.joined_offsets(), *factors)), 0
+
+
+def pool_matches(
+    call: Call, x: Operand, index: Operand, offsets: Operand, keys: Operand, *values: Operand
+) -> Batched:
+    examples = _Examples(call, x, index, offsets)
+    bags = _Bags(examples, examples.listed(index), examples.listed(offsets))
+    tables = [x, *values]
+    if any(each.is_mapped for each in tables):  # One index names the rows of both.
+        tables = [replace(each, array=each.at(0), dim=0) for each in tables]
+    table, rows = bags.rows(tables[0])
+    examples.check(x, bags.index, bags.offsets, keys)
+    spare_key = keys.at(0)[:, :0].sum(1, dtype=keys.array.dtype)[:, None]  # for the bag that is dropped
+    all_keys = _joined(examples.xp.concatenate([keys.at(0), spare_key], 1))
+    factors = (_joined(each.array) if each.is_mapped else each.array for each in tables[1:])
+    return bags.results(examples.run(table, rows, bags.joined_offsets(), all_keys, *factors)), 0
 
 
 def segments(call: Call, x: Operand, offsets: Operand, *order: Operand) -> Batched:

@@ -86,6 +86,14 @@ def _pool_rows(
     return [(by_x + by_weights).astype(out.dtype)]
 
 
+def _pool_matches(
+    call: Call, operands: Sequence[Array], tangents: Sequence[Any], results: Sequence[Array]
+) -> list[Any]:
+    if all(map(_is_zero, tangents[4:])):
+        return [_zero_for(results[0])]
+    return bind(call, *operands[:4], tangents[4])
+
+
 def _weighed(weights: Array, tangent: Array) -> Array:
     """A term of no weight may meet anything, and must not turn its zero into NaN."""
     return weights * jnp.where(weights == 0, 0, widened(tangent))
@@ -159,6 +167,7 @@ _RULES: dict[str, Rule] = {
     **dict.fromkeys(_links.WRITES, _write),
     "cast": _cast,
     "dot_rows": _dot_rows,
+    "pool_matches": _pool_matches,
     "pool_rows": _pool_rows,
     "segment_arg": _segment_arg,
     "segment_reduce": _segment_reduce,

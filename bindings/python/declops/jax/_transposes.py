@@ -82,6 +82,17 @@ def _pool_rows(
     return run("pool_rows", share, bag, starts, *factors), None, None, *[None] * len(weights)
 
 
+def _pool_matches(call: Call, grads: Sequence[Array], *operands: Any) -> Cotangents:
+    if any(map(_is_linear, operands[:4])):
+        raise _not_linear(call)
+    x, index, offsets, keys = operands[:4]
+    to_rows, to_bags = _links.bags(x.shape, index, offsets, call["index_mode"])
+    # The same matches, with rows and bags swapped.
+    order, starts = bind(Call("group_index", {"size": len(x), "index_mode": "skip"}), to_rows.index)
+    bag = run("pull_rows", to_bags.index, order, index_mode="skip")
+    return *[None] * 4, run("pool_matches", keys, bag, starts, x, *grads, index_mode="skip")
+
+
 def _dot_rows(
     call: Call, grads: Sequence[Array], a: Any, a_index: Array, b: Any, b_index: Array
 ) -> Cotangents:
@@ -127,6 +138,7 @@ _RULES: dict[str, Rule] = {
     "concat": _concat,
     "copy": lambda _, grads, x: grads,
     "dot_rows": _dot_rows,
+    "pool_matches": _pool_matches,
     "pool_rows": _pool_rows,
     "scatter_fill": lambda call, grads, _, index: (
         *bind(call.replace(value=0), *grads, index),

@@ -19,6 +19,7 @@ __all__ = [
     "gather_nd",
     "group_index",
     "nonzero",
+    "pool_matches",
     "pool_rows",
     "pull_rows",
     "push_rows",
@@ -57,6 +58,10 @@ SCHEMAS = {
         "(Tensor, Tensor)"
     ),
     "nonzero": "(Tensor x, *, SymInt? size=None) -> (Tensor, Tensor)",
+    "pool_matches": (
+        "(Tensor x, Tensor index, Tensor offsets, Tensor keys, Tensor? values=None, *, str "
+        'index_mode="strict", bool? check=None) -> Tensor'
+    ),
     "pool_rows": (
         '(Tensor x, Tensor index, Tensor offsets, Tensor? weights=None, *, str reduce="add", '
         'str index_mode="strict", bool? check=None) -> Tensor'
@@ -218,6 +223,30 @@ def nonzero(x: Values, *, size: int | None = None) -> tuple[Tensor, Tensor]:
     if not isinstance(x, Tensor):
         x = given.tensor(x, "nonzero: x")
     return tuple(ops.nonzero(x, size=given.number(size)))
+
+
+def pool_matches(
+    x: Values,
+    index: Index,
+    offsets: Index,
+    keys: Values,
+    values: Values | None = None,
+    *,
+    index_mode: str = "strict",
+    check: bool | None = None,
+) -> Tensor:
+    """Counts the elements of each bag that equal its key, or sums their values."""
+    if not isinstance(x, Tensor):
+        x = given.tensor(x, "pool_matches: x")
+    if not isinstance(keys, Tensor):
+        keys = given.tensor(keys, "pool_matches: keys", x)
+    if not isinstance(values, Tensor):
+        values = given.tensor(values, "pool_matches: values", x)
+    index, offsets = given.indices(x, index, offsets)
+    out: Tensor = ops.pool_matches(
+        x, index, offsets, keys, values, index_mode=index_mode, check=check
+    )
+    return out
 
 
 def pool_rows(

@@ -176,6 +176,20 @@ def _pool_rows(ctx: Any, grad: Tensor) -> Gradients:
     return for_x, None, None, for_weights
 
 
+def _pool_matches(ctx: Any, grad: Tensor) -> Gradients:
+    x, index, offsets, keys = ctx.saved_tensors
+    for_x, _, _, for_keys, *for_values = ctx.needs_input_grad
+    of_values = None
+    if any(for_values):
+        to_rows, to_bags = _links.bags(x.shape, index, offsets, ctx.attributes["index_mode"])
+        # The same matches, with rows and bags swapped.
+        order, starts = ops.group_index(to_rows.index, size=x.shape[0], index_mode="skip")
+        bag = ops.pull_rows(to_bags.index, order, index_mode="skip")
+        of_values = ops.pool_matches(keys, bag, starts, x, grad, index_mode="skip")
+    of_x = torch.zeros_like(x) if for_x else None
+    return of_x, None, None, torch.zeros_like(keys) if for_keys else None, of_values
+
+
 def _segment_saved(
     inputs: Sequence[Tensor | None], attributes: Attributes, out: Tensor
 ) -> Sequence[Tensor | None]:
@@ -252,6 +266,7 @@ _rule("unstack", lambda ctx, grads: ops.stack(grads, **ctx.attributes))
 _rule("split", lambda ctx, grads: ops.concat(grads, axis=ctx.attributes["axis"]))
 _rule("copy", lambda _, grad: grad)
 _rule("where", _where, lambda inputs, *_: inputs[:1])
+_rule("pool_matches", _pool_matches, lambda inputs, *_: inputs[:4])
 _rule("pool_rows", _pool_rows, _pool_saved)
 _rule("segment_reduce", _segment_reduce, _segment_saved)
 _rule("segment_arg", _segment_arg, lambda _, __, out: out[1:])

@@ -143,6 +143,7 @@ FAKE_KERNELS: dict[str, Callable[..., Any]] = {
     "gather_nd": _gather_nd,
     "group_index": _group_index,
     "nonzero": _nonzero,
+    "pool_matches": _pool_rows,
     "pool_rows": _pool_rows,
     "pull_rows": _pull_rows,
     "push_rows": _like_first,

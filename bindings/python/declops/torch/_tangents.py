@@ -65,6 +65,12 @@ def _pool_rows(name: str, operands: Any, tangents: Any, attributes: Any, out: Te
     return (by_x + by_weights).to(out.dtype)
 
 
+def _pool_matches(name: str, operands: Any, tangents: Any, attributes: Any, out: Tensor) -> Any:
+    if _padded(operands, 5)[4] is None:
+        return torch.zeros_like(out)
+    return ops.pool_matches(*operands[:4], tangents[4], **attributes)
+
+
 def _padded(operands: Sequence[Any], count: int) -> list[Any]:
     """With None for the optional operands that were left out."""
     return [*operands, *[None] * (count - len(operands))]
@@ -106,6 +112,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(_links.READS, _linear),
     **dict.fromkeys(_links.WRITES, _write),
     **dict.fromkeys(("concat", "copy", "split", "stack", "unstack", "where"), _linear),
+    "pool_matches": _pool_matches,
     "pool_rows": _pool_rows,
     "scatter_fill": _scatter_fill,
     "segment_reduce": _segment_reduce,

@@ -82,3 +82,24 @@ def test_a_saturated_element_has_no_gradient(device, dtype, compiled):
     out.backward(torch.full_like(x, 2))
     assert (out.tolist(), x.grad.tolist()) == ([1.5, torch.finfo(dtype).min], [2, 0])
     assert declops.cast(x.detach(), dtype=dtype).dtype == dtype
+
+
+@on_each_device
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_matches_share_the_gradient_of_a_pooled_max_as_pytorch_does(device, dtype):
+    generator = torch.Generator().manual_seed(0)
+    source, target = (torch.rand(2, 3000, generator=generator) ** 3 * 200).long()
+    x = torch.randint(4, (200, 37), generator=generator).to(dtype).requires_grad_()
+    seed = torch.randn(x.shape, generator=generator, dtype=dtype)
+    seed[0, 0] = math.inf
+    places = target[:, None].expand(-1, 37)
+    peak = torch.full_like(x, -1).scatter_reduce(0, places, x.index_select(0, source), "amax")
+    (expected,) = torch.autograd.grad(peak, x, seed)
+
+    x, peak, seed, source, target = (t.detach().to(device) for t in (x, peak, seed, source, target))
+    order, offsets = ours.group_index(target, size=200)
+    ties = ours.pool_matches(x, source[order], offsets, peak)
+    order, offsets = ours.group_index(source, size=200)
+    got = ours.pool_matches(peak, target[order], offsets, x, seed / ties)
+    assert expected.isnan().any()
+    torch.testing.assert_close(got.cpu(), expected, rtol=0, atol=0, equal_nan=True)

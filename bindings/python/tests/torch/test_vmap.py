@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings(
 
 BATCH = 3
 # These take their examples end to end if an index has a batch, and first check one of them.
-JOINING = ("dot_rows", "group_index", "pool_rows", "segment")
+JOINING = ("dot_rows", "group_index", "pool", "segment")
 
 
 def varied(tensor, step, is_offsets):
