@@ -8,7 +8,7 @@ static dop_status queue_kernel(const dop_plan *plan, dop_launch *launch, dop_cap
   dop_queue *queue = launch->queue;
   const dop_registered_op *op = plan->owned->op;
   if (op->reports_indices && !launch->node->never_reports) {
-    DOP_TRY(dop_queue_expect_report(queue, capture, error));
+    DOP_TRY(dop_queue_expect_report(queue, &op->schema, capture, error));
   }
   launch->report = (dop_index_report){queue->gpu.record, ++queue->gpu.run_count, &op->schema};
   queue->workspace_used = launch->node->workspace_bytes;

@@ -79,6 +79,10 @@ dop_status dop_cuda_take_report(void *record, dop_error *error);
  * record that holds an error, so that the replay cannot replace an earlier one's. */
 dop_status dop_cuda_seal(void *stream, void *record, dop_error *error);
 
+/* In cuda_halt.cu. The message names the op only if it is `last_op`. */
+dop_status dop_cuda_halt_on_report(void *stream, void *record, const dop_schema *last_op,
+                                   dop_error *error);
+
 /* ---- Profilers: cuda_ranges.cu ---- */
 
 void dop_cuda_begin_range(const char *op);

@@ -88,6 +88,11 @@ dop_status dop_cuda_take_report(void *record, dop_error *error) { return absent(
 
 dop_status dop_cuda_seal(void *stream, void *record, dop_error *error) { return absent(error); }
 
+dop_status dop_cuda_halt_on_report(void *stream, void *record, const dop_schema *last_op,
+                                   dop_error *error) {
+  return absent(error);
+}
+
 void dop_cuda_begin_range(const char *op) {}
 
 void dop_cuda_end_range(void) {}

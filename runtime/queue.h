@@ -20,6 +20,10 @@ typedef struct dop_gpu_queue {
   enum { DOP_AWAITS_NOTHING, DOP_AWAITS_MARK, DOP_AWAITS_STREAM } awaits; /* dop_queue_check */
   void *mark;                                                             /* a cudaEvent_t */
   dop_capture sealed_capture; /* the last that was given a seal */
+  /* The last op that could meet a bad index and has no halt behind it: that ran, and that went into
+   * the sealed capture. */
+  const dop_schema *unhalted_run;
+  const dop_schema *unhalted_capture;
   bool overlaps_kernels;
   bool has_pools;
   dop_capture scratch_capture; /* with no pools: the last that was given scratch, and how much */
@@ -64,7 +68,8 @@ dop_status dop_queue_open_gpu(dop_queue *queue, dop_error *error);
 void dop_queue_close_gpu(dop_queue *queue);
 /* For the next three, the queue's device is current. This precedes a run that may meet a bad index.
  */
-dop_status dop_queue_expect_report(dop_queue *queue, dop_capture capture, dop_error *error);
+dop_status dop_queue_expect_report(dop_queue *queue, const dop_schema *op, dop_capture capture,
+                                   dop_error *error);
 /* A workspace that the graph under capture owns. */
 dop_status dop_queue_take_graph_scratch(dop_queue *queue, dop_capture capture, size_t bytes,
                                         void **memory, dop_error *error);

@@ -13,14 +13,19 @@ void dop_queue_close_gpu(dop_queue *queue) {
   dop_cuda_free_record(queue->device.id, queue->gpu.record, queue->gpu.mark);
 }
 
-dop_status dop_queue_expect_report(dop_queue *queue, dop_capture capture, dop_error *error) {
+dop_status dop_queue_expect_report(dop_queue *queue, const dop_schema *op, dop_capture capture,
+                                   dop_error *error) {
   dop_gpu_queue *gpu = &queue->gpu;
   if (capture == DOP_NO_CAPTURE) {
     gpu->awaits = DOP_AWAITS_STREAM;
-  } else if (capture != gpu->sealed_capture) {
+    gpu->unhalted_run = op;
+    return DOP_OK;
+  }
+  if (capture != gpu->sealed_capture) {
     DOP_TRY(dop_cuda_seal(queue->stream, gpu->record, error));
     gpu->sealed_capture = capture;
   }
+  gpu->unhalted_capture = op;
   return DOP_OK;
 }
 
@@ -119,4 +124,22 @@ static dop_status mark(dop_queue *queue, dop_error *error) {
 dop_status dop_queue_mark(dop_queue *queue, dop_error *error) {
   DOP_REQUIRE(queue, error);
   return queue->gpu.awaits == DOP_AWAITS_STREAM ? on_its_device(queue, mark, error) : DOP_OK;
+}
+
+static dop_status halt_on_bad_index(dop_queue *queue, dop_error *error) {
+  dop_gpu_queue *gpu = &queue->gpu;
+  dop_capture capture = DOP_NO_CAPTURE;
+  DOP_TRY(dop_cuda_capture_of(queue->stream, &capture, error));
+  if (capture != gpu->sealed_capture) gpu->unhalted_capture = NULL;
+  const dop_schema **op = capture == DOP_NO_CAPTURE ? &gpu->unhalted_run : &gpu->unhalted_capture;
+  if (!*op) return DOP_OK;
+  DOP_TRY(dop_cuda_halt_on_report(queue->stream, gpu->record, *op, error));
+  *op = NULL;
+  return DOP_OK;
+}
+
+dop_status dop_queue_halt_on_bad_index(dop_queue *queue, dop_error *error) {
+  DOP_REQUIRE(queue, error);
+  if (!queue->gpu.unhalted_run && !queue->gpu.unhalted_capture) return DOP_OK;
+  return on_its_device(queue, halt_on_bad_index, error);
 }

@@ -318,6 +318,10 @@ DOP_API dop_status dop_queue_check(dop_queue *queue, dop_error *error);
 /* Lets the next dop_queue_check wait only for what is on the stream now, unless a later run could
  * meet a bad index too. That check does not use the stream, which may be busy or gone. */
 DOP_API dop_status dop_queue_mark(dop_queue *queue, dop_error *error);
+/* For a caller that never waits. Queues a kernel that, if a run on this queue has met a bad index,
+ * prints the error and fails a device-side assert, which ends the CUDA context. It can be captured.
+ * It queues nothing on the CPU, or if no run since the last such call could meet a bad index. */
+DOP_API dop_status dop_queue_halt_on_bad_index(dop_queue *queue, dop_error *error);
 /* 1 if the queue's stream is being captured into a CUDA graph, else 0. */
 DOP_API int32_t dop_queue_is_capturing(dop_queue *queue);
 

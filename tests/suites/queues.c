@@ -48,6 +48,26 @@ START_TEST(the_first_error_is_kept_and_later_ops_run) {
 }
 END_TEST
 
+/* One that trips would end this process's context. The Python tests have that, in a child. */
+START_TEST(a_halt_lets_good_runs_and_collected_errors_pass) {
+  scene *bad = open_scene(device_of(_i), NULL, "gather", "i32[3]={1,2,3} i64[2]={0,3} -> i32[2]");
+  scene *good = open_guest_scene(bad, "gather", "i32[3]={1,2,3} i64[1]={2} -> i32[1]={3}");
+  dop_queue *queue = bad->rig.queue;
+  dop_error error;
+  gather_record.reference(&bad->call);
+  reload(&bad->stage, &bad->call);
+  ASSERT_RUNS(bad, ONE_SHOT);
+  ASSERT_OK(dop_queue_halt_on_bad_index(queue, &error));
+  ASSERT_OK(launch(&good->stage, ONE_SHOT, &error));
+  ASSERT_OK(dop_queue_halt_on_bad_index(queue, &error));
+  ASSERT_OK(dop_queue_sync(queue, &error));
+  ASSERT_STAGE(&good->stage, judge(&good->stage, DOP_OK, &error));
+  ASSERT_STATUS(dop_queue_halt_on_bad_index(NULL, &error), DOP_ERROR_ARGUMENT);
+  close_scene(good);
+  close_scene(bad);
+}
+END_TEST
+
 /* A check that waited for the held stream would never return. */
 START_TEST(a_check_waits_only_for_what_can_fail) {
   scene *bad = open_scene(CUDA, NULL, "gather", "i32[3] i64[2]={0,3} -> i32[2]");
@@ -245,6 +265,7 @@ END_TEST
 void add_queues_tests(void) {
   add_device_test(a_queue_works_on_after_a_bad_index, ON_BOTH);
   add_device_test(the_first_error_is_kept_and_later_ops_run, ON_CUDA);
+  add_device_test(a_halt_lets_good_runs_and_collected_errors_pass, ON_BOTH);
   add_device_test(a_check_waits_only_for_what_can_fail, ON_CUDA);
   add_device_test(a_bad_read_gives_nan_and_the_rest_their_values, ON_CUDA);
   add_device_test(the_hosts_last_cuda_error_stays_its_own, ON_CUDA);

@@ -102,8 +102,9 @@ def docstring(schema: Schema) -> str:
         "out: Where to write the result, in place of a new array."
         if has_one_output(schema)
         else "out: A sequence of arrays to write the results to, in place of new ones.",
-        "check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By "
-        "default the call raises it, or else the deferred() block that the call is in.",
+        "check: On CUDA, True always waits, False leaves a bad index to synchronize(), and 'halt' "
+        "lets it stop the device. By default the call raises it, or else the deferred() block "
+        "that the call is in.",
     )
     returns = "Returns" if has_one_output(schema) else "Returns a tuple of"
     parts = [wrap(schema.doc), section("Args", arguments), section(returns, schema.outputs)]

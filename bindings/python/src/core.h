@@ -107,11 +107,12 @@ void trim_cuda_queues(void);
 
 /* ---- waiting.c ----------------------------------------------------------------------------- */
 
-/* Where a GPU's bad index is raised: for check=None, True and False. */
+/* Where a GPU's bad index is raised: for check=None, True, False and "halt". */
 typedef enum check_mode {
   CHECK_BY_DEFAULT, /* as the block that the call is in ends; or else now, unless it is captured */
   CHECK_NOW,
   CHECK_LATER, /* from synchronize() */
+  CHECK_HALT,  /* nowhere: it stops the device */
 } check_mode;
 
 typedef struct cuda_call {

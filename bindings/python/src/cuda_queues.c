@@ -61,6 +61,11 @@ cuda_queue *borrow_queue(cuda_stream *stream) {
   return queue;
 }
 
+cuda_queue *halting_queue(cuda_stream *stream) {
+  if (!stream->halting) stream->halting = new_queue(stream);
+  return stream->halting;
+}
+
 void return_queue(cuda_queue *queue) {
   queue->next = queue->stream->idle;
   queue->stream->idle = queue;

@@ -28,12 +28,14 @@ struct cuda_stream {
   dop_device device;
   bool is_parents;    /* it was in use before a fork, and cannot be used in this process */
   cuda_queue *shared; /* is never lent, and keeps its errors for synchronize(); the first sibling */
+  cuda_queue *halting; /* is never lent either, and is made on demand */
   cuda_queue *idle;
 };
 
-/* These two give NULL, and set an exception, on failure. */
+/* These three give NULL, and set an exception, on failure. */
 cuda_stream *find_stream(dop_device device, void *handle);
 cuda_queue *borrow_queue(cuda_stream *stream);
+cuda_queue *halting_queue(cuda_stream *stream);
 void return_queue(cuda_queue *queue);
 
 /* Between these a thread has the queue, and not the GIL: even a launch blocks on a full stream. */

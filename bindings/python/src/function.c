@@ -126,6 +126,12 @@ static PyObject *flat_inputs(const op_function *function, PyObject *const *bound
 /* Leaves the mode as it is if `given` is NULL. */
 static int read_check(PyObject *given, check_mode *mode) {
   if (!given) return 0;
+  if (PyUnicode_Check(given)) {
+    *mode = CHECK_HALT;
+    if (PyUnicode_CompareWithASCIIString(given, "halt") == 0) return 0;
+    PyErr_Format(PyExc_ValueError, "check is %R, and must be None, True, False or 'halt'", given);
+    return -1;
+  }
   const int is_true = PyObject_IsTrue(given);
   *mode = is_true ? CHECK_NOW : CHECK_LATER;
   return is_true < 0 ? -1 : 0;

@@ -1,5 +1,5 @@
 /* Runs a call on a GPU, on the queue of whoever is to hear of its bad index: the call itself, a
- * block of _waiting.py, or synchronize(). */
+ * block of _waiting.py, synchronize(), or the device. */
 #include "cuda_queues.h"
 
 #include <stdlib.h>
@@ -70,10 +70,20 @@ static int run_and_check(const cuda_call *call, cuda_stream *stream, dop_error *
   return 0;
 }
 
+static int run_and_go_on(const cuda_call *call, cuda_queue *queue, epilogue finish,
+                         dop_error *error) {
+  if (!queue) return -1;
+  error->status = run_on(queue, call->context, finish, error);
+  return call->must_wait ? wait_for_stream(call->device, call->stream) : 0;
+}
+
 int run_on_cuda(const cuda_call *call, dop_error *error) {
   cuda_stream *stream = find_stream(call->device, call->stream);
   collector *owner = NULL;
   if (!stream) return -1;
+  if (call->check == CHECK_HALT) {
+    return run_and_go_on(call, halting_queue(stream), dop_queue_halt_on_bad_index, error);
+  }
   if (call->check != CHECK_LATER) {
     const bool is_captured = dop_queue_is_capturing(stream->shared->queue);
     if (call->check == CHECK_NOW && is_captured) {
@@ -83,11 +93,9 @@ int run_on_cuda(const cuda_call *call, dop_error *error) {
     if (call->check == CHECK_BY_DEFAULT && current_collector(is_captured, &owner) < 0) return -1;
     if (!owner && !is_captured) return run_and_check(call, stream, error);
   }
-  cuda_queue *queue = owner ? queue_of(owner, stream) : stream->shared;
-  if (!queue) return -1;
+  if (!owner) return run_and_go_on(call, stream->shared, NULL, error);
   /* The mark spares the collector a wait for later work, and the use of a stream that is gone. */
-  error->status = run_on(queue, call->context, owner ? dop_queue_mark : NULL, error);
-  return call->must_wait ? wait_for_stream(call->device, call->stream) : 0;
+  return run_and_go_on(call, queue_of(owner, stream), dop_queue_mark, error);
 }
 
 static void close_collector(collector *owner) {

@@ -71,7 +71,7 @@ def stub(schema: declops.Schema) -> str:
         (positional if parameter.positional else keywords).append(line)
     single = has_one_output(schema)
     out = f"out: {'_Kind' if single else 'Sequence[_Kind]'} | None = None"
-    lines = [*positional, "*", *keywords, out, "check: bool | None = None"]
+    lines = [*positional, "*", *keywords, out, 'check: bool | Literal["halt"] | None = None']
     return (
         f"def {schema.name}(\n"
         + "".join(f"    {line},\n" for line in lines)
