@@ -19,7 +19,7 @@ def cast(
     dtype: object,
     saturate: bool = False,
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Converts each element to another real dtype.
 
@@ -31,8 +31,9 @@ def cast(
         saturate (bool; default False): What does not fit becomes the nearest finite value,
             and not infinite or wrapped.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, f8_e4m3fn,
@@ -45,7 +46,7 @@ def concat(
     *,
     axis: SupportsIndex = 0,
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Joins tensors on an existing axis.
 
@@ -53,8 +54,9 @@ def concat(
         tensors (a sequence): Of one dtype, and of one shape outside the axis.
         axis (int; default 0): The axis to join on.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out: Their shape, with the sum of their extents on the axis.
@@ -64,15 +66,16 @@ def copy(
     x: _Kind | Column | _Numbers,
     *,
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Copies a tensor into another layout.
 
     Args:
         x: The tensor to copy.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out: Of x's shape, in any layout.
@@ -86,7 +89,7 @@ def dot_rows(
     *,
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """The dot products of pairs of rows, without making the rows that it pulls.
 
@@ -98,8 +101,9 @@ def dot_rows(
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out (f16, bf16, f32, f64): For each entry, the products summed in order over the
@@ -114,7 +118,7 @@ def gather(
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     fill: _Scalar = 0,
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Picks elements along an axis: out[i, j, k] = x[i, index[i, j, k], k] for axis 1.
 
@@ -126,8 +130,9 @@ def gather(
             becomes of an index outside [0, n).
         fill (scalar; default 0): What a skipped index reads.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out: Of the index's shape.
@@ -141,7 +146,7 @@ def gather_nd(
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     fill: _Scalar = 0,
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Picks the slices that tuples of indices name.
 
@@ -153,8 +158,9 @@ def gather_nd(
             becomes of an index outside [0, n).
         fill (scalar; default 0): What a skipped index reads.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out: The index's shape without its last axis, then the axes of x that are not
@@ -167,7 +173,7 @@ def group_index(
     size: SupportsIndex,
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     out: Sequence[_Kind] | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> tuple[_Kind, ...]:
     """Groups the positions of an index by their value.
 
@@ -177,8 +183,9 @@ def group_index(
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
         out: A sequence of arrays to write the results to, in place of new ones.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns a tuple of:
         order (i32, i64): The stable argsort of the resolved indices. Skipped ones come
@@ -191,7 +198,7 @@ def nonzero(
     *,
     size: SupportsIndex | None = None,
     out: Sequence[_Kind] | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> tuple[_Kind, ...]:
     """Lists the non-zero elements, in a result whose shape needs no data.
 
@@ -200,8 +207,9 @@ def nonzero(
             f8_e5m2): A NaN is not zero, and -0.0 is.
         size (int): The length of positions; by default, x's number of elements.
         out: A sequence of arrays to write the results to, in place of new ones.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns a tuple of:
         positions (i64): The flat row-major positions of the first non-zero elements, then
@@ -218,7 +226,7 @@ def pool_matches(
     *,
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Counts the elements of each bag that equal its key, or sums their values.
 
@@ -233,8 +241,9 @@ def pool_matches(
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out (f16, bf16, f32, f64): For each bag, the sum in index order of (x == keys) *
@@ -250,7 +259,7 @@ def pool_rows(
     reduce: Literal["add", "mean", "min", "max", "sum", "amin", "amax"] = "add",
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Reduces bags of rows, without making the rows that it pulls.
 
@@ -266,8 +275,9 @@ def pool_rows(
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): A row for
@@ -284,7 +294,7 @@ def pull_rows(
     fill: _Scalar = 0,
     out_along: _Ints | None = None,
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Picks whole slices of an axis, or whole TADs.
 
@@ -300,8 +310,9 @@ def pull_rows(
         out_along (ints): The axes of the output that a row spans; the index has the others.
             A given output needs only a TAD of the row's length for each index.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out: x with the axis replaced by the index's shape; with along, that shape and then
@@ -322,7 +333,7 @@ def push_rows(
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     relaxed: bool = False,
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Combines rows into whole slices of an axis, or whole TADs: the reverse of pull_rows.
 
@@ -342,8 +353,9 @@ def push_rows(
         relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
             on an error, for speed.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out (may be dest): dest with the updates; it may be dest itself.
@@ -377,7 +389,7 @@ def scalar_bool(
     along: _Ints | None = None,
     eps: SupportsFloat = 1e-05,
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Tests each element against a scalar, or against its TAD's scalar.
 
@@ -394,8 +406,9 @@ def scalar_bool(
         along (ints): The axes that a TAD spans, when each has its own scalar.
         eps (float; default 1e-05): The largest distance that is close.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out (bool): Of x's shape.
@@ -414,7 +427,7 @@ def scatter(
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     relaxed: bool = False,
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Combines src[i, j, k] into dest[i, index[i, j, k], k] for axis 1.
 
@@ -432,8 +445,9 @@ def scatter(
         relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
             on an error, for speed.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out (may be dest): dest with the updates; it may be dest itself.
@@ -449,7 +463,7 @@ def scatter_add(
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     relaxed: bool = False,
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """scatter with reduce = add.
 
@@ -466,8 +480,9 @@ def scatter_add(
         relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
             on an error, for speed.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64; may be dest):
@@ -483,7 +498,7 @@ def scatter_fill(
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     relaxed: bool = False,
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """scatter of one value.
 
@@ -497,8 +512,9 @@ def scatter_fill(
         relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
             on an error, for speed.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out (may be dest): dest with the updates; it may be dest itself.
@@ -516,7 +532,7 @@ def scatter_nd(
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     relaxed: bool = False,
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Combines updates into the slices that tuples of indices name.
 
@@ -533,8 +549,9 @@ def scatter_nd(
         relaxed (bool; default False): Gives up order, exact rounding and the unchanged dest
             on an error, for speed.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out (may be dest): dest with the updates; it may be dest itself.
@@ -548,7 +565,7 @@ def segment_arg(
     reduce: Literal["max", "min", "amax", "amin"] = "max",
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     out: Sequence[_Kind] | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> tuple[_Kind, ...]:
     """Finds the extremes of each segment of rows, and the rows that hold them.
 
@@ -562,8 +579,9 @@ def segment_arg(
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
         out: A sequence of arrays to write the results to, in place of new ones.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns a tuple of:
         values (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): A row for
@@ -579,7 +597,7 @@ def segment_reduce(
     reduce: Literal["add", "mean", "min", "max", "logsumexp", "sum", "amin", "amax"] = "add",
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Reduces each segment of rows to one row.
 
@@ -593,8 +611,9 @@ def segment_reduce(
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): A row for
@@ -611,7 +630,7 @@ def segment_softmax(
     log: bool = False,
     index_mode: Literal["strict", "signed", "padded", "clamp", "skip"] = "strict",
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """The softmax of each element among the rows that have the same id.
 
@@ -626,8 +645,9 @@ def segment_softmax(
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out (f16, bf16, f32, f64): Of x's shape. A skipped row is 0, or -inf with log.
@@ -639,7 +659,7 @@ def split(
     axis: SupportsIndex = 0,
     sizes: _Ints,
     out: Sequence[_Kind] | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> tuple[_Kind, ...]:
     """Copies out consecutive pieces of an axis.
 
@@ -648,8 +668,9 @@ def split(
         axis (int; default 0): The axis to cut.
         sizes (ints; required): The pieces' lengths, which may be 0 and sum to the extent.
         out: A sequence of arrays to write the results to, in place of new ones.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns a tuple of:
         outputs (a sequence): One for each size.
@@ -660,7 +681,7 @@ def stack(
     *,
     axis: SupportsIndex = 0,
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Joins tensors on a new axis.
 
@@ -668,8 +689,9 @@ def stack(
         tensors (a sequence): Of one shape and dtype.
         axis (int; default 0): The new axis, among those of the output.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out: Their shape, with their number inserted at the axis.
@@ -680,7 +702,7 @@ def unstack(
     *,
     axis: SupportsIndex = 0,
     out: Sequence[_Kind] | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> tuple[_Kind, ...]:
     """Copies out each position on an axis.
 
@@ -688,8 +710,9 @@ def unstack(
         x: The tensor to take apart.
         axis (int; default 0): The axis to remove.
         out: A sequence of arrays to write the results to, in place of new ones.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns a tuple of:
         outputs (a sequence): One for each position on the axis, without that axis.
@@ -701,7 +724,7 @@ def where(
     b: Array | Column | _Numbers | _Scalar,
     *,
     out: _Kind | None = None,
-    check: bool | None = None,
+    check: bool | Literal["halt"] | None = None,
 ) -> _Kind:
     """Takes each element from a or from b.
 
@@ -710,8 +733,9 @@ def where(
         a: Taken where the condition is true.
         b: Taken elsewhere; of a's dtype.
         out: Where to write the result, in place of a new array.
-        check: On CUDA, True always waits, and False leaves a bad index to synchronize(). By
-            default the call raises it, or else the deferred() block that the call is in.
+        check: On CUDA, True always waits, False leaves a bad index to synchronize(), and
+            'halt' lets it stop the device. By default the call raises it, or else the
+            deferred() block that the call is in.
 
     Returns:
         out (may be a or b): Of the three shapes, broadcast; it may be a or b itself.
