@@ -12,7 +12,7 @@ SEQUENCES = (list, tuple, range)
 def is_column(value: object) -> bool:
     """For a value of no known framework. A masked array or a fake tensor is more than its data."""
     torch = sys.modules.get("torch")
-    if isinstance(value, numpy.ndarray | numpy.generic) or (torch and torch.is_tensor(value)):
+    if isinstance(value, (numpy.ndarray, numpy.generic)) or (torch and torch.is_tensor(value)):
         return False
     return hasattr(type(value), "__array__")
 

@@ -63,7 +63,7 @@ def _from_numpy(array: Any, like: Tensor | None) -> Tensor:
 
 def tensor(value: Any, role: str, like: Tensor | None = None) -> Any:
     """A list, a column or a NumPy array as a tensor beside `like`. Anything else as it is."""
-    if isinstance(value, Tensor) or _is_number(value):
+    if value is None or isinstance(value, Tensor) or _is_number(value):
         return value
     if isinstance(value, SEQUENCES):
         return _from_numpy(list_array(value, role), like)
