@@ -1,12 +1,13 @@
 #include "frame.h"
 
 #include <declops/op.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define OP_ATTRIBUTE "declops.op"
 #define OUTPUTS_ATTRIBUTE "declops.outputs"
-#define SHARD_ATTRIBUTE "declops.is_shard"
+#define REPORTS_ATTRIBUTE "declops.reports"
 
 enum { SHORT_TEXT = 128 };
 
@@ -65,6 +66,12 @@ static void read_workspace(const XLA_FFI_Buffer *buffer, call_header *header) {
   header->workspace_bytes = (size_t)buffer->dims[0] - padding;
 }
 
+void *frame_verdict(const XLA_FFI_Buffer *buffer) {
+  const bool fits = buffer->dtype == XLA_FFI_DataType_S32 && buffer->rank == 1 &&
+                    (size_t)buffer->dims[0] == sizeof(dop_error) / sizeof(int32_t);
+  return fits ? buffer->data : NULL;
+}
+
 dop_status frame_read_header(const XLA_FFI_CallFrame *frame, const dop_engine *engine,
                              call_header *header, dop_error *error) {
   const XLA_FFI_ByteSpan *op = find_attribute(&frame->attrs, OP_ATTRIBUTE, XLA_FFI_AttrType_STRING);
@@ -80,8 +87,14 @@ dop_status frame_read_header(const XLA_FFI_CallFrame *frame, const dop_engine *e
                          ", and operands that agree with them");
   }
   header->output_count = (int32_t)count;
-  header->is_shard = find_attribute(&frame->attrs, SHARD_ATTRIBUTE, XLA_FFI_AttrType_SCALAR);
-  if (frame->rets.size > count) read_workspace(frame->rets.rets[count], header);
+  int64_t next = count;
+  if (find_attribute(&frame->attrs, REPORTS_ATTRIBUTE, XLA_FFI_AttrType_SCALAR)) {
+    header->verdict = next < frame->rets.size ? frame_verdict(frame->rets.rets[next++]) : NULL;
+    if (header->verdict == NULL) {
+      return dop_error_set(error, DOP_ERROR_ARGUMENT, "the call has no result for its verdict");
+    }
+  }
+  if (next < frame->rets.size) read_workspace(frame->rets.rets[next], header);
   return find_op(engine, op, &header->schema, error);
 }
 
@@ -157,7 +170,7 @@ static dop_status set_attribute(dop_context *context, const dop_schema *schema,
   const XLA_FFI_AttrType type = attributes->types[i];
   const void *value = attributes->attrs[i];
   if (span_equals(name, OP_ATTRIBUTE) || span_equals(name, OUTPUTS_ATTRIBUTE) ||
-      span_equals(name, SHARD_ATTRIBUTE)) {
+      span_equals(name, REPORTS_ATTRIBUTE)) {
     return DOP_OK;
   }
   for (int32_t a = 0; a < schema->attribute_count; a++) {

@@ -1,12 +1,12 @@
 /* Reads XLA's call frame into a context.
  *
  * The frame's attributes are the op's own, the string "declops.op", the i64 "declops.outputs", and
- * perhaps "declops.is_shard". A result after that many outputs is the workspace, as bytes. */
+ * perhaps "declops.reports". After that many outputs, the results are the verdict if it reports,
+ * and then any workspace, as bytes. */
 #ifndef DECLOPS_XLA_FRAME_H
 #define DECLOPS_XLA_FRAME_H
 
 #include <declops/declops.h>
-#include <stdbool.h>
 #include <xla/ffi/api/c_api.h>
 
 typedef struct call_header {
@@ -14,8 +14,11 @@ typedef struct call_header {
   int32_t output_count;
   void *workspace; /* aligned for a run; NULL if there is none */
   size_t workspace_bytes;
-  bool is_shard; /* other devices run the same program, on other data */
+  void *verdict; /* where a dop_error goes in place of XLA's error; NULL if it does not report */
 } call_header;
+
+/* The address of a buffer that holds a dop_error as i32s; NULL for any other. */
+void *frame_verdict(const XLA_FFI_Buffer *buffer);
 
 dop_status frame_read_header(const XLA_FFI_CallFrame *frame, const dop_engine *engine,
                              call_header *header, dop_error *error);

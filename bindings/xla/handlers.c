@@ -2,7 +2,6 @@
  * which has a bound. */
 #include <declops/op.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "frame.h"
@@ -20,6 +19,11 @@ DOP_API XLA_FFI_Handler declops_xla_cpu;
 DOP_API XLA_FFI_Handler declops_xla_cuda;
 /* For calls that can meet none. It only queues them, so XLA may put them in a CUDA graph. */
 DOP_API XLA_FFI_Handler declops_xla_cuda_queued;
+/* These fail with the verdict that is their operand: that of a call on any device. */
+DOP_API XLA_FFI_Handler declops_xla_raise_cpu;
+DOP_API XLA_FFI_Handler declops_xla_raise_cuda;
+/* Does nothing. Its results are its operands in place, so that their readers wait for them all. */
+DOP_API XLA_FFI_Handler declops_xla_gate;
 
 static dop_engine *engine;
 
@@ -88,6 +92,11 @@ static dop_status run_at(const station *place, XLA_FFI_CallFrame *frame, const c
   return status;
 }
 
+static dop_status copy_verdict(dop_queue *queue, void *to, const void *from, dop_error *error) {
+  const dop_status status = dop_queue_copy(queue, to, from, sizeof(dop_error), error);
+  return status == DOP_OK ? dop_queue_sync(queue, error) : status;
+}
+
 static XLA_FFI_Error *execute(XLA_FFI_CallFrame *frame, dop_device device, void *stream,
                               bool waits) {
   dop_error error;
@@ -103,24 +112,47 @@ static XLA_FFI_Error *execute(XLA_FFI_CallFrame *frame, dop_device device, void 
     const dop_status checked = dop_queue_check(place->queue, status == DOP_OK ? &error : NULL);
     if (status == DOP_OK) status = checked;
   }
+  if (header.verdict) {
+    const dop_error verdict = status == DOP_OK ? (dop_error){0} : error;
+    status = copy_verdict(place->queue, header.verdict, &verdict, &error);
+  }
   station_return(place);
-  if (status == DOP_OK) return NULL;
-  /* XLA stops only this device. If the others go on to a collective they wait there for good, and
-   * the error never reaches the program. */
-  if (header.is_shard) fprintf(stderr, "declops: a shard has failed: %s\n", error.message);
-  return as_xla_error(frame, &error);
+  return status == DOP_OK ? NULL : as_xla_error(frame, &error);
+}
+
+static XLA_FFI_Error *raise_verdict(XLA_FFI_CallFrame *frame, dop_device device, void *stream) {
+  dop_error error;
+  dop_error verdict;
+  const void *given = frame->args.size == 1 ? frame_verdict(frame->args.args[0]) : NULL;
+  if (given == NULL) {
+    dop_error_set(&error, DOP_ERROR_ARGUMENT, "the operand is not a verdict");
+    return as_xla_error(frame, &error);
+  }
+  station *place = station_borrow(engine, NULL, device, stream, &error);
+  if (place == NULL) return as_xla_error(frame, &error);
+  const dop_status status = copy_verdict(place->queue, &verdict, given, &error);
+  station_return(place);
+  verdict.message[sizeof verdict.message - 1] = '\0';
+  return as_xla_error(frame, status == DOP_OK ? &verdict : &error);
+}
+
+static XLA_FFI_Error *find_gpu(const XLA_FFI_CallFrame *frame, dop_device *device, void **stream) {
+  XLA_FFI_Stream_Get_Args lent = {.struct_size = XLA_FFI_Stream_Get_Args_STRUCT_SIZE,
+                                  .ctx = frame->ctx};
+  XLA_FFI_DeviceOrdinal_Get_Args ordinal = {
+      .struct_size = XLA_FFI_DeviceOrdinal_Get_Args_STRUCT_SIZE, .ctx = frame->ctx};
+  XLA_FFI_Error *failure = frame->api->XLA_FFI_Stream_Get(&lent);
+  if (failure == NULL) failure = frame->api->XLA_FFI_DeviceOrdinal_Get(&ordinal);
+  *device = (dop_device){DOP_DEVICE_CUDA, ordinal.device_ordinal};
+  *stream = lent.stream;
+  return failure;
 }
 
 static XLA_FFI_Error *execute_on_gpu(XLA_FFI_CallFrame *frame, bool waits) {
-  XLA_FFI_Stream_Get_Args stream = {.struct_size = XLA_FFI_Stream_Get_Args_STRUCT_SIZE,
-                                    .ctx = frame->ctx};
-  XLA_FFI_DeviceOrdinal_Get_Args ordinal = {
-      .struct_size = XLA_FFI_DeviceOrdinal_Get_Args_STRUCT_SIZE, .ctx = frame->ctx};
-  XLA_FFI_Error *failure = frame->api->XLA_FFI_Stream_Get(&stream);
-  if (failure == NULL) failure = frame->api->XLA_FFI_DeviceOrdinal_Get(&ordinal);
-  if (failure != NULL) return failure;
-  return execute(frame, (dop_device){DOP_DEVICE_CUDA, ordinal.device_ordinal}, stream.stream,
-                 waits);
+  dop_device device;
+  void *stream = NULL;
+  XLA_FFI_Error *failure = find_gpu(frame, &device, &stream);
+  return failure ? failure : execute(frame, device, stream, waits);
 }
 
 XLA_FFI_Error *declops_xla_cpu(XLA_FFI_CallFrame *frame) {
@@ -135,4 +167,22 @@ XLA_FFI_Error *declops_xla_cuda(XLA_FFI_CallFrame *frame) {
 XLA_FFI_Error *declops_xla_cuda_queued(XLA_FFI_CallFrame *frame) {
   if (answers_query(frame, XLA_FFI_HANDLER_TRAITS_COMMAND_BUFFER_COMPATIBLE)) return NULL;
   return execute_on_gpu(frame, false);
+}
+
+XLA_FFI_Error *declops_xla_raise_cpu(XLA_FFI_CallFrame *frame) {
+  if (answers_query(frame, 0)) return NULL;
+  return raise_verdict(frame, (dop_device){DOP_DEVICE_CPU, 0}, NULL);
+}
+
+XLA_FFI_Error *declops_xla_raise_cuda(XLA_FFI_CallFrame *frame) {
+  if (answers_query(frame, 0)) return NULL;
+  dop_device device;
+  void *stream = NULL;
+  XLA_FFI_Error *failure = find_gpu(frame, &device, &stream);
+  return failure ? failure : raise_verdict(frame, device, stream);
+}
+
+XLA_FFI_Error *declops_xla_gate(XLA_FFI_CallFrame *frame) {
+  answers_query(frame, XLA_FFI_HANDLER_TRAITS_COMMAND_BUFFER_COMPATIBLE);
+  return NULL;
 }

@@ -38,7 +38,7 @@ station *station_borrow(dop_engine *engine, const dop_schema *schema, dop_device
                         void *stream, dop_error *error) {
   station *self = take_idle(device, stream);
   if (self == NULL) self = make_station(engine, device, stream, error);
-  if (self == NULL || (self->context && self->schema == schema)) return self;
+  if (self == NULL || schema == NULL || (self->context && self->schema == schema)) return self;
   dop_context_destroy(self->context);
   self->schema = schema;
   if (dop_context_create(engine, schema->name, &self->context, error) == DOP_OK) return self;

@@ -14,7 +14,8 @@ typedef struct station {
   dop_context *context;
 } station;
 
-/* Its context is of that op, with nothing set. NULL, with `error` filled, on failure. */
+/* Its context is of that op, if one is given, with nothing set. NULL, with `error` filled, on
+ * failure. */
 station *station_borrow(dop_engine *engine, const dop_schema *schema, dop_device device,
                         void *stream, dop_error *error);
 void station_return(station *self);

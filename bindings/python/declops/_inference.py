@@ -40,6 +40,7 @@ class _Error(ctypes.Structure):
     )
 
 
+ERROR_BYTES = ctypes.sizeof(_Error)
 ENGINE = c_void_p(_core.engine_address())
 _library = ctypes.CDLL(_runtime.get_library())
 _library.dop_plan_workspace_bytes.restype = ctypes.c_size_t

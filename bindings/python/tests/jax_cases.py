@@ -49,6 +49,12 @@ class Case:
         words = [f"{name}={value}" for name, value in self.attributes.items()]
         return "-".join([self.op, *words]).replace(" ", "")
 
+    @property
+    def may_fail(self):
+        """Whether a large value is bad in each of its indices, and it has one."""
+        is_lenient = self.attributes.get("index_mode") in ("skip", "clamp")
+        return not is_lenient and any(each.dtype.kind == "i" for each in self.operands())
+
     def operands(self, dtype=np.float32, seed=0):
         random = np.random.default_rng(seed)
         drawn = [np.asarray(draw(random)) for draw in self.draws]

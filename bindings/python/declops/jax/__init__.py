@@ -8,7 +8,9 @@ from collections.abc import Callable as _Callable
 from typing import Any as _Any
 
 from .. import _registry
-from . import _batching, _lowering, _tangents, _transposes  # noqa: F401  (they register rules)
+
+# These register rules.
+from . import _batching, _lowering, _shard_maps, _tangents, _transposes  # noqa: F401
 from ._functions import function_of as _function_of
 from ._functions import run as run
 from ._segments import segment_max as segment_max

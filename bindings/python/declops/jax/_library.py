@@ -33,8 +33,10 @@ _handlers = _open_handlers()
 _handlers.declops_xla_use_engine(_inference.ENGINE)
 
 
-def register_handler(name: str, platform: str) -> str:
-    jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(getattr(_handlers, name)), platform)
+def register_handler(name: str, **symbols: str) -> str:
+    """Takes the handler's symbol for each platform."""
+    for platform, symbol in symbols.items():
+        jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(getattr(_handlers, symbol)), platform)
     return name
 
 

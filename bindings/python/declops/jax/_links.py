@@ -17,7 +17,7 @@ from .._batching import indexed_axes, with_batch_coordinates
 from .._call import Call
 from .._tensors import Shape
 from ._arrays import ARRAYS, roomy
-from ._primitive import run
+from ._primitive import can_fail, run
 
 
 def widened(x: Array) -> Array:
@@ -59,6 +59,13 @@ class Link:
     def kept(self) -> Array:
         """For each item, whether its index is used rather than skipped."""
         return self.read(self._filled(1)) != 0
+
+    def checked(self, value: Array) -> Array:
+        """For a derivative that needs no index. XLA would drop the call, and its check with it."""
+        if not can_fail(Call(self.reader, self.attributes)):
+            return value
+        # A read that fails gives -1, if anything.
+        return jnp.where((self.read(self._filled(0)) == 0).all(), value, jnp.zeros((), value.dtype))
 
     def counts(self) -> Array:
         """For each slot, how many items it receives."""

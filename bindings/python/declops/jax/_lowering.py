@@ -8,18 +8,18 @@ import jax
 import numpy
 from jax.interpreters import mlir
 
-from .. import _core, _ops
+from .. import _core
 from .._call import Call, Value
 from .._inference import holds_floats
 from .._registry import describe
-from .._signatures import takes_list
 from .._tensors import CUDA, HOST, Device
 from ._library import Spec, register_handler, workspace_bytes
-from ._primitive import primitive, result_type, specs
+from ._primitive import can_fail, primitive, result_type, specs
+from ._verdicts import on_replicas, replicating_mesh, reporting
 
-_CPU = register_handler("declops_xla_cpu", "cpu")
-_CUDA_WAITING = register_handler("declops_xla_cuda", "CUDA")
-_CUDA_QUEUED = register_handler("declops_xla_cuda_queued", "CUDA")
+_CPU = register_handler("declops_xla_cpu", cpu="declops_xla_cpu")
+_CUDA_WAITING = register_handler("declops_xla_cuda", CUDA="declops_xla_cuda")
+_CUDA_QUEUED = register_handler("declops_xla_cuda_queued", CUDA="declops_xla_cuda_queued")
 
 # XLA aligns a buffer less strictly than DOP_WORKSPACE_ALIGNMENT.
 _WORKSPACE_PADDING = 255
@@ -47,47 +47,57 @@ def _aliases(call: Call, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> dic
     return {0: 0} if schema.outputs[0].in_place == (schema.inputs[0].name,) else {}
 
 
-def _cannot_fail(call: Call) -> bool:
-    """Whether a built-in op can meet no bad index. A user's op may not be fit for a CUDA graph."""
-    if call.op not in vars(_ops)["__all__"]:
-        return False
-    inputs = describe(call.op).inputs
-    if call["index_mode"] is None:
-        return not any(map(takes_list, inputs))
-    # No mode excuses bad offsets.
-    return call["index_mode"] == "skip" and all(each.name != "offsets" for each in inputs)
-
-
 def _gpu() -> Device:
     if not _core.cuda_device_count():
         raise RuntimeError("declops finds no GPU: it was built without CUDA, or there is none")
     return CUDA, jax.local_devices(backend="cuda")[0].local_hardware_id
 
 
-def _lower(platform: str, ctx: Any, *operands: Any, call: Call) -> Sequence[Any]:
-    inputs, outputs = specs(ctx.avals_in), specs(ctx.avals_out)
-    if not outputs:
-        return []
+def _is_empty(outputs: Sequence[Any]) -> bool:
+    return not any(each.size for each in outputs)
+
+
+def _custom_call(
+    platform: str, ctx: Any, *operands: Any, call: Call, reports: bool = False
+) -> Sequence[Any]:
+    inputs, outputs = specs(ctx.avals_in), specs(ctx.avals_out[: len(ctx.avals_out) - reports])
     if platform == "cpu":
         device, handler = HOST, _CPU
     else:
-        device, handler = _gpu(), _CUDA_QUEUED if _cannot_fail(call) else _CUDA_WAITING
+        device, handler = _gpu(), _CUDA_WAITING if can_fail(call) else _CUDA_QUEUED
     results = list(ctx.avals_out)
     if size := workspace_bytes(call, inputs, device):
         workspace = Spec((size + _WORKSPACE_PADDING,), numpy.dtype(numpy.uint8))
         results.append(result_type(ctx.avals_in, workspace))
     attributes = {name: _encoded(call.op, name, value) for name, value in call.given.items()}
     attributes |= {"declops.op": call.op, "declops.outputs": numpy.int64(len(outputs))}
-    mesh = ctx.avals_out[0].sharding.mesh
-    if any(mesh.shape[axis] > 1 for axis in mesh.manual_axes):
-        attributes["declops.is_shard"] = True
+    if reports:
+        attributes["declops.reports"] = True
     rule: Any = jax.ffi.ffi_lowering(
         handler,
         operand_output_aliases=_aliases(call, inputs, outputs),
         backend_config={name: mlir.ir_attribute(value) for name, value in attributes.items()},
+        # XLA would put constants in place of an empty result, and so drop the check.
+        has_side_effect=can_fail(call) and _is_empty(ctx.avals_out),
     )
-    return list(rule(ctx.replace(avals_out=results), *operands))[: len(outputs)]
+    return list(rule(ctx.replace(avals_out=results), *operands))[: len(ctx.avals_out)]
+
+
+def _lower(platform: str, ctx: Any, *operands: Any, call: Call) -> Sequence[Any]:
+    if not ctx.avals_out:
+        return []
+    # A GPU runs a program in one order, so that devices with one error stop at one place. But XLA
+    # does not partition a side effect.
+    needs_care = can_fail(call) and (platform == "cpu" or _is_empty(ctx.avals_out))
+    if needs_care and (mesh := replicating_mesh(ctx.module_context.axis_context)):
+        lowered: Sequence[Any] = mlir.lower_fun(functools.partial(on_replicas, mesh, call))(
+            ctx, *operands
+        )
+        return lowered
+    return _custom_call(platform, ctx, *operands, call=call)
 
 
 for _platform in ("cpu", "cuda"):
     mlir.register_lowering(primitive, functools.partial(_lower, _platform), _platform)
+    _reporting = functools.partial(_custom_call, _platform, reports=True)
+    mlir.register_lowering(reporting, _reporting, _platform)

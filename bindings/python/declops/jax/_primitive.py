@@ -1,4 +1,4 @@
-"""The one JAX primitive, which stands for any op: its types, and its eager form."""
+"""The JAX primitive that stands for any op: its types, and its eager form."""
 
 import functools
 from collections.abc import Sequence
@@ -9,7 +9,10 @@ from jax import Array
 from jax.extend.core import Primitive
 from jax.sharding import NamedSharding, PartitionSpec
 
+from .. import _ops
 from .._call import Call, Value
+from .._registry import describe
+from .._signatures import takes_list
 from ._library import Spec, infer
 
 primitive = Primitive("declops")
@@ -47,6 +50,17 @@ def run(op: str, *operands: Array, **attributes: Value | None) -> Array:
     return out
 
 
+def can_fail(call: Call) -> bool:
+    """Whether it can meet a bad index, or is a user's op, which may fail in any way."""
+    if call.op not in vars(_ops)["__all__"]:
+        return True
+    inputs = describe(call.op).inputs
+    if call["index_mode"] is None:
+        return any(map(takes_list, inputs))
+    # No mode excuses bad offsets.
+    return call["index_mode"] != "skip" or any(each.name == "offsets" for each in inputs)
+
+
 def result_type(inputs: Sequence[Any], spec: Spec) -> Any:
     """An array of that shape and dtype, which lies where the inputs do."""
     like = next((each for each in inputs if not each.sharding.mesh.empty), None)
@@ -56,7 +70,7 @@ def result_type(inputs: Sequence[Any], spec: Spec) -> Any:
     return like.update(shape=spec.shape, dtype=spec.dtype, weak_type=False, sharding=whole)
 
 
-def _result_types(*inputs: Any, call: Call) -> list[Any]:
+def result_types(*inputs: Any, call: Call) -> list[Any]:
     outputs = infer(call, specs(inputs))
     for _, dtype in outputs:
         if jax.dtypes.canonicalize_dtype(dtype) != dtype:
@@ -74,5 +88,5 @@ def _eager(*operands: Array, call: Call) -> Any:
         return _compiled(*operands, call=call)
 
 
-primitive.def_abstract_eval(_result_types)
+primitive.def_abstract_eval(result_types)
 primitive.def_impl(_eager)

@@ -53,6 +53,8 @@ def _write(call: Call, grads: Sequence[Array], dest: Any, index: Array, src: Any
     if _is_linear(dest):
         is_replaced = reduce == "none" or not include_self
         for_dest = jnp.where(link.counts() > 0, zero, grad) if is_replaced else share
+        if not is_replaced and reduce != "mean":
+            for_dest = link.checked(for_dest)
     if _is_linear(src):
         for_src = link.read(-share if reduce == "sub" else share)
         if reduce == "none":
@@ -104,9 +106,14 @@ def _dot_rows(
     common, mode = jnp.result_type(a_index, b_index), call["index_mode"]
     grouping = Call("group_index", {"size": a.aval.shape[0], "index_mode": mode})
     order, starts = bind(grouping, a_index.astype(common))
+    # The pooling does not look at an entry whose row of a is skipped.
+    grad = (
+        _links.rows(b.shape, b_index, Call("pull_rows", call.given)).checked(*grads)
+        if mode == "padded"
+        else grads[0]
+    )
     picks, weights = (
-        run("pull_rows", each, order, index_mode="skip")
-        for each in (b_index.astype(common), *grads)
+        run("pull_rows", each, order, index_mode="skip") for each in (b_index.astype(common), grad)
     )
     return run("pool_rows", b, picks, starts, weights, index_mode=mode), None, None, None
 

@@ -248,6 +248,24 @@ BAD_CALLS = {
     # These gradients do not need the call's own result, so XLA drops it.
     "gradient of a read": lambda x, i: jax.grad(lambda x: dj.pull_rows(x, i).sum())(x),
     "gradient of a pool": lambda x, i: jax.grad(lambda x: dj.pool_rows(x, i, [0, 2]).sum())(x),
+    # And these need no index at all, or not this entry of it.
+    **{
+        f"gradient of the destination of {op}": lambda x, i, op=op: jax.grad(
+            lambda dest: dj.run(
+                op, dest, i[:, None] if op == "scatter_nd" else i, x[:2], reduce="sub"
+            ).sum()
+        )(x)
+        for op in ("push_rows", "scatter", "scatter_nd")
+    },
+    "gradient of a dot": lambda x, i: jax.grad(
+        lambda a: dj.dot_rows(a, [0, -1], x[:, None], i, index_mode="padded").sum()
+    )(x[:, None]),
+    # XLA would put a constant in place of an empty result.
+    "empty rows": lambda x, i: dj.pull_rows(jnp.zeros((3, 0)), i),
+    "a sum of empty rows": lambda x, i: x + dj.pull_rows(jnp.zeros((3, 0)), i).sum(),
+    "a write of empty rows": lambda x, i: dj.push_rows(jnp.zeros((3, 0)), i, jnp.zeros((2, 0))),
+    "no bags": lambda x, i: dj.segment_reduce(x, i[1:]),
+    "vmap with no bags": lambda x, i: jax.vmap(dj.segment_reduce, (None, 0))(x, i[:, None]),
 }
 
 
@@ -259,6 +277,27 @@ def test_a_bad_index_raises_and_the_device_goes_on(name):
         with pytest.raises(XLA_ERRORS, match="4321"):
             call(x, jnp.array([0, 4321])).block_until_ready()
         assert call(x, jnp.array([0, 2])).tolist() == good
+
+
+@on_cases([each for each in CASES if each.op != "group_index" and each.may_fail])
+def test_each_derivative_by_itself_meets_a_bad_index(case):
+    """Its program holds nothing else, not even the call."""
+    operands = case.operands()
+    floats = [i for i, each in enumerate(operands) if each.dtype.kind == "f"]
+    for place in floats:
+
+        def total(x, *operands, place=place):
+            return case(dj, *operands[:place], x, *operands[place + 1 :])[0].sum()
+
+        forward = jax.jit(lambda x, *rest: jax.jvp(lambda x: total(x, *rest), (x,), (x,))[1])  # noqa: B023
+        for derivative in (forward, jax.jit(jax.grad(total))):
+            for spoiled in set(range(len(operands))) - set(floats):
+                bad = [
+                    np.full_like(each, 4321) if i == spoiled else each
+                    for i, each in enumerate(operands)
+                ]
+                with pytest.raises(XLA_ERRORS, match="4321"):
+                    derivative(operands[place], *bad).block_until_ready()
 
 
 def test_importing_declops_needs_no_jax():

@@ -3,7 +3,6 @@
 from functools import partial
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.sharding import AxisType, NamedSharding
@@ -101,13 +100,3 @@ def test_outside_shard_map_the_operands_are_gathered(kind):
     assert_same(np.asarray(sums), expected)
     assert_same(np.asarray(gradient), expected[IDS[0]])
     assert_same(np.asarray(dj.segment_sum(data, ids, len(TABLE))), expected)
-
-
-def test_a_bad_index_in_one_shard_raises_and_is_printed(capfd):
-    read = jax.shard_map(
-        dj.pull_rows, mesh=mesh_of(2), in_specs=(P(), P("shards")), out_specs=P("shards")
-    )
-    with pytest.raises((jax.errors.JaxRuntimeError, ValueError), match="4321"):
-        jax.jit(read)(TABLE, jnp.array([0, 4321])).block_until_ready()
-    assert "4321" in capfd.readouterr().err
-    assert_same(np.asarray(read(TABLE, jnp.array([0, 5]))), TABLE[[0, 5]])
