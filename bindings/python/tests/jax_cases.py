@@ -55,6 +55,10 @@ class Case:
         is_lenient = self.attributes.get("index_mode") in ("skip", "clamp")
         return not is_lenient and any(each.dtype.kind == "i" for each in self.operands())
 
+    @property
+    def has_derivative(self):
+        return self.op != "group_index" and (self.op, len(self.draws)) != ("pool_matches", 4)
+
     def operands(self, dtype=np.float32, seed=0):
         random = np.random.default_rng(seed)
         drawn = [np.asarray(draw(random)) for draw in self.draws]

@@ -140,9 +140,8 @@ def pool_matches(
         tables = [replace(each, array=each.at(0), dim=0) for each in tables]
     table, rows = bags.rows(tables[0])
     examples.check(x, bags.index, bags.offsets, keys)
-    spare_key = keys.at(0)[:, :0].sum(1, dtype=keys.array.dtype)[
-        :, None
-    ]  # for the bag that is dropped
+    # For the bag that is dropped.
+    spare_key = keys.at(0)[:, :0].sum(1, dtype=keys.array.dtype)[:, None]
     all_keys = _joined(examples.xp.concatenate([keys.at(0), spare_key], 1))
     factors = (_joined(each.array) if each.is_mapped else each.array for each in tables[1:])
     return bags.results(examples.run(table, rows, bags.joined_offsets(), all_keys, *factors)), 0

@@ -6,7 +6,10 @@ differ between shards, the verdicts of its calls are carried out to its end.
 """
 
 import functools
+import itertools
+import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import jax
@@ -21,13 +24,6 @@ from ._primitive import can_fail, primitive
 from ._verdicts import VERDICT, Axes, on_shards, reporting, varying
 
 _BRANCHING = (theirs.cond_p, theirs.while_p)
-_CALLS = (
-    theirs.closed_call_p,
-    theirs.custom_jvp_call_p,
-    theirs.custom_vjp_call_p,
-    theirs.jit_p,
-    theirs.remat_p,
-)
 # The starts of their primitives' names.
 _COLLECTIVES = ("psum", "pmax", "pmin", "ppermute", "all_gather", "all_to_all", "reduce_scatter")
 
@@ -41,8 +37,42 @@ def _may_fail(eqn: JaxprEqn) -> bool:
     return any(_may_fail(each) for jaxpr in jaxprs_in_params(eqn.params) for each in jaxpr.eqns)
 
 
-def _manual_axes(mesh: AbstractMesh) -> Axes:
+def _manual_axes() -> Axes:
+    mesh = jax.sharding.get_abstract_mesh()
     return tuple(axis for axis in mesh.manual_axes if mesh.shape[axis] > 1)
+
+
+def _manual_axes_at(eqn: JaxprEqn) -> Axes:
+    with eqn.ctx.manager:
+        return _manual_axes()
+
+
+def _callee(eqn: JaxprEqn) -> Any:
+    """The body of a plain call, such as jit or checkpoint; None for any other equation."""
+    body = eqn.params.get("jaxpr", eqn.params.get("call_jaxpr"))
+    if body is None or "mesh" in eqn.params:
+        return None
+    pairs: Any = itertools.zip_longest(getattr(body, "jaxpr", body).invars, eqn.invars)
+    return body if all(a and b and a.aval.shape == b.aval.shape for a, b in pairs) else None
+
+
+@contextmanager
+def _unless_jax_has_changed() -> Iterator[None]:
+    """What is read here is not all public, and a valid program must run on a later JAX too."""
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError) as error:
+        warnings.warn(
+            f"declops.jax cannot read a shard_map of JAX {jax.__version__} ({error!r}), so a bad "
+            "index in one shard may leave the others waiting at a collective",
+            RuntimeWarning,
+            stacklevel=1,
+        )
+
+
+def _as_it_is(eqn: JaxprEqn, operands: Sequence[Array]) -> list[Array]:
+    out = eqn.primitive.bind(*operands, **eqn.primitive.get_bind_params(eqn.params))
+    return list(out) if eqn.primitive.multiple_results else [out]
 
 
 def _joined_axes(eqn: JaxprEqn) -> Iterator[Any]:
@@ -65,7 +95,7 @@ def _may_diverge(eqn: JaxprEqn, has_types: bool) -> bool:
         return False
     is_loop = eqn.primitive is theirs.while_p
     choice: Any = eqn.params["cond_jaxpr"].out_avals[0] if is_loop else eqn.invars[0].aval
-    axes = set(_manual_axes(eqn.ctx.cur_abstract_mesh))
+    axes = set(_manual_axes_at(eqn))
     if has_types:
         axes &= choice.manual_axis_type.varying
     return bool(axes.difference(_joined_inside(eqn) if is_loop else ()))
@@ -95,8 +125,6 @@ class _Carrier:
         if kind is primitive:
             *results, own = reporting.bind(*operands, **params)
             return results, jnp.where(verdict[0] != 0, verdict, varying(own, self.axes))
-        if kind in _CALLS:
-            return self.body(params.get("jaxpr") or params["call_jaxpr"], verdict, *operands)
         if kind is theirs.cond_p:
             branches = [functools.partial(self.body, each) for each in params["branches"]]
             chosen: Outcome = jax.lax.switch(operands[0], branches, verdict, *operands[1:])
@@ -105,8 +133,9 @@ class _Carrier:
             return self._while(eqn, verdict, operands)
         if kind is theirs.scan_p:
             return self._scan(params, verdict, operands)
-        out = eqn.primitive.bind(*operands, **eqn.primitive.get_bind_params(params))
-        return list(out) if eqn.primitive.multiple_results else [out], verdict
+        if kind and (callee := _callee(eqn)):
+            return self.body(callee, verdict, *operands)
+        return _as_it_is(eqn, operands), verdict
 
     def _while(self, eqn: JaxprEqn, verdict: Array, operands: Sequence[Array]) -> Outcome:
         """It ends at an error, since what a failed call leaves might keep it going for good."""
@@ -132,7 +161,10 @@ class _Carrier:
         return state, verdict
 
     def _scan(self, params: Any, verdict: Array, operands: Sequence[Array]) -> Outcome:
-        first, count = params["num_consts"], params["num_carry"]
+        if "ft_in" in params:  # after JAX 0.10
+            first, count, _ = map(len, params["ft_in"].unpack())
+        else:
+            first, count = params["num_consts"], params["num_carry"]
 
         def step(carry: Any, items: Any) -> Any:
             state, verdict = carry
@@ -151,9 +183,11 @@ class _Carrier:
 
 
 def _agreed(*operands: Array, eqn: JaxprEqn) -> list[Array]:
-    axes = _manual_axes(jax.sharding.get_abstract_mesh())
-    results, verdict = _Carrier(axes).equation(eqn, varying(jnp.zeros(*VERDICT), axes), *operands)
-    return on_shards(axes, results, verdict)
+    axes = _manual_axes()
+    with _unless_jax_has_changed():
+        success = varying(jnp.zeros(*VERDICT), axes)
+        return on_shards(axes, *_Carrier(axes).equation(eqn, success, *operands))
+    return _as_it_is(eqn, operands)
 
 
 # Stands for the equation that is its parameter, and then raises its error on all shards.
@@ -165,11 +199,11 @@ mlir.register_lowering(_agreeing, mlir.lower_fun(_agreed), cacheable=False)
 def _with_agreement(value: Any, has_types: bool) -> Any:
     """Takes a jaxpr, or any parameter of an equation."""
 
-    def equation(eqn: JaxprEqn) -> JaxprEqn:
+    def equation(eqn: JaxprEqn) -> Any:
         if not _may_fail(eqn):
             return eqn
         if eqn.primitive is primitive or _may_diverge(eqn, has_types):
-            if not _manual_axes(eqn.ctx.cur_abstract_mesh):
+            if not _manual_axes_at(eqn):
                 return eqn
             return eqn.replace(primitive=_agreeing, params={"eqn": eqn})
         inner = eqn.params.get("check_vma", has_types)
@@ -195,12 +229,13 @@ def _wrap_lowering() -> None:
     entry = mlir._lowerings[shard_map]
 
     def lower(ctx: Any, *operands: Any, jaxpr: Jaxpr, **params: Any) -> Any:
-        is_outermost = not _manual_axes(jax.sharding.get_abstract_mesh())
-        if is_outermost and any(map(_may_fail, jaxpr.eqns)):
-            jaxpr = _with_agreement(jaxpr, params["check_vma"])
+        with _unless_jax_has_changed():
+            if any(map(_may_fail, jaxpr.eqns)) and not _manual_axes():  # the outermost does it all
+                jaxpr = _with_agreement(jaxpr, params["check_vma"])
         return entry.rule(ctx, *operands, jaxpr=jaxpr, **params)
 
     mlir.register_lowering(shard_map, lower, inline=entry.inline)
 
 
-_wrap_lowering()
+with _unless_jax_has_changed():
+    _wrap_lowering()

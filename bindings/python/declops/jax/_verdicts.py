@@ -21,6 +21,7 @@ from ._library import Spec, register_handler
 from ._primitive import result_type, result_types
 
 Axes = tuple[Any, ...]
+_ffi_call: Any = jax.ffi.ffi_call  # what it gives has no types
 
 _RAISE = register_handler(
     "declops_xla_raise", cpu="declops_xla_raise_cpu", CUDA="declops_xla_raise_cuda"
@@ -52,7 +53,7 @@ def _on_each_device(function: Callable[[Array], Array], mesh: AbstractMesh) -> A
 
 
 def _raise(verdict: Array) -> Array:
-    never: Array = jax.ffi.ffi_call(_RAISE, jax.typeof(verdict), has_side_effect=True)(verdict)
+    never: Array = _ffi_call(_RAISE, jax.typeof(verdict), has_side_effect=True)(verdict)
     return never
 
 
@@ -63,7 +64,7 @@ def _gated(results: Sequence[Array], verdict: Array, axes: Axes) -> list[Array]:
         if not isinstance(getattr(x, "dtype", None), numpy.dtype) or not x.size:
             return x
         x = varying(x, axes)
-        call = jax.ffi.ffi_call(_GATE, jax.typeof(x), input_output_aliases={0: 0})
+        call = _ffi_call(_GATE, jax.typeof(x), input_output_aliases={0: 0})
         passed: Array = call(x, varying(verdict, axes))
         return passed
 

@@ -279,17 +279,18 @@ def test_a_bad_index_raises_and_the_device_goes_on(name):
         assert call(x, jnp.array([0, 2])).tolist() == good
 
 
-@on_cases([each for each in CASES if each.op != "group_index" and each.may_fail])
+@on_cases([each for each in CASES if each.may_fail and each.has_derivative])
 def test_each_derivative_by_itself_meets_a_bad_index(case):
     """Its program holds nothing else, not even the call."""
     operands = case.operands()
     floats = [i for i, each in enumerate(operands) if each.dtype.kind == "f"]
-    for place in floats:
+    # pool_matches only compares its other floats, so nothing depends on them.
+    for place in floats[2 if case.op == "pool_matches" else 0 :]:
 
         def total(x, *operands, place=place):
             return case(dj, *operands[:place], x, *operands[place + 1 :])[0].sum()
 
-        forward = jax.jit(lambda x, *rest: jax.jvp(lambda x: total(x, *rest), (x,), (x,))[1])  # noqa: B023
+        forward = jax.jit(lambda x, *rest: jax.jvp(lambda x: total(x, *rest), (x,), (x,))[1])
         for derivative in (forward, jax.jit(jax.grad(total))):
             for spoiled in set(range(len(operands))) - set(floats):
                 bad = [

@@ -13,6 +13,8 @@ from jax.sharding import PartitionSpec as P
 
 import declops.jax as dj
 
+pytestmark = pytest.mark.filterwarnings("error:declops")
+
 XLA_ERRORS = (jax.errors.JaxRuntimeError, ValueError)
 TABLE = np.arange(1, 9, dtype=np.float32)
 IDS = np.array([3, 1, 4, 2], np.int32)
@@ -171,3 +173,12 @@ def test_agreeing_copies_no_table_and_only_a_call_that_can_fail_does_it(index_mo
     text = jax.jit(program, donate_argnums=0).lower(table, IDS, TABLE[:4]).compile().as_text()
     assert ("all-reduce" in text) == (index_mode == "strict")
     assert "f32[1000]{0} copy(" not in text
+
+
+@pytest.mark.parametrize("reader", ["_manual_axes_at", "_Carrier"])
+def test_a_valid_program_runs_on_a_jax_that_cannot_be_read(reader, monkeypatch):
+    monkeypatch.setattr(f"declops.jax._shard_maps.{reader}", lambda _: {}["renamed"])
+    specs = {"in_specs": (P(), P("s")), "out_specs": P("s")}
+    program = jax.shard_map(partial(dj.pull_rows), mesh=mesh_of(s=4), **specs)
+    with pytest.warns(RuntimeWarning, match="cannot read a shard_map"):
+        assert jax.jit(program)(TABLE, IDS).tolist() == TABLE[IDS].tolist()
