@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # ./dev bench [cpu|cuda] [FILTER] [OPTION...], with the options of python -m bench
-# ./dev bench jit [cpu|cuda] [FILTER] [OPTION...], with those of python -m bench.jit
+# ./dev bench jit|models [cpu|cuda] [FILTER] [OPTION...], with those of bench.jit or bench.models
 . "$(dirname "$0")/python.sh"
 
 use_python bench
 use_package
-if [ "${1:-}" = jit ]; then exec python -m bench.jit "${@:2}"; fi
+if [[ ${1:-} =~ ^(jit|models)$ ]]; then exec python -m "bench.$1" "${@:2}"; fi
 build_release tiny_call
 
 device=()

@@ -1,0 +1,1 @@
+"""Steps of whole models, with `declops.torch.enable()` and without."""
