@@ -17,6 +17,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+import declops.torch
+
 CLASSES = 8
 HEADS = 4
 WARM_UP_STEPS = 3
@@ -84,9 +86,11 @@ class Run(NamedTuple):
 
 def train(way: str, graph: Graph, width: int, steps: int) -> Run:
     torch.use_deterministic_algorithms(way == "deterministic")
+    if way == "declops":
+        declops.torch.enable()
     torch.manual_seed(1)
     network = Network(width).to(graph.words.device)
-    loss_of = torch.compile(network, backend="declops") if way == "declops" else network
+    loss_of = torch.compile(network) if way == "declops" else network
     optimizer = torch.optim.Adam(network.parameters(), lr=0.01)
     times = []
     for _ in range(WARM_UP_STEPS + steps):
@@ -148,8 +152,9 @@ def main() -> int:
             f"loss {first.loss:.4f}, weights {first.checksum} and {second.checksum}: "
             f"{'identical' if repeats[way] else 'different'}"
         )
-    compiled = torch.compile(Network(options.width).to(options.device), backend="declops")
+    compiled = torch.compile(Network(options.width).to(options.device))
     print("indexing calls in a compiled step:", indexing_calls(compiled, graph))
+    declops.torch.disable()
     return 0 if repeats["declops"] else 1
 
 

@@ -9,8 +9,8 @@ import functools
 import struct
 import sys
 import weakref
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 
@@ -262,28 +262,12 @@ def wrap_compiled_graphs(make_around: Callable[[], Around]) -> None:
         _wrap_cudagraphs_backend(make_around)
 
 
-# The rest has no public form, and is what PyTorch's manual gives to the author of a backend. So it
-# serves on every version.
+# ---- The switch and the pass ---------------------------------------------------------------------
+# These have no public form, so they serve on every version.
 
-
-def compile_with_autograd(
-    module: torch.fx.GraphModule,
-    example_inputs: Any,
-    rewrite: Callable[[torch.fx.GraphModule], None],
-    make_around: Callable[[], Around],
-) -> Callable[..., Any]:
-    """Traces the forward and backward graphs of ATen ops, which run as `rewrite` leaves them."""
-    # The compiler takes seconds to import, which users of the ops alone should not pay.
-    from torch._dynamo.backends.common import aot_autograd
-    from torch._dynamo.backends.debugging import boxed_nop
-
-    def compile_graph(graph: torch.fx.GraphModule, inputs: list[Any]) -> Boxed:
-        rewrite(graph)
-        # Boxed, so that backward frees each input after its last use.
-        return _wrapped(boxed_nop(graph, inputs), make_around())
-
-    backend = aot_autograd(fw_compiler=compile_graph, bw_compiler=compile_graph)
-    return backend(module, example_inputs)
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+Compiled = Callable[..., Any]
+Options = Mapping[str, Any]
 
 
 def formal_arguments(operator: Any) -> list[Any]:
@@ -299,9 +283,176 @@ def example_of(value: Any) -> Any:
     return value.node.hint
 
 
-def inductor_options(mode: str | None) -> list[str]:
-    """The names of Inductor's options. A mode that it does not know is an error."""
+def schema_of(operator: Any) -> str:
+    return str(operator._schema)
+
+
+def is_pure(target: Any) -> bool:
+    """Whether it is one of PyTorch's operators, and two calls with equal arguments are equal."""
+    return (
+        isinstance(target, _torch._ops.OpOverload)
+        and target.namespace in ("aten", "prims")
+        and not target._schema.is_mutable
+        and torch.Tag.nondeterministic_seeded not in target.tags
+        and not any(word in target.name() for word in ("empty", "rand", "seed"))
+    )
+
+
+def sparse_parts(sparse: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The coordinates and the values, duplicates included."""
+    return sparse._indices(), sparse._values()
+
+
+def destroy_library(library: Any) -> None:
+    library._destroy()
+
+
+def hide_from_dynamo(kernel: _Function) -> _Function:
+    """Dynamo would compile a kernel that it saw called between two graphs. This costs no time."""
+    frames = _torch._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    frames.set_code_exec_strategy(kernel.__code__, frames._FrameExecStrategy(skip, skip))
+    return kernel
+
+
+def outside_dynamo(function: _Function) -> _Function:
+    """As `torch.compiler.disable`, but it imports the compiler only when it is called."""
+    wrapped: _Function = _torch._disable_dynamo(function)
+    return wrapped
+
+
+@functools.cache
+def intercept_inductor(first: Callable[[Any, Any, Options], Compiled | None]) -> None:
+    """From now on plain `torch.compile` asks `first` before Inductor, and compiles all anew."""
+    wrapper = _torch._TorchCompileInductorWrapper
+    original = wrapper.__call__
+
+    def call(self: Any, module: Any, inputs: Any, **keywords: Any) -> Any:
+        options = {**self.config, **(keywords.get("config_patches") or {})}
+        # Its subclass compiles ahead of time, for a process with no Python.
+        compiled = first(module, inputs, options) if type(self) is wrapper else None
+        return compiled or original(self, module, inputs, **keywords)
+
+    wrapper.__call__ = call
+    _torch._dynamo.reset_code_caches()
+
+
+def guard_global(module: str, name: str) -> None:
+    """The frame that is being compiled serves only while that constant keeps its value."""
+    from torch._dynamo import guards, source, symbolic_convert
+
+    tracer = getattr(symbolic_convert.tls, "current_tx", None)
+    if tracer is not None:
+        constant = source.AttrSource(tracer.import_source(module), name)
+        guards.install_guard(constant.make_guard(guards.GuardBuilder.CONSTANT_MATCH))
+
+
+class JointPass(NamedTuple):
+    rewrite: Callable[[torch.fx.Graph], None]
+    key: str  # for the caches
+    # The names of the ATen ops that it is to see whole, and of those that it is to see decomposed.
+    kept_whole: Sequence[str]
+    taken_apart: Sequence[str]
+
+
+class _Decompositions(dict[Any, Any]):
+    def __init__(self, kept_whole: Sequence[str], taken_apart: Sequence[str]) -> None:
+        from torch._decomp import decomposition_table
+        from torch._inductor.decomposition import select_decomp_table
+
+        self._changes = kept_whole, taken_apart
+        self.update(
+            each for each in select_decomp_table().items() if str(each[0]) not in kept_whole
+        )
+        self.update(each for each in decomposition_table.items() if str(each[0]) in taken_apart)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Inductor pickles the table for its caches' keys, and skips them if it cannot."""
+        return type(self), self._changes
+
+
+def compile_with_inductor(module: Any, inputs: Any, options: Options, ours: JointPass) -> Compiled:
+    from torch._inductor import compile_fx, config
+
+    hook = "joint_custom_pre_pass"
+    patches = {**options, hook: _chained_pass()(options.get(hook, getattr(config, hook)), ours)}
+    if hasattr(config, "use_joint_graph_passes"):  # which the mode "lite" turns off
+        patches["use_joint_graph_passes"] = True
+    with config.patch(fallback_random=options.get("fallback_random", config.fallback_random)):
+        table = _Decompositions(ours.kept_whole, ours.taken_apart)
+    compiled: Any = compile_fx.compile_fx(
+        module, inputs, config_patches=patches, decompositions=table
+    )
+    result: Compiled = compiled
+    return result
+
+
+@functools.cache
+def _chained_pass() -> Any:
+    from torch._inductor.custom_graph_pass import CustomGraphPass
+
+    class ChainedPass(CustomGraphPass):
+        """The user's passes and then ours, as one, which is all that older versions take."""
+
+        def __init__(self, users: Any, ours: JointPass) -> None:
+            self._users = (
+                list(users) if isinstance(users, list | tuple) else [users] if users else []
+            )
+            self._ours = ours
+
+        def __call__(self, graph: torch.fx.Graph) -> None:
+            for each in (*self._users, self._ours.rewrite):
+                each(graph)
+
+        def uuid(self) -> Any:
+            keys = [each.uuid() if hasattr(each, "uuid") else None for each in self._users]
+            return None if None in keys else (*keys, self._ours.key)
+
+    return ChainedPass
+
+
+def run_on_fakes(graph: torch.fx.Graph, target: Any, arguments: Any, keywords: Any) -> Any:
+    from torch._dispatch.python import enable_python_dispatcher
+    from torch._inductor.virtualized import V
+
+    values = (node.meta.get("val") for node in graph.nodes)
+    mode = next((each.fake_mode for each in values if hasattr(each, "fake_mode")), V.fake_mode)
+    with mode, enable_python_dispatcher(), torch.no_grad():
+        return target(*arguments, **keywords)
+
+
+def pass_of(node: torch.fx.Node) -> str | None:
+    """Which pass of a joint graph the node was made for."""
+    return node.meta.get("partitioner_tag")
+
+
+def keep_out_of_forward(node: torch.fx.Node) -> None:
+    if pass_of(node) == "is_backward":
+        node.meta["partitioner_tag"] = "must_be_in_backward"
+
+
+def auto_functionalized() -> Any:
+    """Calls an operator on copies of what it writes to. Inductor removes those that it can."""
+    from torch._higher_order_ops.auto_functionalize import auto_functionalized
+
+    return auto_functionalized
+
+
+def realizing_operator() -> Any:
+    """Makes Inductor store a tensor, with its axes in the order of the given strides."""
+    from torch._inductor.inductor_prims import force_stride_order
+
+    return force_stride_order
+
+
+def inductor_options() -> list[str]:
     from torch import _inductor
 
-    _inductor.list_mode_options(mode)
     return _inductor.list_options()
+
+
+def options_of_mode(mode: str | None) -> Options:
+    """A mode that Inductor does not know is an error."""
+    from torch import _inductor
+
+    return _inductor.list_mode_options(mode) if mode else {}

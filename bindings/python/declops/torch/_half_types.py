@@ -1,7 +1,7 @@
 """Keeps PyTorch's gradients of scatter_reduce and index_reduce out of the half types.
 
 Its formulas count terms and multiply them in the operands' dtype, where a count stops at 65,504, or
-is rounded from 257 on. So before autograd traces them, they are given operands of f32.
+is rounded from 257 on. So before autograd records them, they are given operands of f32.
 """
 
 from typing import Any
@@ -9,37 +9,35 @@ from typing import Any
 import torch
 from torch import Tensor, fx
 
-_HALVES = (torch.float16, torch.bfloat16)
-_NAMES = ("scatter_reduce", "scatter_reduce_", "index_reduce", "index_reduce_")
+from ._aten.calls import HALVES
+
+OVERLOADS = ("scatter_reduce.two", "scatter_reduce_.two", "index_reduce", "index_reduce_")
+_NAMES = [each.partition(".")[0] for each in OVERLOADS]
 
 
-class _WithGradientOf(torch.autograd.Function):
-    """The first argument, which was rounded only once, with the history of the second."""
-
-    @staticmethod
-    def forward(ctx: Any, value: Tensor, wide: Tensor) -> Tensor:
-        return value.clone()
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
-        return None, grad.float()
+def _is_half(value: Any) -> bool:
+    return isinstance(value, Tensor) and value.dtype in HALVES
 
 
 def _converted(arguments: Any, convert: Any) -> Any:
     return fx.node.map_aggregate(arguments, lambda x: convert(x) if _is_half(x) else x)
 
 
-def _is_half(value: Any) -> bool:
-    return isinstance(value, Tensor) and value.dtype in _HALVES
+def needs_widening(dest: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str) -> bool:
+    is_recorded = (dest.requires_grad or src.requires_grad) and torch.is_grad_enabled()
+    return dest.dtype in HALVES and src.dtype == dest.dtype and reduce != "sum" and is_recorded
 
 
-def _reduce(name: str, args: Any, kwargs: Any) -> Tensor:
+def reduce(name: str, args: Any, kwargs: Any) -> Tensor:
     kwargs = {"input" if key == "self" else key: value for key, value in kwargs.items()}
     functional = getattr(torch, name.rstrip("_"))
-    plain_args, plain_kwargs = _converted((args, kwargs), Tensor.detach)
+    dtype = (args[0] if args else kwargs["input"]).dtype
     wide_args, wide_kwargs = _converted((args, kwargs), Tensor.float)
-    apply: Any = _WithGradientOf.apply
-    out = apply(functional(*plain_args, **plain_kwargs), functional(*wide_args, **wide_kwargs))
+    out = functional(*wide_args, **wide_kwargs).to(dtype)
+    if any(isinstance(each, str) and each == "mean" for each in (*args, *kwargs.values())):
+        # It sums in f64, and has now been rounded twice.
+        plain_args, plain_kwargs = _converted((args, kwargs), Tensor.detach)
+        out.detach().copy_(functional(*plain_args, **plain_kwargs))
     result: Tensor = args[0].copy_(out) if name.endswith("_") else out
     return result
 
@@ -54,8 +52,12 @@ def _name_of(node: fx.Node) -> str | None:
     return None
 
 
-def widen_reductions(node: fx.Node) -> None:
-    result: Any = node.meta.get("example_value")
-    if _is_half(result) and result.requires_grad and (name := _name_of(node)):
-        node.op, node.target = "call_function", _reduce
-        node.args, node.kwargs = (name, node.args, node.kwargs), {}
+def widen_reductions(module: fx.GraphModule) -> None:
+    """In a graph of Dynamo's, with the bodies of torch.cond and its kin."""
+    for part in module.modules():
+        for node in part.graph.nodes if isinstance(part, fx.GraphModule) else ():
+            result: Any = node.meta.get("example_value")
+            if _is_half(result) and result.requires_grad and (name := _name_of(node)):
+                node.op, node.target = "call_function", reduce
+                node.args, node.kwargs = (name, node.args, node.kwargs), {}
+                node.graph.owning_module.recompile()

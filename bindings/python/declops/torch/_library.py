@@ -8,3 +8,8 @@ import torch
 _torch: Any = torch
 LIBRARY = _torch.library.Library("declops", "DEF")
 ops = _torch.ops.declops
+
+
+def aten_overload(name: str) -> Any:
+    packet, _, overload = name.partition(".")
+    return getattr(getattr(torch.ops.aten, packet), overload or "default")

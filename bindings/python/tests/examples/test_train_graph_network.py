@@ -1,4 +1,4 @@
-"""The graph network, trained eagerly and through the backend."""
+"""The graph network, trained eagerly and with the switch."""
 
 import re
 
@@ -21,4 +21,4 @@ def test_the_graph_network_trains_in_declops_and_repeats(device):
     assert ours < np.log(8) - 0.1, "no better than a guess"
     calls = printed.splitlines()[-1]
     assert "aten::" not in calls
-    assert all(f"declops::{op}" in calls for op in ("gather", "scatter", "pull_rows", "push_rows"))
+    assert all(f"declops::{op}" in calls for op in ("segment_softmax", "pool_rows", "dot_rows"))

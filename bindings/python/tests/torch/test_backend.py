@@ -1,18 +1,23 @@
-"""torch.compile(backend="declops") against eager PyTorch, with proof of where each op ran."""
+"""The pass inside Inductor, by `backend="declops"` and by the switch, against eager PyTorch."""
 
 import logging
+import re
 
 import numpy as np
 import pytest
 import torch
-from torch.multiprocessing.reductions import StorageWeakRef
+from torch._dynamo.utils import counters
+from torch._inductor.custom_graph_pass import CustomGraphPass
+from torch._inductor.utils import fresh_cache, run_and_get_code
 from torch.nn import functional
-from torch.utils._python_dispatch import TorchDispatchMode
 
 import declops
-from torch_support import on_each_device
+import declops.torch as ours
+from aten_cases import BAD_INDICES, TAKEN, WRITING, inputs, spread
+from declops.torch._inductor import checks
+from torch_support import on_each_device, profiled, with_gradients
 
-INDEXING = ("gather", "scatter", "index", "_index", "_unsafe_index", "embedding", "take", "put")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(in beta|reduce argument)")
 
 
 @pytest.fixture(autouse=True)
@@ -20,142 +25,45 @@ def fresh_compiler():
     torch.compiler.reset()
 
 
-def inputs(device, dtype=torch.float64, rows=5):
-    """x, src, ids with repeats, and distinct ids."""
-    generator = torch.Generator().manual_seed(rows)
-    x, src = (torch.rand(n, 4, 3, generator=generator) * 9 + 1 for n in (rows, 6))
-    ids = torch.tensor([1, 3, 1, 0, 1, 3], device=device)
-    floats = dtype.is_floating_point or dtype.is_complex
-    x, src = (t.to(device, dtype).requires_grad_(floats) for t in (x, src))
-    return x, src, ids, torch.tensor([2, 0, 3], device=device)
-
-
-def spread(ids, like):
-    return ids[:, None, None].expand(-1, *like.shape[1:])
-
-
-def assigned(x, where, values):
-    x = x.clone()
-    x[where] = values
-    return x
-
-
-def results(function, operands):
-    """The outputs, and the gradients of an uneven sum of them."""
-    outs = function(*operands)
-    outs = [outs] if isinstance(outs, torch.Tensor) else list(outs)
-    live = [out for out in outs if out.requires_grad]
-    if not live:
-        return outs
-    seeds = [torch.arange(out.numel()).reshape(out.shape).to(out) for out in live]
-    leaves = [t for t in operands if t.requires_grad]
-    return [*outs, *torch.autograd.grad(live, leaves, seeds, materialize_grads=True)]
+def compile_ours(function, **settings):
+    return torch.compile(function, backend="declops", fullgraph=True, **settings)
 
 
 def compare(function, operands, compiled=None):
-    """Checks against eager mode. Returns the indexing ops that ran in declops and in PyTorch."""
-    compiled = compiled or torch.compile(function, backend="declops", fullgraph=True)
-    torch.testing.assert_close(results(compiled, operands), results(function, operands))
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-        results(compiled, operands)
-    declops.synchronize()
-    names = [event.name.partition("::") for event in profile.events()]
-    return (
-        {op for space, _, op in names if space == "declops"},
-        {op for space, _, op in names if space == "aten" and op.startswith(INDEXING)},
-    )
-
-
-TAKEN = {
-    "gather": lambda x, s, i, d: (x.gather(0, spread(i, x)), x.gather(-2, i.view(2, 3, 1))),
-    "index_select": lambda x, s, i, d: (x.index_select(1, i.int()), x.index_select(-3, i[0])),
-    "take and put": lambda x, s, i, d: (x.take(i - 2), x.put(i - 2, s[:, 0, 0], True)),
-    "embedding": lambda x, s, i, d: (
-        functional.embedding(i.view(2, 3), x[:, 0]),
-        functional.embedding(i, x[:, 1], padding_idx=-2),
-        functional.embedding(i, x[:, 2], scale_grad_by_freq=True),
-    ),
-    "scatter": lambda x, s, i, d: (
-        x.scatter(0, spread(d, x), s[:3]),
-        x.scatter(0, spread(i, x), 2),
-    ),
-    "scatter_add": lambda x, s, i, d: x.scatter_add(0, spread(i, x), s),
-    "a larger src": lambda x, s, i, d: (
-        x.scatter(1, d.view(1, 3, 1), s.detach()),
-        x.scatter_add(1, i.view(2, 3, 1), s.detach()),
-    ),
-    "a scalar index": lambda x, s, i, d: (
-        x[0, 0].scatter(0, i[0], s[0, 0].detach()),
-        x[0, 0].scatter(0, i[0], 3.0),
-    ),
-    "a scalar result": lambda x, s, i, d: (x.take(i[1]), x.put(i[1], s[0, 0, 0])),
-    "scatter_reduce": lambda x, s, i, d: [
-        x.scatter_reduce(0, spread(i, x), s, reduce, include_self=include_self)
-        for reduce, include_self in [
-            ("sum", False),
-            ("mean", True),
-            ("amax", False),
-            ("amin", True),
-        ]
-    ],
-    "products": lambda x, s, i, d: (
-        x.detach().scatter_reduce(0, spread(i, x), s.detach(), "prod"),
-        x.detach().scatter(0, spread(i, x), 3.0, reduce="multiply"),
-    ),
-    "index_add": lambda x, s, i, d: (x.index_add(0, i, s), x.clone().index_add_(0, i, s, alpha=-2)),
-    "index_copy": lambda x, s, i, d: x.index_copy(0, d, s[:3]),
-    "index_reduce": lambda x, s, i, d: x.index_reduce(0, i, s, "mean", include_self=False),
-    "index_fill": lambda x, s, i, d: (
-        x.index_fill(1, i - 2, 7),
-        x.index_fill(0, d, x.new_ones(())),
-    ),
-    "subscripts": lambda x, s, i, d: (
-        x[i - 2],
-        x[:, i.view(2, 3)],
-        x[i, i - 1],
-        x[:, i[:, None], d % 3],
-    ),
-    "separated subscripts": lambda x, s, i, d: x[i[:, None], :, d % 3],
-    "assignments": lambda x, s, i, d: (
-        assigned(x, d - 4, s[:3]),
-        assigned(x, (slice(None), d), s[:1, :1]),
-        assigned(x, (d, slice(None), d % 3), s[0, :, 0]),
-        assigned(x, (slice(None), d, d % 3), s[0, 0]),
-    ),
-    "index_put": lambda x, s, i, d: x.index_put((i, i), s[:, 0], accumulate=True),
-}
+    """Checks against eager mode. Gives the ops that ran in declops, and PyTorch's writes."""
+    compiled = compiled or compile_ours(function)
+    expected = with_gradients(function, operands)
+    torch.testing.assert_close(with_gradients(compiled, operands), expected, equal_nan=True)
+    _, in_declops, in_aten = profiled(lambda: with_gradients(compiled, operands))
+    return in_declops, {op for op in in_aten if op.startswith(WRITING)}
 
 
 @on_each_device
 @pytest.mark.parametrize("name", TAKEN)
-@pytest.mark.filterwarnings("ignore:.*(in beta|reduce argument)")
 def test_runs_in_declops_forward_and_backward(device, name):
-    ours, theirs = compare(TAKEN[name], inputs(device))
-    assert ours
-    assert not theirs
-
-
-LEFT = {
-    "a mask": (torch.float64, lambda x, s, i, d: assigned(x, x > 5, s[0, 0, 0].detach())),
-    "a complex sum": (torch.complex128, lambda x, s, i, d: x.detach().index_add(0, i, s.detach())),
-    "an integer mean": (
-        torch.int64,
-        lambda x, s, i, d: x.scatter_reduce(0, spread(i, x), s, "mean"),
-    ),
-    "a scalar": (torch.float64, lambda x, s, i, d: x[0, 0, 0].gather(0, i[3])),
-    "an empty index": (torch.float64, lambda x, s, i, d: x.detach().gather(0, i[:0])),
-}
+    (in_declops, in_aten), sources = run_and_get_code(compare, TAKEN[name], inputs(device))
+    assert in_declops
+    assert not in_aten
+    assert sources
+    assert not any("atomic_add" in source for source in sources)
 
 
 @on_each_device
-@pytest.mark.parametrize("name", LEFT)
-def test_stays_with_pytorch(device, name, caplog):
-    dtype, function = LEFT[name]
+def test_what_declops_cannot_match_stays_with_pytorch(device, caplog):
+    def function(x, s, i, d):
+        return x.scatter_reduce(0, spread(i, x), s, "mean"), x[0, 0, 0].gather(0, i[3]), x[d[:0]]
+
     with caplog.at_level(logging.INFO, "declops.torch"):
-        ours, theirs = compare(function, inputs(device, dtype))
-    assert theirs
-    assert not ours
-    assert "stays with PyTorch" in caplog.text
+        in_declops, in_aten = compare(function, inputs(device, torch.int64))
+    assert in_aten
+    assert "aten.scatter_reduce.two stays with PyTorch" in caplog.text
+    assert set(in_declops) <= {"scatter"}  # which refused
+
+
+def test_strict_holds_in_a_compiled_function():
+    product = torch.compile(lambda x, i: x.scatter(0, i, 1j, reduce="multiply"))
+    with ours.enabled(strict=True), pytest.raises(RuntimeError, match="strict=True refuses"):
+        product(torch.full((2,), 1j), torch.tensor([1, 1]))
 
 
 @on_each_device
@@ -167,84 +75,240 @@ def test_scalars_convert_as_in_pytorch(device):
 
 
 @on_each_device
-def test_results_keep_the_layout_that_later_views_need(device):
+def test_results_have_eager_modes_layout_and_memory_of_their_own(device):
     def function(x, s, i, d):
         turned = x.permute(2, 0, 1)
         added = turned.index_put((d % 3,), s[0, 0, 0], accumulate=True)
-        return added.permute(1, 2, 0).view(-1), added
-
-    operands = inputs(device)
-    compiled = torch.compile(function, backend="declops", fullgraph=True)
-    assert not compare(function, operands, compiled)[1]
-    assert compiled(*operands)[1].stride() == function(*operands)[1].stride()
-
-
-@on_each_device
-def test_results_can_be_changed_in_place(device):
-    def function(x, s, i, d):
-        return x[i, i], x[:, i, i % 3], x.permute(2, 0, 1).index_put((d % 3,), s[0, 0, 0], True)
+        picked = turned.index_select(1, i)
+        twins = (
+            x[i],
+            x[i],
+            i[i],
+            i[i],
+            turned.index_add(1, i, picked),
+            turned.index_add(1, i, picked),
+        )
+        return added.permute(1, 2, 0).view(-1) * 2, added, turned.index_select(2, d), *twins
 
     def doubled(function):
         return lambda *operands: [out.mul_(2) for out in function(*operands)]
 
-    compiled = torch.compile(function, backend="declops", fullgraph=True)
-    assert not compare(doubled(function), inputs(device), doubled(compiled))[1]
-
-
-def test_backward_frees_each_saved_tensor_once_it_is_used():
-    saved, alive = [], []
-
-    def save(tensor):
-        saved.append(StorageWeakRef(tensor.untyped_storage()))
-        return tensor.detach()
-
-    class CountAlive(TorchDispatchMode):
-        def __torch_dispatch__(self, op, types, arguments, keywords=None):
-            if op is torch.ops.aten.mul.Tensor:
-                alive.append(sum(not storage.expired() for storage in saved))
-            return op(*arguments, **keywords or {})
-
-    layers = torch.compile(lambda x: x.exp().exp().exp().sum(), backend="declops")
-    x = torch.zeros(2, requires_grad=True)
-    with torch.autograd.graph.saved_tensors_hooks(save, lambda tensor: tensor):
-        loss = layers(x)
-    with CountAlive():
-        loss.backward()
-    assert alive == [3, 2, 1]
+    operands, compiled = inputs(device), compile_ours(function)
+    assert not compare(doubled(function), operands, doubled(compiled))[1]
+    with torch.no_grad():
+        for found, expected in zip(
+            *(doubled(f)(*operands) for f in (compiled, function)), strict=True
+        ):
+            torch.testing.assert_close(found, expected, check_stride=True)
 
 
 @on_each_device
 def test_one_graph_serves_many_shapes(device):
     def function(x, s, i, d):
-        return x.index_add(0, i, s)[i, :, i % 3], x.scatter_add(1, i.view(2, 3, 1), s.detach())
+        pooled = torch.zeros_like(x).index_add(0, i, x[i] * s[:, :, :1])
+        bag = functional.embedding_bag(i, x[:, 0], d.sort().values)
+        return pooled[i, :, i % 3], x.scatter_add(1, i.view(2, 3, 1), s.detach()), bag
 
-    compiled = torch.compile(function, backend="declops", fullgraph=True, dynamic=True)
+    compiled = compile_ours(function, dynamic=True)
     assert not compare(function, inputs(device, rows=7), compiled)[1]
     with torch.compiler.set_stance("fail_on_recompile"):
         assert not compare(function, inputs(device, rows=9), compiled)[1]
 
 
-@on_each_device
-def test_an_input_is_updated_in_place(device):
-    add = torch.compile(lambda table, i, rows: table.index_add_(0, i, rows), backend="declops")
-    table = torch.zeros(2, dtype=torch.bfloat16, device=device)
-    add(table, torch.ones(300, dtype=torch.int64, device=device), table.new_ones(300))
-    assert table.tolist() == [0, 300]
+def assign(cache, at, rows):
+    cache[1, :, at] = rows
+
+
+IN_PLACE = {
+    "the input": lambda cache, at, rows: cache.index_copy_(2, at, rows.expand(2, -1, -1, -1)),
+    "a layer": lambda cache, at, rows: [cache[n].index_add_(1, at, rows).sum() for n in (0, 1)],
+    "a subscript": assign,
+    "a view": lambda cache, at, rows: cache.view(-1, 8).index_copy_(0, at, rows[0]).sum(),
+    "a turned slice": lambda cache, at, rows: cache[0, 1:].mT.index_add_(2, at, rows[1:].mT).sum(),
+    "rows that were read": lambda cache, at, rows: (
+        cache[0, 0].index_add_(0, at, rows[0][at * 0]).sum()
+    ),
+}
 
 
 @on_each_device
-def test_a_bad_index_is_an_error_and_the_next_call_works(device):
-    pick = torch.compile(torch.index_select, backend="declops")
-    x = torch.arange(3.0, device=device)
+@pytest.mark.parametrize("name", IN_PLACE)
+def test_a_cache_is_never_copied(device, name, monkeypatch):
+    cache, rows = torch.zeros(2, 3, 50, 8, device=device), torch.rand(3, 2, 8, device=device)
+    at, expected = torch.tensor([7, 4], device=device), cache.clone()
+    IN_PLACE[name](expected, at, rows)
+    push_rows, written = declops.push_rows, []
+
+    def spy(dest, *operands, **attributes):
+        written.append(dest.untyped_storage().data_ptr())
+        return push_rows(dest, *operands, **attributes)
+
+    monkeypatch.setattr(declops, "push_rows", spy)
+    compile_ours(IN_PLACE[name])(cache, at, rows)
+    assert cache.equal(expected)
+    assert set(written) == {cache.data_ptr()}
+
+
+@on_each_device
+def test_a_write_in_place_does_not_reach_what_was_read_before_it(device):
+    def function(cache, at, rows):
+        before = cache.clone()
+        cache[0].index_copy_(0, at, rows)
+        return before + cache
+
+    cache, at = torch.ones(1, 2, device=device), torch.tensor([1], device=device)
+    assert compile_ours(function)(cache, at, cache.new_full((1,), 5)).tolist() == [[2, 6]]
+    assert cache.tolist() == [[1, 5]]
+
+
+@on_each_device
+@pytest.mark.parametrize("name", BAD_INDICES)
+def test_a_bad_index_is_an_error_and_the_next_call_works(device, name):
+    x, compiled = torch.rand(3, 2, device=device), compile_ours(BAD_INDICES[name])
     with pytest.raises(IndexError) as caught:
-        pick(x, 0, torch.tensor([0, -1], device=device))
-    assert (caught.value.position, caught.value.value) == (1, -1)
-    assert pick(x, 0, torch.tensor([2, 1], device=device)).tolist() == [2, 1]
+        compiled(x, torch.tensor([0, -1], device=device))
+    assert caught.value.value == -1
+    good = torch.tensor([2, 1], device=device)
+    torch.testing.assert_close(compiled(x, good), BAD_INDICES[name](x, good))
+
+
+@on_each_device
+def test_a_mistake_of_shape_has_eager_modes_error(device):
+    x, i = torch.ones(3, 2, device=device), torch.tensor([0, 1], device=device)
+    with pytest.raises(RuntimeError, match="source tensor shape must match"):
+        compile_ours(lambda: x.index_add(0, i, x[:2, :1]))()
+
+
+@pytest.fixture
+def late_errors(monkeypatch):
+    """A check that acts as it does on a GPU, so that any machine can test what follows it."""
+
+    def check_late(table, index, check, index_mode="strict"):
+        lowest = -len(table) if index_mode == "signed" else 0
+        return -((index < lowest) | (index >= len(table))).to(torch.int8)
+
+    monkeypatch.setattr(checks, "raises_at_once", lambda index: False)
+    monkeypatch.setattr(declops, "pull_rows", check_late)
+    with torch.compiler.config.patch(force_disable_caches=True):
+        yield
+
+
+@pytest.mark.usefixtures("late_errors")
+def test_where_the_error_comes_late_a_read_is_spoiled_and_a_cache_is_kept():
+    def function(x, i, cache):
+        one_hot = torch.zeros(2, 3).scatter(1, i[:, None], 1.0)
+        cache.index_copy_(0, i[1:], x[:1])
+        return (
+            x[i],
+            x.T.index_select(1, i).T,
+            x.gather(1, i[:, None]),
+            x[i, i],
+            one_hot,
+            x.byte()[i],
+        )
+
+    x, cache = torch.arange(9.0).view(3, 3), torch.ones(3, 3)
+    *floats, integers = compile_ours(function)(x, torch.tensor([1, 3]), cache)
+    for found, good in zip(floats, function(x, torch.tensor([1, 1]), x.clone()), strict=False):
+        assert found[0].equal(good[0])
+        assert found[1].isnan().all()
+    assert integers.tolist() == [[3, 4, 5], [255] * 3]
+    assert cache.equal(torch.ones(3, 3))
+
+
+@on_each_device
+def test_a_decoders_stores_are_fused_behind_one_check(device):
+    def step(caches, lengths, row):
+        for cache, length in zip(caches, lengths, strict=True):
+            cache.index_copy_(1, torch.arange(1, device=device) + length, row)
+            row = cache.sum(1, keepdim=True) + 1
+
+    def state(*lengths):
+        caches = [torch.zeros(2, 50, 4, device=device) for _ in lengths]
+        return caches, [torch.tensor(n, device=device) for n in lengths], caches[0][:, :1] + 1
+
+    compiled, found, expected = compile_ours(step), state(0, 49, 7), state(0, 49, 7)
+    step(*expected)
+    _, (source,) = run_and_get_code(compiled, *found)
+    torch.testing.assert_close(found, expected)
+    assert not re.search(r"empty_strided\w+\(\(2, 50, 4\)", source)
+    assert profiled(lambda: compiled(*found))[1] == {"pull_rows": 1}
+    bad = state(0, -1, 7)
+    with pytest.raises(IndexError, match="value -1"):
+        compiled(*bad)
+    assert not bad[0][1].any()
+
+
+@on_each_device
+def test_a_function_compiled_earlier_follows_the_switch(device):
+    compiled = torch.compile(lambda x, i: x.index_add(0, i, x))
+    x, i = torch.ones(2, device=device), torch.tensor([1, 1], device=device)
+
+    def runs_in_declops():
+        out, in_declops, _ = profiled(lambda: compiled(x, i))
+        assert out.tolist() == [1, 3]
+        return bool(in_declops)
+
+    assert not runs_in_declops()
+    with ours.enabled():
+        assert runs_in_declops()
+    assert not runs_in_declops()
+    with torch.compiler.set_stance("fail_on_recompile"):
+        with ours.enabled():
+            assert runs_in_declops()
+        assert not runs_in_declops()
+
+
+@on_each_device
+def test_inductors_caches_serve_the_pass_and_tell_it_from_none(device):
+    def hits(**settings):
+        torch.compiler.reset()
+        counters.clear()
+        compiled = torch.compile(lambda x, i: x[i], **settings)
+        x, i = torch.ones(2, device=device, requires_grad=True), torch.tensor([1, 1], device=device)
+        (_, grad), in_declops, _ = profiled(lambda: with_gradients(compiled, (x, i)))
+        assert (grad.tolist(), bool(in_declops)) == ([0, 3], bool(settings))
+        return counters["aot_autograd"]["autograd_cache_hit"]
+
+    with fresh_cache():
+        assert not hits(backend="declops")
+        assert hits(backend="declops")
+        assert not hits()
+
+
+def test_a_users_own_pass_still_runs():
+    class Doubling(CustomGraphPass):
+        def __call__(self, graph):
+            for node in graph.find_nodes(op="call_function", target=torch.ops.aten.add.Tensor):
+                node.target = torch.ops.aten.mul.Tensor
+
+        def uuid(self):
+            return "doubling"
+
+    with torch._inductor.config.patch(joint_custom_pre_pass=Doubling()), ours.enabled():
+        compiled = torch.compile(lambda x, i: x.index_add(0, i, x) + 2)
+        out, in_declops, _ = profiled(lambda: compiled(torch.ones(2), torch.tensor([1, 1])))
+    assert (out.tolist(), bool(in_declops)) == ([2, 6], True)
+
+
+@on_each_device
+def test_branches_checkpoints_and_gradients_inside_a_graph(device):
+    def function(x, s, i, d):
+        def layer(x):
+            return torch.zeros_like(x).index_add(0, i, x[i].sin())
+
+        again = torch.utils.checkpoint.checkpoint(layer, x, use_reentrant=False)
+        branch = torch.cond(i[0] > 0, layer, torch.cos, (x.detach(),))
+        return again, branch, torch.func.grad(lambda x: layer(x).square().sum())(x)
+
+    in_declops, in_aten = compare(function, inputs(device))
+    assert in_declops
+    assert not in_aten
 
 
 def test_an_unknown_option_is_refused():
     with pytest.raises(Exception, match=r"Inductor's options, not \['chek'\]"):
-        torch.compile(lambda x: x + 1, backend="declops", options={"chek": True})(torch.ones(1))
+        compile_ours(lambda x: x + 1, options={"chek": True})(torch.ones(1))
 
 
 @on_each_device
@@ -257,57 +321,10 @@ def test_an_unknown_option_is_refused():
     ids=str,
 )
 def test_every_mode_runs(device, settings):
-    function = TAKEN["index_add"]
-    compiled = torch.compile(function, backend="declops", **settings)
-    assert not compare(function, inputs(device), compiled)[1]
+    def function(x, s, i, d):
+        return x.index_add(0, i, s), x.index_select(0, d)
 
-
-def half_cases(x, s, i):
-    """For a dest of one element, and many terms that all go to it."""
-    return {
-        "mean": lambda: x.scatter_reduce(0, i, s, "mean"),
-        "mean in place": lambda: x.clone().index_reduce_(0, i, s, "mean", include_self=False),
-        "ties": lambda: torch.scatter_reduce(x, 0, i, src=s, reduce="amax"),
-        "ties of an operator": lambda: torch.ops.aten.index_reduce.default(x, 0, i, s, "amin"),
-        "frequency": lambda: functional.embedding(i, x[:, None], scale_grad_by_freq=True),
-    }
-
-
-@on_each_device
-@pytest.mark.parametrize("name", half_cases(None, None, None))
-@pytest.mark.filterwarnings("ignore:.*in beta")
-def test_half_gradients_count_and_sum_in_f32(device, name):
-    def function(x, s, i):
-        return half_cases(x, s, i)[name]()
-
-    def gradients(function, dtype):
-        x, s = (torch.ones(n, dtype=dtype, device=device, requires_grad=True) for n in (1, 70_000))
-        out = function(x, s, torch.zeros(len(s), dtype=torch.int64, device=device))
-        found = torch.autograd.grad(out, (x, s), torch.full_like(out, 1024), materialize_grads=True)
-        return [each.half() for each in (out, *found)]
-
-    found = gradients(torch.compile(function, backend="declops", fullgraph=True), torch.float16)
-    torch.testing.assert_close(found, gradients(function, torch.float64), rtol=0, atol=0)
-
-
-@on_each_device
-def test_half_products_are_kept_in_f32(device):
-    def function(x, s, i):
-        return x.index_add(0, i, s, alpha=2), x.scatter_reduce(0, i, s, "prod", include_self=False)
-
-    x, s = (torch.tensor([v], dtype=torch.float16, device=device) for v in (-40000, 40000))
-    i = torch.tensor([0], device=device)
-    added, product = torch.compile(function, backend="declops")(x, s.requires_grad_(), i)
-    assert added.tolist() == [40000]
-    assert torch.autograd.grad(product, s, torch.full_like(s, 4))[0].tolist() == [4]
-
-
-@on_each_device
-def test_a_scalar_that_overflows_is_refused_as_in_eager_mode(device):
-    x, i = torch.zeros(2, dtype=torch.float16, device=device), torch.tensor([0], device=device)
-    for function in (lambda: x.scatter(0, i, 1e6), lambda: x.index_fill(0, i, 1e6)):
-        with pytest.raises(RuntimeError, match="overflow"):
-            torch.compile(function, backend="declops")()
+    assert not compare(function, inputs(device), compile_ours(function, **settings))[1]
 
 
 def test_weights_mapped_from_a_file_at_any_offset(tmp_path):
@@ -321,5 +338,5 @@ def test_weights_mapped_from_a_file_at_any_offset(tmp_path):
     def logits(table, ids):
         return functional.embedding(ids, table) @ table.T
 
-    ours, theirs = compare(logits, (table, ids))
-    assert (ours, theirs) == ({"pull_rows", "push_rows"}, set())
+    in_declops, in_aten = compare(logits, (table, ids))
+    assert (set(in_declops), in_aten) == ({"pull_rows", "push_rows"}, set())

@@ -1,0 +1,70 @@
+"""Inductor, with a pass that takes the indexing ops of the joint forward and backward graph."""
+
+import functools
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from torch import fx
+
+import declops
+
+from ... import _torch_private as private
+from .. import _settings
+from .._graphs import WaitOnce
+from .._half_types import widen_reductions
+
+
+@functools.cache
+def _version() -> str:
+    """For Inductor's caches. A checkout's pass can change while the version does not."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
+    return f"{declops.__version__} {digest.hexdigest()}"
+
+
+def _compile(
+    module: fx.GraphModule, inputs: Sequence[Any], options: Mapping[str, Any], check: bool | None
+) -> Callable[..., Any]:
+    # It imports the compiler, which takes seconds that users of the ops alone should not pay.
+    from .passes import KEPT_WHOLE, TAKEN_APART, rewrite
+
+    private.wrap_compiled_graphs(WaitOnce)
+    widen_reductions(module)
+    key = f"{_version()} {check} {declops.devices() if _uses_gpu(module) else ''}"
+    ours = private.JointPass(functools.partial(rewrite, check=check), key, KEPT_WHOLE, TAKEN_APART)
+    # Otherwise Inductor picks among reductions by timing them, and each sums in its own order.
+    return private.compile_with_inductor(module, inputs, {"deterministic": True, **options}, ours)
+
+
+def _uses_gpu(module: fx.GraphModule) -> bool:
+    values = (node.meta.get("example_value") for node in module.graph.nodes)
+    return any(getattr(value, "is_cuda", False) for value in values)
+
+
+def compile_by_switch(
+    module: fx.GraphModule, inputs: Sequence[Any], options: Mapping[str, Any]
+) -> Callable[..., Any] | None:
+    """What plain `torch.compile` calls first. None leaves the graph to Inductor alone."""
+    private.guard_global(_settings.__name__, "is_on")
+    return _compile(module, inputs, options, None) if _settings.is_on else None
+
+
+def backend(
+    module: fx.GraphModule,
+    example_inputs: Sequence[Any],
+    *,
+    mode: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    name: str | None = None,
+) -> Callable[..., Any]:
+    """A `torch.compile` backend: Inductor, with the indexing ops of its graphs in declops.
+
+    It takes Inductor's modes and options. The option "check" is given to each op as `check`.
+    """
+    given = {key.replace("-", "_"): value for key, value in (options or {}).items()}
+    check = given.pop("check", None)
+    if unknown := sorted(set(given) - set(private.inductor_options())):
+        raise TypeError(f"the declops backend takes 'check' and Inductor's options, not {unknown}")
+    return _compile(module, example_inputs, {**private.options_of_mode(mode), **given}, check)

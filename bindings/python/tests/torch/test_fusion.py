@@ -1,0 +1,142 @@
+"""The patterns that the pass fuses, and near misses that it must not, against eager PyTorch."""
+
+import re
+
+import pytest
+import torch
+from torch._inductor.utils import run_and_get_code
+
+from aten_cases import spread
+from torch_support import on_each_device, profiled, with_gradients
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*in beta")
+
+NODES, EDGES, HEADS, WIDTH = 7, 41, 2, 5
+
+
+def graph(device):
+    """Features with many ties and zeros, a score for each edge and head, and the edges' ends.
+
+    The last node has no edge."""
+    generator = torch.Generator().manual_seed(0)
+    x = torch.randint(-2, 3, (NODES, HEADS, WIDTH), generator=generator).double().relu() - 1
+    scores = torch.randn(EDGES, HEADS, generator=generator).double()
+    edges = torch.randint(NODES - 1, (2, EDGES), generator=generator).to(device)
+    return x.to(device).requires_grad_(), scores.to(device).requires_grad_(), edges
+
+
+def reduced(terms, index, reduce="sum"):
+    zeros = terms.new_zeros(NODES, *terms.shape[1:])
+    if reduce == "sum":
+        return zeros.scatter_add_(0, spread(index, terms), terms)
+    return zeros.scatter_reduce_(0, spread(index, terms), terms, reduce, include_self=False)
+
+
+def exponentials(scores, index):
+    return (scores - reduced(scores.detach(), index, "amax").index_select(0, index)).exp()
+
+
+def softmax(scores, index):
+    terms = exponentials(scores, index)
+    return terms / (reduced(terms, index) + 1e-16).index_select(0, index)
+
+
+def run(function, device, **settings):
+    """Gives the ops that ran in declops, and whether a tensor had a row of features an edge."""
+    torch.compiler.reset()
+    operands = graph(device)
+    compiled = torch.compile(function, backend="declops", fullgraph=True, **settings)
+    found, sources = run_and_get_code(with_gradients, compiled, operands)
+    torch.testing.assert_close(found, with_gradients(function, operands))
+    shapes = re.findall(r"empty_strided_\w+\(\(([\d, ]+)\)", "".join(sources))
+    assert shapes or settings
+    sizes = [torch.Size(map(int, re.findall(r"\d+", shape))).numel() for shape in shapes]
+    _, in_declops, _ = profiled(lambda: with_gradients(compiled, operands))
+    return in_declops, EDGES * HEADS * WIDTH in sizes
+
+
+def attention(x, scores, edges):
+    return reduced(softmax(scores, edges[1])[..., None] * x.index_select(0, edges[0]), edges[1])
+
+
+def two_layers(x, scores, edges):
+    for _ in range(2):
+        x = reduced(scores[:, :1, None] * x.index_select(0, edges[0]), edges[1]).tanh()
+    return x
+
+
+def onto_features(x, scores, edges):
+    messages = (x[edges[0] - NODES] * scores[..., None]).flatten(1)
+    return x.flatten(1).index_add(0, edges[1], messages)
+
+
+FUSED = {
+    "attention": (attention, {"segment_softmax": 1, "pool_rows": 2, "dot_rows": 1}),
+    "two layers": (two_layers, {"pool_rows": 4, "dot_rows": 2}),
+    "a sum onto features": (onto_features, {"pool_rows": 2, "dot_rows": 1}),
+    "a mean": (lambda x, s, e: reduced(x[e[0]], e[1], "mean"), {"pool_rows": 2}),
+    "a max with ties": (
+        lambda x, s, e: reduced(x.index_select(0, e[0]), e[1], "amax"),
+        {"pool_rows": 1, "pool_matches": 2},
+    ),
+    "a min that includes itself": (
+        lambda x, s, e: x.index_reduce(0, e[1], x.index_select(0, e[0]), "amin"),
+        {"pool_rows": 1, "pool_matches": 2},
+    ),
+    "dot products": (
+        lambda x, s, e: (x.index_select(0, e[0]) * x.index_select(0, e[1])).sum(-1),
+        {"dot_rows": 1, "pool_rows": 2},
+    ),
+}
+
+
+@on_each_device
+@pytest.mark.parametrize("name", FUSED)
+def test_no_tensor_has_a_row_for_each_edge_and_each_index_is_grouped_once(device, name):
+    function, expected = FUSED[name]
+    in_declops, has_edge_rows = run(function, device)
+    assert {op: in_declops[op] for op in expected} == expected
+    assert in_declops["group_index"] == 2
+    assert not has_edge_rows
+
+
+@on_each_device
+def test_sizes_may_be_symbols(device):
+    in_declops, _ = run(attention, device, dynamic=True)
+    assert all(in_declops[op] == count for op, count in FUSED["attention"][1].items())
+
+
+@on_each_device
+def test_what_only_looks_like_a_softmax_is_not_one(device):
+    def function(x, scores, edges):
+        source, target = edges
+        terms = [exponentials(scores * n, target) for n in (2, 3, 4, 5)]
+        totals = [reduced(each, target) for each in terms]
+        return (
+            terms[3] / (totals[3] + 0.5)[target],
+            terms[0] / totals[0][target],
+            totals[0],
+            terms[1] / totals[1][source],
+            terms[2] / totals[2][target].flip(1),
+        )
+
+    assert not run(function, device)[0]["segment_softmax"]
+
+
+@on_each_device
+def test_what_only_looks_like_pooling_is_not_fused(device):
+    def function(x, scores, edges):
+        x, rows = x.detach(), x.detach()[edges[0]]
+        return (
+            reduced(rows * x[0], edges[1]),
+            reduced(rows * scores.detach()[..., None], edges[1], "amax"),
+            reduced(rows.flip(0), edges[1]),
+            x.index_add(0, edges[1], rows, alpha=2),
+            x.scatter_reduce(0, spread(edges[1], x), rows, "mean"),
+            x.scatter_add(0, spread(edges[1], x)[:, :1], rows),
+            (rows * x[edges[1]]).sum(1),
+        )
+
+    in_declops, has_edge_rows = run(function, device)
+    assert has_edge_rows
+    assert not in_declops["pool_rows"] + in_declops["dot_rows"]
