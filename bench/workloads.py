@@ -154,13 +154,13 @@ SEGMENTS = [
         W(f"{name}_{kind}", r.segment(op, (LINKS, w), size, ids), peers=("torch", "pyg"))
         for name, op, w in (
             ("softmax", "softmax", 4),
-            ("segment_add", "add", 1),
-            ("segment_max", "max", 1),
-            ("segment_arg", "arg", 1),
+            ("segment_add_1", "add", 1),
+            ("segment_max_1", "max", 1),
+            ("segment_arg_1", "arg", 1),
         )
         for kind, size, ids in (("hot", GROUP_COUNT, r.HALF_HOT), ("empty", MOSTLY_EMPTY, SKEWED))
     ),
-    W("segment_arg_16_hot", r.segment("arg", (LINKS, 16), GROUP_COUNT, r.HALF_HOT), peers=EAGER),
+    W("segment_arg_hot", r.segment("arg", (LINKS, 16), GROUP_COUNT, r.HALF_HOT), peers=EAGER),
     *(W(f"dot_{w}", r.dot((GROUP_COUNT, w), LINKS, SKEWED)) for w in (16, 128)),
     W("dot_heads", r.dot((GROUP_COUNT, 4, 32), LINKS, SKEWED), peers=("compile",)),
     W("neighbours_sum", r.neighbours("weighted sum", (GROUP_COUNT, 128), LINKS, SKEWED)),

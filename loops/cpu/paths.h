@@ -29,7 +29,23 @@
   X(group_index)         \
   X(pool)                \
   X(pool_weighted)       \
+  X(pool_heads)          \
+  X(pool_runs)           \
   X(prefetch_twice)      \
+  X(matches)             \
+  X(extremes)            \
+  X(logsumexp)           \
+  X(softmax_grouped)     \
+  X(softmax_ungrouped)   \
+  X(strips_of_cut_rows)  \
+  X(heavy_bag)           \
+  X(shared_bag)          \
+  X(chains_by_vectors)   \
+  X(chains_by_elements)  \
+  X(cast_dense)          \
+  X(cast_strided)        \
+  X(mark_dense)          \
+  X(mark_strided)        \
   X(copy_listed)         \
   X(copy_elements)       \
   X(copy_runs)           \

@@ -116,6 +116,10 @@
 #define DOP_CPU_ROW_PART_BYTES 128
 /* The most of a row that is reduced at a time. */
 #define DOP_CPU_SEGMENT_BYTES 8192
+/* Heads that have a weight each are reduced as one run, if they are whole vectors of this size
+ * and shorter than that. */
+#define DOP_CPU_LEAST_HEAD_BYTES 32
+#define DOP_CPU_LONG_HEAD_BYTES 512
 /* The most shares that segments are cut into. */
 #define DOP_CPU_MOST_SHARES 1024
 /* Segments are listed this many at a time. */
@@ -130,6 +134,32 @@
  */
 #define DOP_CPU_TWICE_ROW_BYTES 128
 #define DOP_CPU_TWICE_SOURCE_BYTES (12 * 1024 * 1024)
+
+/* ---- Strips: arg-max, softmax and logsumexp ---- */
+
+/* Bags are listed whole, up to this many terms at a time. A longer one takes several passes. */
+#define DOP_CPU_LISTED_TERMS 256
+/* The widest strip, and the least that a thread takes of a row that is cut. */
+#define DOP_CPU_STRIP_COLUMNS 128
+#define DOP_CPU_PART_COLUMNS 64
+/* The most bags, and the most terms of a softmax, times the columns of a strip. */
+#define DOP_CPU_BAG_CELLS 512
+#define DOP_CPU_TERM_CELLS 2048
+/* What one element costs, counted as bytes moved. */
+#define DOP_CPU_STRIP_ELEMENT_BYTES 16
+/* A bag can count as heavy if a strip of it has this many elements. */
+#define DOP_CPU_HEAVY_BAG_ELEMENTS 32768
+/* Threads weigh this much of one at a time, while one adds the weights before those. */
+#define DOP_CPU_ROUND_BYTES (512 * 1024)
+
+/* ---- Dot products and conversions ---- */
+
+/* The sums of dot_rows are listed this many at a time. */
+#define DOP_CPU_LISTED_CHAINS 256
+/* Their terms are prefetched about this far ahead. */
+#define DOP_CPU_AHEAD_CHAIN_BYTES 4096
+/* A cast takes this many elements to their carrier, and then on from it. */
+#define DOP_CPU_CAST_CHUNK 256
 
 /* ---- Copies ---- */
 

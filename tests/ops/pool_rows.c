@@ -4,10 +4,10 @@
 #include "records/record.h"
 #include "records/segments.h"
 
-enum { ANY_RANK, NARROW_ROWS, WIDE_ROWS, LONG_BAGS, WEIGHTED, HEADS, HOLLOW };
-static const char *const kinds[] = {
-    "any rank",         "narrow rows",       "wide rows",  "a few long bags",
-    "a weight per row", "a weight per head", "empty axes", NULL};
+enum { ANY_RANK, NARROW_ROWS, WIDE_ROWS, LONG_BAGS, WEIGHTED, HEADS, SHORT_HEADS, HOLLOW };
+static const char *const kinds[] = {"any rank",        "narrow rows",      "wide rows",
+                                    "a few long bags", "a weight per row", "a weight per head",
+                                    "short heads",     "empty axes",       NULL};
 
 static extents draw_row_shape(draw *d, int kind) {
   const int64_t length = draw_extent(d, 1, smaller(d->budget, 600));
@@ -16,6 +16,7 @@ static extents draw_row_shape(draw *d, int kind) {
     case NARROW_ROWS: return EXTENTS(draw_extent(d, 1, 16));
     case WIDE_ROWS: return EXTENTS(8 * draw_extent(d, 4, smaller(d->budget / 16, 1200)));
     case HEADS: return draw_shape(d, (int)draw_between(d, 1, 3), length);
+    case SHORT_HEADS: return EXTENTS(draw_between(d, 2, 9), 8 * draw_extent(d, 1, 16));
     case HOLLOW: return draw_hollow_shape(d, (int)draw_below(d, 3));
     default: return EXTENTS(one_in(d, 2) ? length : (length + 7) / 8 * 8);
   }
@@ -23,7 +24,7 @@ static extents draw_row_shape(draw *d, int kind) {
 
 static void sample_pool_rows(draw *d, int kind, call *c) {
   static const reduction reductions[] = {ADD, ADD, MEAN, MIN, MAX};
-  const bool weighted = kind == WEIGHTED || kind == HEADS || one_in(d, 6);
+  const bool weighted = kind == WEIGHTED || kind == HEADS || kind == SHORT_HEADS || one_in(d, 6);
   const reduction reduce = weighted ? ADD : DRAW_FROM(d, reductions);
   const dop_dtype dtype = draw_dtype(d, weighted || reduce == MEAN ? FLOAT_DTYPES : NUMBER_DTYPES);
   const dop_dtype index_dtype = draw_index_dtype(d);
@@ -45,7 +46,9 @@ static void sample_pool_rows(draw *d, int kind, call *c) {
   if (weighted) {
     extents shape = EXTENTS(count);
     append_extents(&shape, &row, 0,
-                   kind == WEIGHTED ? 0 : (int)draw_between(d, kind == HEADS, row.rank));
+                   kind == WEIGHTED      ? 0
+                   : kind == SHORT_HEADS ? 1
+                                         : (int)draw_between(d, kind == HEADS, row.rank));
     const dop_dtype weight_dtype = is_half(dtype) && one_in(d, 2) ? DOP_F32 : dtype;
     add_drawn_input(d, c, draw_layout(d, weight_dtype, shape, READ_ONLY), ADD);
   }

@@ -1,6 +1,7 @@
 /* Calls aimed at branches that random samples seldom take: the far side of a threshold on the CPU,
  * and what a GPU chooses by the data. Each must run the path that it names, so that a change of
  * tuning cannot turn it aside unnoticed. Each runs again with a bad index at its end. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "samples/crowds.h"
@@ -16,11 +17,12 @@ typedef enum filling {
   POWERS, /* see crowds.h for these */
   PHASES,
   IN_ORDER,
-  STRAYS /* in order, but for some */
+  STRAYS, /* in order, but for some */
+  OFFSETS_AS_WRITTEN
 } filling;
 
 typedef struct aimed_call {
-  const char *path;
+  const char *path; /* or, after a "!", one that it must not run */
   const char *op;
   const char *call;
   int64_t index_limit; /* 0 if it has no index */
@@ -172,6 +174,107 @@ static const aimed_call for_twelve_threads[] = {
     {"fold_elements", "scatter_add", "f32[8192] i32[40000] f32[40000] -> @0", 8192, PHASES},
     {0}};
 
+static const aimed_call for_segments[] = {
+    /* Bags on both sides of the most that a list holds, and that a tile holds of a wide row, after
+     * more empty ones than a list has room for. The rows have strips of every kind. */
+    {"extremes", "segment_arg", "f32[99,21] i64[601] i64[3100] -> f32[600,21] i64[600,21]", 99,
+     POWERS},
+    {"extremes", "segment_arg",
+     "u8[99,169] i32[41] i32[3100] reduce=min index_mode=skip -> u8[40,169] i64[40,169]", 99,
+     POWERS},
+    {"extremes", "segment_arg", "f64[3100,12] i64[601] -> f64[600,12] i64[600,12]", 0, POWERS},
+    {"logsumexp", "segment_reduce",
+     "f32[99,141] i32[601] i32[3100] reduce=logsumexp index_mode=skip -> f32[600,141]", 99, POWERS},
+    {"softmax_ungrouped", "segment_softmax", "f32[3500,21] i64[3500] size=900 -> f32[3500,21]", 900,
+     POWERS},
+    {"softmax_ungrouped", "segment_softmax",
+     "f64[3500,136] i32[3500] size=99 log=true -> f64[3500,136]", 99, POWERS},
+    {"matches", "pool_matches",
+     "f32[2,141]={1,2,3} i32[3100]={0,1,1} i32[4]={0,256,513,3100} f32[3,141]={1,2} "
+     "f32[2,141]={0.1,0.7,3} -> f32[3,141]",
+     2, AS_WRITTEN},
+    /* Threads share a bag from the least size on, and if it has over half of one's work. */
+    {"shared_bag", "segment_arg", "f32[32768] i64[2] -> f32[1] i64[1]", 0, UNIFORM},
+    {"!shared_bag", "segment_arg", "f32[32767] i64[2] -> f32[1] i64[1]", 0, UNIFORM},
+    {"shared_bag", "segment_arg",
+     "u8[29993,8] i64[8]={0,5001,9200,13400,17600,21800,26000,29993} -> u8[7,8] i64[7,8]", 0,
+     OFFSETS_AS_WRITTEN},
+    {"!shared_bag", "segment_arg",
+     "u8[29993,8] i64[8]={0,5000,9200,13400,17600,21800,26000,29993} -> u8[7,8] i64[7,8]", 0,
+     OFFSETS_AS_WRITTEN},
+    {"shared_bag", "segment_arg",
+     "f16[9,133] i32[5]={0,3,3,9,266} i32[266] -> f16[4,133] i64[4,133]", 9, OFFSETS_AS_WRITTEN},
+    {"!shared_bag", "segment_arg",
+     "f16[9,133] i32[5]={0,3,3,9,265} i32[265] -> f16[4,133] i64[4,133]", 9, OFFSETS_AS_WRITTEN},
+    /* The first NaN wins among the parts too, and a part that is all skipped has no say. */
+    {"shared_bag", "segment_arg",
+     "f32[9000,4]={1,#ffc00001,2,3,nan} i64[2]={0,9000} -> f32[1,4] i64[1,4]", 0, AS_WRITTEN},
+    {"shared_bag", "segment_arg",
+     "f32[2,4]={-inf} i64[2]={0,9000} i64[9000]={-1} index_mode=skip -> f32[1,4] i64[1,4]", 2,
+     AS_WRITTEN},
+    /* Their weights go in one round, in one term more, and in several; some are skipped. */
+    {"shared_bag", "segment_softmax", "f32[32768,4] i64[32768] size=1 -> f32[32768,4]", 1, UNIFORM},
+    {"shared_bag", "segment_softmax", "f32[32769,4] i32[32769] size=1 log=true -> f32[32769,4]", 1,
+     UNIFORM},
+    {"shared_bag", "segment_softmax", "bf16[9000,53] i32[9000] size=2 -> bf16[9000,53]", 2,
+     UNIFORM},
+    {"shared_bag", "segment_reduce",
+     "f64[99,13] i64[2] i64[20000] reduce=logsumexp index_mode=skip -> f64[1,13]", 99, UNIFORM},
+    /* A few bags have their rows cut instead, if those are wide enough. */
+    {"strips_of_cut_rows", "segment_softmax", "f32[700,129] i64[700] size=1 -> f32[700,129]", 1,
+     UNIFORM},
+    {"shared_bag", "segment_softmax", "f32[700,128] i64[700] size=1 -> f32[700,128]", 1, UNIFORM},
+    {"!strips_of_cut_rows", "segment_softmax", "f32[700,64] i64[700] size=1 -> f32[700,64]", 1,
+     UNIFORM},
+    /* The terms of a min or max are shared, unless they may be skipped or the row can be cut. */
+    {"shared_bag", "segment_reduce", "f16[40000] i32[4]={0,9,32777,40000} reduce=min -> f16[3]", 0,
+     OFFSETS_AS_WRITTEN},
+    {"!shared_bag", "segment_reduce", "f16[40000] i32[4]={0,9,32776,40000} reduce=min -> f16[3]", 0,
+     OFFSETS_AS_WRITTEN},
+    {"shared_bag", "segment_reduce",
+     "u8[999,255] i64[3]={0,9,900} i64[900] reduce=max -> u8[2,255]", 999, OFFSETS_AS_WRITTEN},
+    {"heavy_bag", "segment_reduce", "u8[999,256] i64[3]={0,9,900} i64[900] reduce=max -> u8[2,256]",
+     999, OFFSETS_AS_WRITTEN},
+    {"heavy_bag", "segment_reduce",
+     "f32[2,4]={-1} i64[2]={0,9000} i64[9000]={-1} reduce=max index_mode=skip -> f32[1,4]", 2,
+     AS_WRITTEN},
+    {"heavy_bag", "segment_reduce", "f32[70000] i64[4]={0,33000,33001,70000} reduce=mean -> f32[3]",
+     0, OFFSETS_AS_WRITTEN},
+    {"heavy_bag", "pool_rows",
+     "f32[99,5,24] i64[900] i64[5]={0,9,9,99,900} f32[900,5] -> f32[4,5,24]", 99,
+     OFFSETS_AS_WRITTEN},
+    /* Heads are joined if they are whole vectors and short: in each size of block, in blocks that
+     * overlap, and in a row that takes two passes. */
+    {"pool_heads", "pool_rows", "f32[99,3,8] i32[700] i32[41] f32[700,3] -> f32[40,3,8]", 99,
+     POWERS},
+    {"pool_heads", "pool_rows",
+     "f32[99,4,32] i64[700] i64[41] f32[700,4]/[1,700] index_mode=skip -> f32[40,4,32]", 99,
+     POWERS},
+    {"pool_heads", "pool_rows", "f64[99,19,60] i64[200] i64[41] f64[200,19] -> f64[40,19,60]", 99,
+     POWERS},
+    {"!pool_heads", "pool_rows", "f64[99,3,64] i64[200] i64[41] f64[200,3] -> f64[40,3,64]", 99,
+     POWERS},
+    {"!pool_heads", "pool_rows", "f32[99,3,12] i64[200] i64[41] f32[200,3] -> f32[40,3,12]", 99,
+     POWERS},
+    /* Offsets that threads check, and one fewer. */
+    {"pool_runs", "segment_reduce", "f32[999] i32[32769] -> f32[32768]", 0, UNIFORM},
+    {"pool_runs", "segment_reduce", "f32[999] i32[32768] -> f32[32767]", 0, UNIFORM},
+    /* One chain short of a full list, and a full one. The least terms that take vectors. */
+    {"chains_by_vectors", "dot_rows", "f32[99,4] i64[319] f32[99,4] i32[319] -> f32[319]", 99,
+     UNIFORM},
+    {"chains_by_vectors", "dot_rows", "f16[99,7] i64[320] f16[99,7] i32[320] -> f16[320]", 99,
+     UNIFORM},
+    {"chains_by_elements", "dot_rows", "f32[99,7,3] i64[320] f32[99,7,3] i32[320] -> f32[320,7]",
+     99, UNIFORM},
+    /* A cast goes past the caches from the least size on, and in runs of the least length. */
+    {"stream", "cast", "u8[1572864] dtype=f64 -> f64[1572864]", 0, UNIFORM},
+    {"!stream", "cast", "u8[1572863] dtype=f64 -> f64[1572863]", 0, UNIFORM},
+    {"stream", "cast", "f16[49152,32]/[0,2] dtype=u64 -> u64[49152,32]/[33,1]", 0, UNIFORM},
+    {"!stream", "cast", "f16[51000,31]/[0,2] dtype=u64 -> u64[51000,31]/[33,1]", 0, UNIFORM},
+    {"mark_dense", "nonzero", "bool[64] -> i64[64] i64[]", 0, UNIFORM},
+    {"mark_strided", "nonzero", "bool[63] -> i64[63] i64[]", 0, UNIFORM},
+    {0}};
+
 static const aimed_call for_a_gpu[] = {
     /* A hot key is peeled off, kept for the next tile and dropped. Crowded keys outlast the rounds
      * and are scanned for, and over enough tiles the rounds restart. */
@@ -288,6 +391,7 @@ static const struct {
   const aimed_call *aims;
   const char *gpu_route;
 } lists[] = {{DOP_DEVICE_CPU, 3, for_the_cpu, NULL},
+             {DOP_DEVICE_CPU, 3, for_segments, NULL},
              {DOP_DEVICE_CPU, 5, for_five_threads, NULL},
              {DOP_DEVICE_CPU, 6, for_six_threads, NULL},
              {DOP_DEVICE_CPU, 12, for_twelve_threads, NULL},
@@ -296,12 +400,31 @@ static const struct {
              {DOP_DEVICE_CUDA, 1, for_a_global_sort, "sorted"},
              {DOP_DEVICE_CUDA, 1, for_the_last_writer, "last_writer"}};
 
+/* NULL if the call has none. */
+static const array *offsets_of(const call *c) {
+  for (int i = 0; i < c->input_count; i++) {
+    if (terms_under_offsets(c, i) >= 0) return &c->operands[i];
+  }
+  return NULL;
+}
+
+/* Anything if the call has none. */
+static const array *index_of(const call *c) {
+  return &c->operands[offsets_of(c) == &c->operands[1] ? 2 : 1];
+}
+
 static void fill(draw *d, const call *c, const aimed_call *aim) {
-  const array *index = &c->operands[1];
-  const bool has_bags = strcmp(c->op, "pool_rows") == 0;
+  const array *index = index_of(c);
+  const array *offsets = offsets_of(c);
+  unsigned char *written =
+      aim->filling == OFFSETS_AS_WRITTEN && offsets ? pack_elements(offsets, offsets->span) : NULL;
   if (aim->filling != AS_WRITTEN) fill_plainly(d, c, aim->index_limit);
-  if (aim->filling == POWERS && has_bags) bag_by_powers(&c->operands[2], element_count(index));
-  if (aim->filling == POWERS && !has_bags) crowd_by_powers(d, index, aim->index_limit);
+  if (written) memcpy(offsets->span, written, span_bytes(offsets));
+  free(written);
+  if (aim->filling == POWERS && offsets) {
+    bag_by_powers(offsets, terms_under_offsets(c, (int)(offsets - c->operands)));
+  }
+  if (aim->filling == POWERS && !offsets) crowd_by_powers(d, index, aim->index_limit);
   if (aim->filling == PHASES) crowd_in_phases(d, index, aim->index_limit);
   if (aim->filling == IN_ORDER || aim->filling == STRAYS)
     crowd_in_order(d, index, aim->index_limit);
@@ -321,8 +444,11 @@ static void check_call(report *tally, rig *r, const sample *what, const char *pa
     begin_run(what, &s, "%s, %s", calling_name(way),
               is_cuda(r) ? "CUDA" : instruction_set_name(turn));
     bool passed = launch_and_judge(&s, way);
-    if (passed && path && !has_path(s.paths, (dop_device_type)r->device.type, path))
-      passed = complain(&s, "it no longer reaches %s", path);
+    const bool avoids = path && *path == '!';
+    if (passed && path &&
+        has_path(s.paths, (dop_device_type)r->device.type, path + avoids) == avoids)
+      passed =
+          complain(&s, avoids ? "it now reaches %s" : "it no longer reaches %s", path + avoids);
     end_run(tally, passed);
   }
   close_stage(&s);
@@ -331,7 +457,7 @@ static void check_call(report *tally, rig *r, const sample *what, const char *pa
 static void check_aim(report *tally, rig *r, sample *what, const aimed_call *aim, int sets) {
   /* A GPU's checker would take minutes over more. */
   enum { MOST_CHECKED_ENTRIES = 1 << 20 };
-  const array *index = &what->call.operands[1];
+  const array *index = index_of(&what->call);
   if (settings.per_path > 0 && element_count(index) > MOST_CHECKED_ENTRIES) return;
   fill(&(draw){.state = settings.seed}, &what->call, aim);
   what->record->reference(&what->call);

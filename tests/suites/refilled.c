@@ -12,7 +12,7 @@
 #include "support/scene.h"
 
 typedef struct refilled_call {
-  const char *path; /* NULL if the op has only one */
+  const char *path;
   const char *op;
   const char *call;
   int64_t index_limit;
@@ -42,12 +42,19 @@ static const refilled_call calls[] = {
     {"pool_weighted", "pool_rows", "f32[5000,8] i32[40000] i32[3001] f32[40000] -> f32[3000,8]",
      5000},
     {"pool", "segment_reduce", "f32[40000,8] i64[3001] -> f32[3000,8]", 0},
-    {NULL, "segment_reduce", "f32[5000,8] i64[3001] i64[40000] reduce=max -> f32[3000,8]", 5000},
-    {NULL, "pool_matches",
+    {"pool", "segment_reduce", "f32[5000,8] i64[3001] i64[40000] reduce=max -> f32[3000,8]", 5000},
+    {"matches", "pool_matches",
      "f32[5000,9] i64[40000] i64[3001] f32[3000,9] f32[5000,9] -> f32[3000,9]", 5000},
-    {NULL, "segment_arg", "f32[5000,9] i32[3001] i32[40000] -> f32[3000,9] i64[3000,9]", 5000},
-    {NULL, "segment_softmax", "f32[40000,4] i64[40000] size=5000 -> f32[40000,4]", 5000},
-    {NULL, "dot_rows", "f32[5000,6] i64[40000] f32[5000,6] i32[40000] -> f32[40000]", 5000}};
+    {"extremes", "segment_arg", "f32[5000,9] i32[3001] i32[40000] -> f32[3000,9] i64[3000,9]",
+     5000},
+    {"shared_bag", "segment_arg", "f32[5000,4] i32[3] i32[40000] -> f32[2,4] i64[2,4]", 5000},
+    {"shared_bag", "segment_reduce", "f32[5000,4] i64[3] i64[40000] reduce=max -> f32[2,4]", 5000},
+    {"pool_heads", "pool_rows", "f32[5000,2,8] i32[9000] i32[3001] f32[9000,2] -> f32[3000,2,8]",
+     5000},
+    {"softmax_ungrouped", "segment_softmax", "f32[40000,4] i64[40000] size=5000 -> f32[40000,4]",
+     5000},
+    {"chains_by_vectors", "dot_rows", "f32[5000,6] i64[40000] f32[5000,6] i32[40000] -> f32[40000]",
+     5000}};
 
 /* Two versions of each input that holds indices or offsets. */
 typedef struct refiller {
@@ -152,7 +159,7 @@ static void run_while_refilled(scene *s, const refilled_call *aim, bool by_threa
   stage *staged = &s->stage;
   refiller r = {.stage = staged};
   draw_other_version(&r, aim->index_limit, wild);
-  const int32_t threads = aim->path && strcmp(aim->path, "backup") == 0 ? 3 : 8;
+  const int32_t threads = strcmp(aim->path, "backup") == 0 ? 3 : 8;
   dop_engine_set_threads(s->rig.engine, threads);
   dop_queue_set_threads(s->rig.queue, &(dop_thread_pool){refill_and_run, by_thread ? NULL : &r},
                         threads);
@@ -189,8 +196,8 @@ static void run_while_refilled(scene *s, const refilled_call *aim, bool by_threa
   dop_queue_set_threads(s->rig.queue, &(dop_thread_pool){refill_and_run, NULL}, threads);
   restore_operands(staged, true);
   ASSERT_RUNS(s, BY_PLAN);
-  ck_assert_msg(!aim->path || has_path(staged->paths, DOP_DEVICE_CPU, aim->path),
-                "%s no longer reaches %s", aim->call, aim->path);
+  ck_assert_msg(has_path(staged->paths, DOP_DEVICE_CPU, aim->path), "%s no longer reaches %s",
+                aim->call, aim->path);
 }
 
 START_TEST(a_refilled_index_touches_only_the_operands) {
@@ -198,7 +205,7 @@ START_TEST(a_refilled_index_touches_only_the_operands) {
     if (strcmp(aim->op, record_of(_i)->op) != 0) continue;
     scene *s = open_scene(CPU, NULL, aim->op, aim->call);
     fill_plainly(&(draw){.state = settings.seed}, &s->call, aim->index_limit);
-    if (aim->path && strcmp(aim->path, "ranges") == 0) {
+    if (strcmp(aim->path, "ranges") == 0) {
       crowd_in_order(&(draw){.state = settings.seed}, &s->call.operands[1], aim->index_limit);
     }
     record_of(_i)->reference(&s->call);

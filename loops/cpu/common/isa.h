@@ -114,7 +114,9 @@ typedef struct dop_terms {
   int64_t batch;          /* at most DOP_CPU_BATCH_TERMS */
   dop_dtype weight_dtype; /* 0 for none */
   int64_t weight_step;
-  bool stream; /* the results, which then lie end to end, each at a multiple of 16 */
+  int64_t head_bytes; /* if not 0, the weight changes after so much of a row, */
+  int64_t head_step;  /* to one that lies this far on */
+  bool stream;        /* the results, which then lie end to end, each at a multiple of 16 */
 } dop_terms;
 
 /* The terms [first, last), and where their result goes. With no term it is 0. */
@@ -129,6 +131,7 @@ typedef struct dop_segments {
   char *out;
   const char *rows;
   const char *weights;
+  int64_t at; /* in the rows' run */
   int64_t bytes;
   const dop_segment *segment;
   int64_t count;
@@ -138,6 +141,13 @@ typedef struct dop_segments {
 typedef bool dop_segment_loop(const dop_terms *terms, const dop_segments *segments);
 
 struct dop_strip;
+struct dop_term_list;
+
+/* `kept` has the sums of a bag that takes several lists, and is NULL for whole bags. */
+typedef void dop_match_loop(const struct dop_strip *strip, const struct dop_term_list *list,
+                            char *kept);
+/* Its size: a total has room for two vectors. */
+#define DOP_KEPT_MATCH_BYTES (2 * DOP_CPU_STRIP_COLUMNS * 8)
 
 /* The data of the copying loops, whose blocks have FROM and TO strides. */
 typedef struct dop_move {
@@ -196,9 +206,10 @@ typedef struct dop_cpu_loops {
   dop_row_loop *fold_rows[DOP_FOLD_COUNT];         /* for DOP_DIRECT_FOLDS */
   dop_strip_loop *fold_short_rows[DOP_FOLD_COUNT]; /* for DOP_COMMON_FOLDS */
   dop_segment_loop *reduce_segments[DOP_FOLD_COUNT];
-  dop_segment_loop *weigh_segments[DOP_FOLD_COUNT];               /* for DOP_FLOAT_SUMS */
-  dop_segment_loop *mean_segments[DOP_FOLD_COUNT];                /* likewise */
-  bool (*match_strips[DOP_FOLD_COUNT])(const struct dop_strip *); /* likewise */
+  dop_segment_loop *weigh_segments[DOP_FOLD_COUNT]; /* for DOP_FLOAT_SUMS */
+  dop_segment_loop *mean_segments[DOP_FOLD_COUNT];  /* likewise */
+  dop_segment_loop *weigh_heads[2];                 /* for f32 and f64 */
+  dop_match_loop *match_strips[DOP_FOLD_COUNT];     /* for DOP_FLOAT_SUMS */
   dop_block_loop *copy[DOP_SIZES];
   dop_transpose_loop *transpose[DOP_ELEMENT_SIZES - 1];
   dop_weave_loop *weave;
@@ -225,6 +236,7 @@ static inline dop_segment_loop *dop_segment_loop_for(const dop_queue *queue,
                                                      const dop_terms *terms) {
   const dop_cpu_loops *loops = dop_loops_for(queue);
   const int number = dop_fold_number(terms->reduction);
+  if (terms->head_bytes) return loops->weigh_heads[terms->weight_dtype == DOP_F64];
   if (terms->weight_dtype) return loops->weigh_segments[number];
   return (terms->reduction->mean ? loops->mean_segments : loops->reduce_segments)[number];
 }

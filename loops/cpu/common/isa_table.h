@@ -33,8 +33,10 @@
   SEGMENT_LOOP(segment_##type##_##fold, DOP_##type, DOP_FOLD_##fold, PLAIN)
 #define DEFINE_WEIGH(type, fold) SEGMENT_LOOP(weigh_##type, DOP_##type, DOP_FOLD_##fold, WEIGHTED)
 #define DEFINE_MEAN(type, fold) SEGMENT_LOOP(mean_##type, DOP_##type, DOP_FOLD_##fold, MEAN)
-#define DEFINE_MATCH(type, fold) \
-  static bool match_##type(const dop_strip *strip) { return match_strip(strip, DOP_##type); }
+#define DEFINE_MATCH(type, fold)                                                            \
+  static void match_##type(const dop_strip *strip, const dop_term_list *list, char *kept) { \
+    match_strip(strip, list, kept, DOP_##type);                                             \
+  }
 #define DEFINE_TEST(width, unused) BLOCK_LOOP(test_##width, test_block, width)
 #define DEFINE_CHOOSE(width, unused) BLOCK_LOOP(choose_##width, choose_block, width)
 #define DEFINE_TRANSPOSE(width, unused)                                                 \
@@ -56,6 +58,8 @@ DOP_FOLDS(DEFINE_SEGMENT)
 DOP_FLOAT_SUMS(DEFINE_WEIGH)
 DOP_FLOAT_SUMS(DEFINE_MEAN)
 DOP_FLOAT_SUMS(DEFINE_MATCH)
+SEGMENT_LOOP(weigh_f32_heads, DOP_F32, DOP_FOLD_ADD, BY_HEAD)
+SEGMENT_LOOP(weigh_f64_heads, DOP_F64, DOP_FOLD_ADD, BY_HEAD)
 DOP_NUMERIC_WIDTHS(DEFINE_TRANSPOSE, ~)
 DOP_NUMERIC_WIDTHS(DEFINE_TEST, ~)
 DOP_ALL_WIDTHS(DEFINE_CHOOSE, ~)
@@ -82,6 +86,7 @@ const dop_cpu_loops DOP_LOOPS = {
     .weigh_segments = {DOP_FLOAT_SUMS(LIST_WEIGH)},
     .mean_segments = {DOP_FLOAT_SUMS(LIST_MEAN)},
     .match_strips = {DOP_FLOAT_SUMS(LIST_MATCH)},
+    .weigh_heads = {weigh_f32_heads, weigh_f64_heads},
     .copy = {DOP_ALL_WIDTHS(LIST_COPY, ~) copy_any},
     .transpose = {DOP_NUMERIC_WIDTHS(LIST_TRANSPOSE, ~)},
     .stream_lines = stream_lines,

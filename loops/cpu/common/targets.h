@@ -11,9 +11,11 @@
 #endif
 
 /* Defines name_baseline and name_wide, which both call the inline function `name`. */
-#define DOP_FOR_EACH_TARGET(result, name, parameters, arguments)      \
-  static result name##_baseline parameters { return name arguments; } \
-  DOP_WIDE_TARGET static result name##_wide parameters { return name arguments; }
+#define DOP_FOR_EACH_TARGET(result, name, parameters, arguments)                   \
+  static result name##_baseline parameters { DOP_RETURN_##result name arguments; } \
+  DOP_WIDE_TARGET static result name##_wide parameters { DOP_RETURN_##result name arguments; }
+#define DOP_RETURN_bool return
+#define DOP_RETURN_void
 
 #define DOP_TARGET_FOR(queue, name) (dop_takes_wide_target(queue) ? name##_wide : name##_baseline)
 
@@ -26,7 +28,11 @@ static inline bool dop_takes_wide_target(const dop_queue *queue) {
 #endif
 }
 
-/* Keeps a short loop whole until it has been vectorised. */
+/* Keeps a short loop, whose turns do not depend on each other, whole until it is vectorised. */
+#ifdef __clang__
 #define DOP_IN_LANES _Pragma("GCC unroll 1")
+#else
+#define DOP_IN_LANES _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#endif
 
 #endif

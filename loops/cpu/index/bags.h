@@ -40,4 +40,45 @@ int64_t dop_bag_work(const dop_bags *bags);
  * each bag is in one share even if the offsets change. */
 void dop_share_bags(const dop_bags *bags, int64_t work, int64_t shares, int64_t *first_bag);
 
+/* Some terms of a bag. */
+typedef struct dop_stretch {
+  int64_t bag;
+  int64_t first;
+  int64_t last;
+} dop_stretch;
+
+static inline dop_stretch dop_part_of(dop_stretch whole, int64_t parts, int64_t part) {
+  const int64_t count = whole.last - whole.first;
+  return (dop_stretch){whole.bag, whole.first + dop_part_begin(count, parts, part),
+                       whole.first + dop_part_begin(count, parts, part + 1)};
+}
+
+/* Cuts off the first terms. */
+static inline dop_stretch dop_take_terms(dop_stretch *left, int64_t most) {
+  const int64_t first = left->first;
+  left->first += dop_min(left->last - first, most);
+  return (dop_stretch){left->bag, first, left->first};
+}
+
+/* The bags that have over half of one thread's work each, and would hold the others up. */
+typedef struct dop_heavy_bags {
+  int64_t count;
+  dop_stretch bag[2 * DOP_CPU_MAX_WORKERS];
+} dop_heavy_bags;
+
+/* Of a bag that is worth tasks of its own, where a loop takes so many columns. */
+static inline int64_t dop_least_heavy_terms(int64_t columns) {
+  return dop_max(DOP_CPU_HEAVY_BAG_ELEMENTS / dop_min(columns, DOP_CPU_STRIP_COLUMNS),
+                 DOP_CPU_LISTED_TERMS + 1);
+}
+
+/* For up to DOP_CPU_MAX_WORKERS threads. There are none for one, and none of under `least` terms.
+ */
+void dop_find_heavy_bags(const dop_bags *bags, int64_t threads, int64_t least,
+                         dop_heavy_bags *heavy);
+/* Takes the bags [begin, end) but for the heavy ones, a range at a time, while `take` is true. */
+bool dop_take_light_bags(const dop_heavy_bags *heavy, int64_t begin, int64_t end,
+                         bool (*take)(const void *data, int64_t part, int64_t begin, int64_t end),
+                         const void *data, int64_t part);
+
 #endif

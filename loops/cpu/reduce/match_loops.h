@@ -4,9 +4,8 @@
 
 #include "loops/cpu/reduce/fold_vectors.h"
 #include "loops/cpu/reduce/strips.h"
-#include "loops/matching.h"
 
-#define STRIP_BYTES (DOP_STRIP_COLUMNS * 8)
+#define STRIP_BYTES (DOP_CPU_STRIP_COLUMNS * 8)
 #define STRIP_VECTORS (STRIP_BYTES / VECTOR_BYTES)
 
 /* What a loop is compiled for. */
@@ -49,50 +48,12 @@ DOP_INLINE void add_matches(totals *sum, totals term, totals key, totals value, 
 }
 
 /* The hardware's own prefetcher falls behind on rows that are taken in order. */
-DOP_INLINE void prefetch_later_bag(const dop_strip_rows *rows, int64_t bag) {
-  const uint64_t later = (uint64_t)bag + DOP_CPU_AHEAD_BAGS;
-  dop_prefetch_run(rows->first, (uint64_t)rows->at + later * (uint64_t)rows->stride, rows->bytes);
+DOP_INLINE void prefetch_later_bag(dop_strip_rows rows, int64_t bag, int64_t bytes) {
+  dop_prefetch_run(rows.first, dop_strip_offset(rows, bag + DOP_CPU_AHEAD_BAGS), bytes);
 }
 
-DOP_INLINE bool sum_matches(const dop_strip *strip, match_form form) {
-  const dop_bagging *bagging = strip->bags.form;
-  const int64_t columns = strip->columns;
-  const int64_t bytes = columns * dop_width(form.type);
-  const int64_t vectors = form.is_short ? 1 : dop_ceil_div(bytes, VECTOR_BYTES);
-  const dop_strip_index index = dop_index_of(strip);
-  const dop_strip_rows x = dop_x_of(strip, bytes);
-  const dop_strip_rows out = dop_out_of(strip, bytes);
-  const dop_strip_rows keys = {strip->launch->inputs[DOP_MATCH_KEYS], strip->at[DOP_BAG_EXTRA],
-                               bagging->extra_stride, bytes};
-  const dop_strip_rows values = {form.has_values ? strip->launch->inputs[DOP_MATCH_VALUES] : NULL,
-                                 strip->at[DOP_BAG_VALUES], bagging->values_stride, bytes};
-  char key_room[STRIP_BYTES];
-  char value_room[STRIP_BYTES];
-  const char *key = without_gaps(dop_strip_row(&keys, strip->bag), strip->extra_step, columns,
-                                 key_room, form.type);
-  prefetch_later_bag(&keys, strip->bag);
-  prefetch_later_bag(&out, strip->bag);
-  totals sums[STRIP_VECTORS];
-  for (int64_t v = 0; v < vectors; v++) sums[v] = (totals){0};
-
-  for (int64_t i = strip->first, last = strip->last; i < last; i++) {
-    dop_prefetch_term(&index, &x, i);
-    if (form.has_values) dop_prefetch_term(&index, &values, i);
-    const int64_t row = dop_term_row(&index, i);
-    if (row == DOP_SLOT_BAD) return false;
-    if (row < 0) continue;
-    const char *term = dop_strip_row(&x, row);
-    const char *value = form.has_values
-                            ? without_gaps(dop_strip_row(&values, row), strip->values_step, columns,
-                                           value_room, form.type)
-                            : term;
-    for (int64_t v = 0; v < vectors; v++) {
-      add_matches(&sums[v], load_of_strip(term, v, bytes, form), load_of_strip(key, v, bytes, form),
-                  load_of_strip(value, v, bytes, form), form);
-    }
-  }
-
-  char *result = dop_strip_row(&out, strip->bag);
+DOP_INLINE void store_matches(char *result, const totals *sums, int64_t vectors, int64_t bytes,
+                              match_form form) {
   for (int64_t v = 0; v < vectors; v++) {
     const vector elements = narrow(sums[v], (vector){0}, false, form.type);
     if (form.is_short) {
@@ -101,15 +62,58 @@ DOP_INLINE bool sum_matches(const dop_strip *strip, match_form form) {
       store_vector(result + strip_vector_at(v, bytes), elements);
     }
   }
-  return true;
 }
 
-DOP_INLINE bool match_strip(const dop_strip *strip, dop_dtype type) {
-  if (strip->columns * dop_width(type) < VECTOR_BYTES) {
-    return sum_matches(strip, (match_form){type, strip->choice, true});
+DOP_INLINE void sum_matches(const dop_strip *strip, const dop_term_list *list, char *kept,
+                            match_form form) {
+  const int64_t columns = strip->columns;
+  const int64_t bytes = columns * dop_width(form.type);
+  const int64_t vectors = form.is_short ? 1 : dop_ceil_div(bytes, VECTOR_BYTES);
+  const int64_t ahead = dop_terms_ahead(bytes);
+  const dop_strip_rows x = strip->rows[DOP_BAG_X];
+  const dop_strip_rows out = strip->rows[DOP_BAG_OUT];
+  const dop_strip_rows keys = strip->rows[DOP_BAG_EXTRA];
+  const dop_strip_rows values = strip->rows[DOP_BAG_VALUES];
+  char key_room[STRIP_BYTES];
+  char value_room[STRIP_BYTES];
+  totals sums[STRIP_VECTORS];
+  _Static_assert(sizeof sums == DOP_KEPT_MATCH_BYTES, "the caller has room for them");
+  for (int64_t b = 0, i = 0; b < list->bag_count; b++) {
+    const int64_t bag = list->bag[b];
+    const char *key =
+        without_gaps(dop_strip_row(keys, bag), strip->extra_step, columns, key_room, form.type);
+    prefetch_later_bag(keys, bag, bytes);
+    prefetch_later_bag(out, bag, bytes);
+    for (int64_t v = 0; v < vectors; v++) sums[v] = (totals){0};
+    if (kept) memcpy(sums, kept, vectors * sizeof *sums);
+    for (; i < list->count && list->place[i] == b; i++) {
+      const int64_t later = list->row[i + ahead];
+      dop_prefetch_run(x.first, dop_strip_offset(x, later), bytes);
+      if (form.has_values) dop_prefetch_run(values.first, dop_strip_offset(values, later), bytes);
+      const char *term = dop_strip_row(x, list->row[i]);
+      const char *value = form.has_values
+                              ? without_gaps(dop_strip_row(values, list->row[i]),
+                                             strip->values_step, columns, value_room, form.type)
+                              : term;
+      for (int64_t v = 0; v < vectors; v++) {
+        add_matches(&sums[v], load_of_strip(term, v, bytes, form),
+                    load_of_strip(key, v, bytes, form), load_of_strip(value, v, bytes, form), form);
+      }
+    }
+    if (kept) memcpy(kept, sums, vectors * sizeof *sums);
+    store_matches(dop_strip_row(out, bag), sums, vectors, bytes, form);
   }
-  return strip->choice ? sum_matches(strip, (match_form){type, true, false})
-                       : sum_matches(strip, (match_form){type, false, false});
+}
+
+DOP_INLINE void match_strip(const dop_strip *strip, const dop_term_list *list, char *kept,
+                            dop_dtype type) {
+  if (strip->columns * dop_width(type) < VECTOR_BYTES) {
+    sum_matches(strip, list, kept, (match_form){type, strip->choice, true});
+  } else if (strip->choice) {
+    sum_matches(strip, list, kept, (match_form){type, true, false});
+  } else {
+    sum_matches(strip, list, kept, (match_form){type, false, false});
+  }
 }
 
 #endif

@@ -49,3 +49,10 @@ void dop_reduce_runs(const dop_bags *bags, const dop_reduction *reduction, const
     }
   });
 }
+
+void dop_reduce_run(const dop_reduction *reduction, const char *x, int64_t step, int64_t count,
+                    char *out) {
+  DOP_DISPATCH_DTYPE_OR(
+      FOLDED_TYPES, reduction->type, T, break,
+      dop_store_total(out, total_of(reduction, x, step, count, T_dtype), T_dtype));
+}

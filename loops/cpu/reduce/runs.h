@@ -10,4 +10,8 @@
 void dop_reduce_runs(const dop_bags *bags, const dop_reduction *reduction, const char *x, char *out,
                      int64_t begin, int64_t end);
 
+/* One run, which is not empty. */
+void dop_reduce_run(const dop_reduction *reduction, const char *x, int64_t step, int64_t count,
+                    char *out);
+
 #endif

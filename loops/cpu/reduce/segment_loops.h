@@ -11,7 +11,8 @@
 /* The most totals that stay in registers. */
 #define BLOCK_VECTORS 8
 
-typedef enum segment_kind { PLAIN, WEIGHTED, MEAN } segment_kind;
+/* BY_HEAD has a weight for each vector of a row. */
+typedef enum segment_kind { PLAIN, WEIGHTED, BY_HEAD, MEAN } segment_kind;
 
 /* What a loop is compiled for. */
 typedef struct segment_form {
@@ -42,6 +43,10 @@ typedef struct term_batch {
   bool opens;
   bool closes;
   const uint64_t *weights; /* widened */
+  /* BY_HEAD reads them where they lie. */
+  const char *term_weights;
+  int64_t weight_step;
+  const int64_t *head_at; /* of each vector of the row, in a term's weights */
 } term_batch;
 
 DOP_INLINE bool is_float_sum(segment_form form) {
@@ -93,6 +98,13 @@ DOP_INLINE uint64_t weight_at(const dop_terms *terms, const dop_segments *segmen
   return dop_widen(dop_load_bits(weight, dop_width(form.type)), form.type);
 }
 
+DOP_INLINE vector weight_of(const term_batch *batch, int64_t k, int64_t v, segment_form form) {
+  const int32_t width = dop_width(dop_total_type(form.type));
+  if (form.kind == WEIGHTED) return splat(batch->weights[k], width);
+  const char *weights = address_of(batch->term_weights, k * batch->weight_step);
+  return splat(dop_load_bits(weights + batch->head_at[v], width), width);
+}
+
 DOP_INLINE vector load_part(const char *block, int v, int64_t row_bytes, segment_form form) {
   return form.vectors ? load_vector(block + v * VECTOR_BYTES) : load_short(block, row_bytes);
 }
@@ -139,8 +151,8 @@ DOP_INLINE bool fold_terms(totals *total, term_batch *batch, int64_t at, uint64_
 #pragma GCC unroll 8
     for (int v = 0; v < block_vectors(form); v++) {
       totals term = load_term(row, v, batch->bytes, term_mask, form);
-      if (form.kind == WEIGHTED) {
-        const vector weight = splat(batch->weights[k], dop_width(dop_total_type(form.type)));
+      if (form.kind == WEIGHTED || form.kind == BY_HEAD) {
+        const vector weight = weight_of(batch, k, (int64_t)((uint64_t)at / VECTOR_BYTES) + v, form);
         term = fold_totals(term, (totals){{weight, weight}}, form.type, DOP_FOLD_MUL);
       }
       fold_into_total(total, v, term, form);
@@ -247,6 +259,11 @@ DOP_INLINE void prefetch_lists(const dop_terms *terms, const dop_segments *segme
     dop_prefetch(terms->index, later * terms->index_step);
     if (form.kind == WEIGHTED) dop_prefetch(segments->weights, later * terms->weight_step);
   }
+  /* Those of a term may fill half a cache line. */
+  for (int64_t k = 0; form.kind == BY_HEAD && k < count; k += 2) {
+    dop_prefetch(segments->weights,
+                 (uint64_t)(first + k + DOP_CPU_AHEAD_ROWS) * terms->weight_step);
+  }
 }
 
 DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_segments *segments, totals *kept,
@@ -254,13 +271,19 @@ DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_segments *segme
   form.vectors = vectors;
   form.aligned = aligned;
   uint64_t weights[DOP_CPU_BATCH_TERMS];
+  int64_t head_at[DOP_CPU_SEGMENT_BYTES / VECTOR_BYTES];
+  for (int64_t at = 0; form.kind == BY_HEAD && at < segments->bytes; at += VECTOR_BYTES) {
+    head_at[at / VECTOR_BYTES] = (segments->at + at) / terms->head_bytes * terms->head_step;
+  }
   term_batch batch = {.lookup = *terms->lookup,
                       .reduction = *terms->reduction,
                       .rows = segments->rows,
                       .bytes = segments->bytes,
                       .step = terms->index_step,
                       .stream = terms->stream,
-                      .weights = weights};
+                      .weights = weights,
+                      .weight_step = terms->weight_step,
+                      .head_at = head_at};
   for (int64_t b = 0; b < segments->count; b++) {
     const dop_segment segment = segments->segment[b];
     batch.out = segments->out + segment.place;
@@ -281,6 +304,7 @@ DOP_INLINE bool fold_in_blocks(const dop_terms *terms, const dop_segments *segme
       for (int64_t k = 0; form.kind == WEIGHTED && k < batch.count; k++) {
         weights[k] = weight_at(terms, segments, first + k, form);
       }
+      if (form.kind == BY_HEAD) batch.term_weights = segments->weights + first * batch.weight_step;
       if (!fold_batch(&batch, kept, form)) return false;
     }
     if (batch.terms == 0) memset(batch.out, 0, batch.bytes);
@@ -303,7 +327,8 @@ DOP_INLINE bool reduce_segments(const dop_terms *terms, const dop_segments *segm
   const int vectors = BLOCK_VECTORS / 2 / totals_each(form);
   if (segments->bytes >= vectors * VECTOR_BYTES)
     return fold_in_blocks(terms, segments, kept, vectors, false, form);
-  if (segments->bytes >= VECTOR_BYTES) return fold_in_blocks(terms, segments, kept, 1, false, form);
+  if (form.kind == BY_HEAD || segments->bytes >= VECTOR_BYTES)
+    return fold_in_blocks(terms, segments, kept, 1, false, form);
   return fold_in_blocks(terms, segments, kept, 0, false, form);
 }
 

@@ -11,6 +11,19 @@ void dop_segment_row_prepare(dop_segment_row *row, const dop_dims *dims, int32_t
   }
 }
 
+void dop_join_heads(dop_segment_row *row, dop_terms *terms) {
+  const dop_dtype type = terms->reduction->type;
+  if (row->runs.rank != 1 || terms->weight_dtype != type || dop_is_half(type)) return;
+  const int64_t *stride = row->runs.dim[0].stride;
+  if (stride[row->out] != row->run_bytes || stride[row->rows] != row->run_bytes ||
+      row->run_bytes % DOP_CPU_LEAST_HEAD_BYTES != 0 || row->run_bytes >= DOP_CPU_LONG_HEAD_BYTES) {
+    return;
+  }
+  terms->head_bytes = row->run_bytes;
+  terms->head_step = stride[row->weights];
+  row->run_bytes *= dop_dims_remove(&row->runs, 0).extent;
+}
+
 void dop_pace_terms(dop_terms *terms, const dop_segment_row *row) {
   const int64_t bytes = dop_min(row->run_bytes, DOP_CPU_SEGMENT_BYTES);
   terms->batch =
@@ -61,6 +74,7 @@ static bool fold_pieces(const dop_segment_row *row, dop_segment_loop *loop, cons
     piece.out += dop_dims_offset(&row->runs, row->out, run) + at;
     piece.rows += dop_dims_offset(&row->runs, row->rows, run) + at;
     if (piece.weights) piece.weights += dop_dims_offset(&row->runs, row->weights, run);
+    piece.at = at;
     piece.bytes = dop_min(dop_min(row->run_bytes - at, end - begin), DOP_CPU_SEGMENT_BYTES);
     if (!loop(terms, &piece)) return false;
     begin += piece.bytes;

@@ -16,6 +16,9 @@ typedef struct dop_segment_row {
 void dop_segment_row_prepare(dop_segment_row *row, const dop_dims *dims, int32_t width, int out,
                              int rows, int weights);
 
+/* Makes one run of a row's short heads, where only their weights keep them apart. */
+void dop_join_heads(dop_segment_row *row, dop_terms *terms);
+
 /* Sets how many terms go in a batch, and how far ahead they and the results are prefetched. */
 void dop_pace_terms(dop_terms *terms, const dop_segment_row *row);
 /* Adds a second prefetch to that pace, if it helps this CPU to draw from so many rows. */

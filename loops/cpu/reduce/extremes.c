@@ -1,0 +1,181 @@
+#include "loops/cpu/reduce/extremes.h"
+
+#include "loops/cpu/reduce/fold.h"
+#include "loops/ranking.h"
+
+/* Keys and terms have the width of the elements, or 32 bits, so that a vector holds many. */
+typedef union cells {
+  int32_t narrow[DOP_CPU_BAG_CELLS];
+  int64_t wide[DOP_CPU_BAG_CELLS];
+} cells;
+
+/* In the order of dop_rank_key, for elements of up to 32 bits. */
+DOP_INLINE int32_t narrow_key(uint32_t bits, dop_dtype dtype, int32_t reverse) {
+  const int32_t unused = 32 - 8 * dop_width(dtype);
+  const int32_t raised = (int32_t)(bits << unused);
+  if (dtype == DOP_BOOL) return (raised != 0) ^ reverse;
+  if (dop_is_signed(dtype)) return raised ^ reverse;
+  if (dop_is_unsigned(dtype)) return raised ^ INT32_MIN ^ reverse;
+  const int32_t infinity = (int32_t)(dop_round_f64(INFINITY, dtype, false) << unused);
+  const int32_t magnitude = raised & INT32_MAX;
+  const int32_t sign = (raised >> 31) ^ reverse;
+  return magnitude > infinity ? INT32_MAX : (magnitude ^ sign) - sign;
+}
+
+/* Each cell gets its winner's number in the list, and the first of an empty bag -1. Masks stand for
+ * branches, which would often be guessed wrong. */
+DOP_INLINE void hold_contests(const dop_strip *strip, const dop_term_list *list,
+                              cells *restrict winners, dop_strip_form form) {
+  const int32_t width = dop_width(form.dtype);
+  const dop_strip_rows x = strip->rows[DOP_BAG_X];
+  const bool seeks_min = strip->choice;
+  const int64_t ahead = dop_terms_ahead(form.columns * dop_width(form.dtype));
+  DOP_DISPATCH_DTYPE_OR(DOP_INDEX_TYPES, width == 8 ? DOP_I64 : DOP_I32, Number, break, {
+    Number best[DOP_CPU_STRIP_COLUMNS];
+    Number winner[DOP_CPU_STRIP_COLUMNS];
+    DOP_FOR_EACH_COLUMN(c, form) best[c] = winner[c] = 0;
+    for (int64_t b = 0; b < list->bag_count; b++) ((Number *)winners)[b * form.columns] = -1;
+    for (int64_t i = 0, count = list->count, before = -1; i < count; i++) {
+      dop_prefetch_strip_row(x, list->row[i + ahead], form);
+      const char *terms = dop_strip_row(x, list->row[i]);
+      const int64_t place = list->place[i];
+      const Number opens = -(Number)(place != before);
+      const Number ceiling = (Number)(width == 8 ? INT64_MAX : INT32_MAX) ^ opens;
+      before = place;
+      DOP_FOR_EACH_COLUMN(c, form) {
+        const uint64_t bits = dop_load_bits(terms + c * width, width);
+        const Number key = (Number)(width == 8 ? dop_rank_key(bits, form.dtype, seeks_min)
+                                               : narrow_key(bits, form.dtype, -(int32_t)seeks_min));
+        const Number held = best[c] < ceiling ? best[c] : ceiling;
+        const Number claim = (Number)i & (opens | -(Number)(key > held));
+        best[c] = key > held ? key : held;
+        winner[c] = claim > winner[c] ? claim : winner[c];
+        ((Number *)winners)[place * form.columns + c] = winner[c];
+      }
+    }
+  });
+}
+
+DOP_INLINE void find_winners(const dop_strip *strip, const dop_term_list *list, cells *winner) {
+  DOP_DISPATCH_DTYPE_OR(
+      DOP_NUMERIC_TYPES, strip->bags.form->dtype, T, __builtin_unreachable(),
+      DOP_BY_COLUMNS(hold_contests, strip->columns, T_dtype, strip, list, winner));
+}
+
+DOP_FOR_EACH_TARGET(void, find_winners,
+                    (const dop_strip *strip, const dop_term_list *list, cells *winner),
+                    (strip, list, winner))
+
+DOP_INLINE int64_t winner_at(const cells *winner, int64_t cell, int32_t width) {
+  return width == 8 ? winner->wide[cell] : winner->narrow[cell];
+}
+
+DOP_INLINE uint64_t element_at(dop_strip_rows x, int64_t row, int64_t column, int32_t width) {
+  return dop_load_bits(dop_strip_row(x, row) + column * width, width);
+}
+
+DOP_INLINE void store_result(const dop_strip *strip, int64_t bag, int64_t column, int64_t row,
+                             uint64_t bits, int32_t width, bool is_bool) {
+  dop_store_bits(dop_strip_row(strip->rows[DOP_BAG_OUT], bag) + column * width,
+                 width == 1 && is_bool ? bits != 0 : bits, width);
+  dop_store_bits(dop_strip_row(strip->rows[DOP_BAG_EXTRA], bag) + column * strip->extra_step,
+                 (uint64_t)row, 8);
+}
+
+DOP_INLINE void store_winners(const dop_strip *shared, const dop_term_list *list,
+                              const cells *winner, int64_t columns, int32_t width) {
+  const dop_strip strip = *shared;
+  const bool is_bool = strip.bags.form->dtype == DOP_BOOL;
+  for (int64_t b = 0, count = list->bag_count; b < count; b++) {
+    const int64_t bag = list->bag[b];
+    if (winner_at(winner, b * columns, width) < 0) {
+      for (int64_t c = 0; c < columns; c++) store_result(&strip, bag, c, -1, 0, width, false);
+      continue;
+    }
+    for (int64_t c = 0; c < columns; c++) {
+      const int64_t row = list->row[winner_at(winner, b * columns + c, width)];
+      store_result(&strip, bag, c, row, element_at(strip.rows[DOP_BAG_X], row, c, width), width,
+                   is_bool);
+    }
+  }
+}
+
+static void list_winners(const dop_strip *strip, const dop_term_list *list, cells *winner) {
+  dop_find_later_pages(strip, list, DOP_BAG_X);
+  DOP_TARGET_FOR(strip->queue, find_winners)(strip, list, winner);
+}
+
+static void take_list(const dop_strip *strip, const dop_term_list *list) {
+  cells winner;
+  list_winners(strip, list, &winner);
+  DOP_DISPATCH_WIDTH_OR(DOP_NUMERIC_WIDTHS, dop_width(strip->bags.form->dtype), W, break,
+                        strip->columns == 1
+                            ? store_winners(strip, list, &winner, 1, W)
+                            : store_winners(strip, list, &winner, strip->columns, W));
+}
+
+/* ---- A long bag: each list's winner, and then each part's, challenges those before it. ---- */
+
+typedef struct leader {
+  int64_t row; /* -1 for none */
+  int64_t key;
+} leader;
+
+static void challenge(leader *held, leader later) {
+  if (later.row >= 0 && (held->row < 0 || later.key > held->key)) *held = later;
+}
+
+typedef struct long_contest {
+  const dop_strip *strip;
+  dop_stretch bag;
+  int64_t parts;
+  leader *leaders; /* of each part and column */
+} long_contest;
+
+static bool find_leaders(const void *data, int64_t part) {
+  const long_contest *contest = data;
+  const dop_strip *strip = contest->strip;
+  const dop_dtype dtype = strip->bags.form->dtype;
+  leader leaders[DOP_CPU_STRIP_COLUMNS];
+  for (int64_t c = 0; c < strip->columns; c++) leaders[c] = (leader){-1, 0};
+  dop_term_list list;
+  cells winner;
+  for (dop_stretch left = dop_part_of(contest->bag, contest->parts, part);
+       left.first < left.last;) {
+    if (!dop_list_stretch(&strip->bags, dop_take_terms(&left, DOP_CPU_LISTED_TERMS), &list)) {
+      return false;
+    }
+    list_winners(strip, &list, &winner);
+    for (int64_t c = 0; list.count > 0 && c < strip->columns; c++) {
+      const int64_t row = list.row[winner_at(&winner, c, dop_width(dtype))];
+      const uint64_t bits = element_at(strip->rows[DOP_BAG_X], row, c, dop_width(dtype));
+      challenge(&leaders[c], (leader){row, dop_rank_key(bits, dtype, strip->choice)});
+    }
+  }
+  memcpy(contest->leaders + part * strip->columns, leaders, strip->columns * sizeof *leaders);
+  return true;
+}
+
+static bool take_long_bag(const dop_strip *strip, dop_stretch bag, int64_t parts) {
+  const dop_dtype dtype = strip->bags.form->dtype;
+  leader own[DOP_CPU_STRIP_COLUMNS];
+  const long_contest contest = {strip, bag, parts, parts > 1 ? (leader *)strip->scratch : own};
+  if (!dop_run_tasks(strip->queue, parts, find_leaders, &contest)) return false;
+  for (int64_t c = 0; c < strip->columns; c++) {
+    leader best = {-1, 0};
+    for (int64_t p = 0; p < parts; p++) challenge(&best, contest.leaders[p * strip->columns + c]);
+    const uint64_t bits =
+        best.row < 0 ? 0 : element_at(strip->rows[DOP_BAG_X], best.row, c, dop_width(dtype));
+    store_result(strip, bag.bag, c, best.row, bits, dop_width(dtype), dtype == DOP_BOOL);
+  }
+  return true;
+}
+
+dop_strip_job dop_extremes_job(dop_node *node, const dop_bagging *form, bool seeks_min) {
+  static const dop_strip_loops loops = {take_list, take_long_bag, INT64_MAX, true};
+  const size_t leaders = DOP_CPU_MAX_WORKERS * dop_min(form->row.count, DOP_CPU_STRIP_COLUMNS);
+  return (dop_strip_job){
+      .loops = &loops,
+      .choice = seeks_min,
+      .scratch = dop_reserve_strip_scratch(node, form, leaders * sizeof(leader))};
+}
