@@ -22,6 +22,10 @@ def list_array(values: Any, role: str) -> NDArray[Any]:
         return numpy.asarray(values)
     except ValueError:
         raise ValueError(f"{role} is a ragged list") from None
+    except TypeError as error:
+        if type(error).__name__ != "TracerArrayConversionError":
+            raise
+        raise TypeError(f"{role} holds a JAX tracer; use declops.jax") from None
 
 
 def _holds_plain_floats(column: Any, array: NDArray[Any]) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import jax
 import numpy as np
 import pytest
 
@@ -57,7 +58,10 @@ class Case:
 
     @property
     def has_derivative(self):
-        return self.op != "group_index" and (self.op, len(self.draws)) != ("pool_matches", 4)
+        return self.op not in ("group_index", "nonzero") and (self.op, len(self.draws)) != (
+            "pool_matches",
+            4,
+        )
 
     def operands(self, dtype=np.float32, seed=0):
         random = np.random.default_rng(seed)
@@ -69,7 +73,10 @@ class Case:
         return results if isinstance(results, tuple) else (results,)
 
     def plain(self, *operands):
-        return self(declops, *map(np.asarray, operands))
+        """Positions are of JAX's default integer."""
+        results = self(declops, *map(np.asarray, operands))
+        is_narrowed = self.op in ("nonzero", "segment_arg") and not jax.enable_x64.value
+        return [x.astype(np.int32) if is_narrowed and x.dtype == np.int64 else x for x in results]
 
 
 def case(op, /, *draws, **attributes):
@@ -144,6 +151,8 @@ CASES = [
         ids(0, 5, 9),
         reduce="logsumexp",
     ),
+    case("segment_arg", values(5, 2), offsets(3, 9), ids(0, 5, 9), reduce="min"),
+    case("nonzero", coins(2, 4), size=5),
     case("segment_softmax", values(7, 2), ids(-1, 3, 7), size=3, index_mode="padded"),
     case("segment_softmax", values(7), ids(0, 3, 7), size=3, log=True),
     case(

@@ -58,7 +58,7 @@ class _Examples:
         """Each is an index that `listed` gave, or a table, of which only the length matters."""
         if not self._faults or self.size == 0:
             return
-        first = self.xp.argmax(self.xp.stack(self._faults).any(0) * 1)[None]
+        first = self.xp.argmax(self.xp.where(self.xp.stack(self._faults).any(0), 1, 0))[None]
         out, *rest = self.arrays.run(
             self.call,
             *(
@@ -105,7 +105,7 @@ class _Bags:
         examples, offsets, length = self.examples, self.offsets, self.index.shape[1]
         examples.suspect((offsets < 0) | (offsets > length))
         examples.suspect(offsets[:, 1:] < offsets[:, :-1])
-        positions = examples.arrays.arange(length, offsets)
+        positions = examples.arrays.arange(length, offsets)[None]
         is_read = (positions >= offsets[:, :1]) & (positions < offsets[:, -1:])
         return examples.rows(x, examples.slots(self.index, x.shape[0], is_read))
 
@@ -209,6 +209,6 @@ def nonzero(call: Call, x: Operand) -> Batched:
     found = xp.where(found < 0, total, found)
     starts = arrays.arange(x.size + 1, found) * length
     cuts = xp.searchsorted(found, starts)
-    places = cuts[:-1, None] + arrays.arange(call.given.get("size", length), found)
+    places = cuts[:-1, None] + arrays.arange(call.given.get("size", length), found)[None]
     positions = found[xp.clip(places, 0, total)] - starts[:-1, None]
     return [xp.where(places < cuts[1:, None], positions, -1), cuts[1:] - cuts[:-1]], 0

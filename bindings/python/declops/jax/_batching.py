@@ -6,12 +6,13 @@ from typing import Any
 import jax
 from jax import Array
 from jax.interpreters import batching
+from jax.sharding import PartitionSpec
 
 from .._batching import RULES, Batched, Operand, operands_of
 from .._call import Call
 from ._arrays import ARRAYS
-from ._library import Spec, infer
-from ._primitive import bind, placed_alike, primitive
+from ._library import Spec
+from ._primitive import bind, placed_alike, primitive, result_specs
 
 
 def _in_a_loop(call: Call, *operands: Operand) -> Batched:
@@ -22,12 +23,18 @@ def _in_a_loop(call: Call, *operands: Operand) -> Batched:
     return jax.lax.map(one, [each.at(0) for each in operands if each.is_mapped]), 0
 
 
-def _batch(arrays: Sequence[Array], dims: Sequence[int | None], *, call: Call) -> tuple[Any, Any]:
+def _batch(axis: Any, arrays: Sequence[Array], dims: Sequence[Any], *, call: Call) -> Any:
+    if all(dim is None for dim in dims):
+        results = primitive.bind(*arrays, call=call)
+        return results, [None] * len(results)
     operands = operands_of(ARRAYS, placed_alike(arrays), dims)
-    outputs = infer(call, tuple(Spec(each.shape, each.array.dtype) for each in operands))
+    outputs = result_specs(call, tuple(Spec(each.shape, each.array.dtype) for each in operands))
     results, place = RULES.get(call.op, _in_a_loop)(call, *operands)
-    typed = [each.astype(output.dtype) for each, output in zip(results, outputs, strict=True)]
-    return typed, [place] * len(results)
+    results = [each.astype(output.dtype) for each, output in zip(results, outputs, strict=True)]
+    if axis.explicit_mesh_axis:  # The batch was gathered, and vmap needs it sharded as before.
+        spec = PartitionSpec(*[None] * place, axis.explicit_mesh_axis)
+        results = [jax.reshard(x, jax.typeof(x).sharding.update(spec=spec)) for x in results]
+    return results, [place] * len(results)
 
 
-batching.primitive_batchers[primitive] = _batch
+batching.fancy_primitive_batchers[primitive] = _batch

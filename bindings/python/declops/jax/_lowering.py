@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import numpy
+from jax.extend.mlir.dialects import stablehlo
 from jax.interpreters import mlir
 
 from .. import _core
@@ -13,9 +14,9 @@ from .._call import Call, Value
 from .._inference import holds_floats
 from .._registry import describe
 from .._tensors import CUDA, HOST, Device
-from ._library import Spec, register_handler, workspace_bytes
+from ._library import Spec, infer, register_handler, workspace_bytes
 from ._primitive import can_fail, primitive, result_type, specs
-from ._verdicts import on_replicas, replicating_mesh, reporting
+from ._verdicts import VERDICT, on_replicas, replicating_mesh, reporting
 
 _CPU = register_handler("declops_xla_cpu", cpu="declops_xla_cpu")
 _CUDA_WAITING = register_handler("declops_xla_cuda", CUDA="declops_xla_cuda")
@@ -57,15 +58,22 @@ def _is_empty(outputs: Sequence[Any]) -> bool:
     return not any(each.size for each in outputs)
 
 
+def _as_dtype(value: Any, aval: Any) -> Any:
+    """For positions, which the library gives as i64."""
+    wanted = mlir.ir.RankedTensorType.get(aval.shape, mlir.dtype_to_ir_type(aval.dtype))
+    return value if value.type == wanted else stablehlo.convert(wanted, value)
+
+
 def _custom_call(
     platform: str, ctx: Any, *operands: Any, call: Call, reports: bool = False
 ) -> Sequence[Any]:
-    inputs, outputs = specs(ctx.avals_in), specs(ctx.avals_out[: len(ctx.avals_out) - reports])
+    inputs = specs(ctx.avals_in)
+    outputs = infer(call, inputs)
     if platform == "cpu":
         device, handler = HOST, _CPU
     else:
         device, handler = _gpu(), _CUDA_WAITING if can_fail(call) else _CUDA_QUEUED
-    results = list(ctx.avals_out)
+    results = [result_type(ctx.avals_in, each) for each in (*outputs, *[VERDICT] * reports)]
     if size := workspace_bytes(call, inputs, device):
         workspace = Spec((size + _WORKSPACE_PADDING,), numpy.dtype(numpy.uint8))
         results.append(result_type(ctx.avals_in, workspace))
@@ -80,7 +88,8 @@ def _custom_call(
         # XLA would put constants in place of an empty result, and so drop the check.
         has_side_effect=can_fail(call) and _is_empty(ctx.avals_out),
     )
-    return list(rule(ctx.replace(avals_out=results), *operands))[: len(ctx.avals_out)]
+    values = rule(ctx.replace(avals_out=results), *operands)
+    return [_as_dtype(value, aval) for value, aval in zip(values, ctx.avals_out, strict=False)]
 
 
 def _lower(platform: str, ctx: Any, *operands: Any, call: Call) -> Sequence[Any]:

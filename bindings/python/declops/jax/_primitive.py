@@ -1,6 +1,7 @@
 """The JAX primitive that stands for any op: its types, and its eager form."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -70,12 +71,20 @@ def result_type(inputs: Sequence[Any], spec: Spec) -> Any:
     return like.update(shape=spec.shape, dtype=spec.dtype, weak_type=False, sharding=whole)
 
 
-def result_types(*inputs: Any, call: Call) -> list[Any]:
-    outputs = infer(call, specs(inputs))
-    for _, dtype in outputs:
-        if jax.dtypes.canonicalize_dtype(dtype) != dtype:
+def result_specs(call: Call, inputs: tuple[Spec, ...]) -> list[Spec]:
+    """Positions in the first input are of JAX's default integer, as those of argmax are."""
+    gives_positions = call.op in ("group_index", "nonzero", "segment_arg")
+    outputs = []
+    for shape, dtype in infer(call, inputs):
+        narrow = jax.dtypes.canonicalize_dtype(dtype)
+        if narrow != dtype and not (gives_positions and math.prod(inputs[0].shape) < 2**31):
             raise TypeError(f"{call.op}: JAX would narrow a result of {dtype}; set jax_enable_x64")
-    return [result_type(inputs, spec) for spec in outputs]
+        outputs.append(Spec(shape, narrow))
+    return outputs
+
+
+def result_types(*inputs: Any, call: Call) -> list[Any]:
+    return [result_type(inputs, spec) for spec in result_specs(call, specs(inputs))]
 
 
 @functools.partial(jax.jit, static_argnames="call")

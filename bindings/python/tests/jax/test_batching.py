@@ -27,7 +27,8 @@ def mapped(case, mapping, *examples):
         for is_mapped, each in zip(mapping, zip(*examples, strict=True), strict=True)
     ]
     axes = [-1 if is_mapped else None for is_mapped in mapping]
-    return jax.vmap(partial(case, dj), axes)(*operands)
+    with jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
+        return jax.vmap(partial(case, dj), axes)(*operands)
 
 
 @on_cases(CASES)
@@ -51,7 +52,7 @@ def test_a_batch_is_one_call(case):
         is_checked = may_join and may_fail and any(itertools.compress(mapping, is_index))
         program = str(jax.make_jaxpr(partial(mapped, case, mapping))(*[case.operands()] * 2))
         assert program.count("declops[") == 1 + is_checked
-        assert "scan" not in program
+        assert "scan" not in program or case.op == "nonzero"  # whose binary search is one
 
 
 @pytest.mark.parametrize("read", [dj.gather, dj.gather_nd, dj.pull_rows])

@@ -231,6 +231,7 @@ class TestArguments:
             (lambda x: dj.where(x > 0, x.astype(jnp.int8), 300), ValueError, "300"),
             (lambda x: dj.push_rows(x, [0], x, reduce="avg"), ValueError, "mean"),
             (lambda x: declops.pull_rows(x, [0]), TypeError, r"use declops\.jax"),
+            (lambda x: declops.pull_rows(np.ones(1), [x[0]]), TypeError, r"use declops\.jax"),
         ],
     )
     def test_a_mistake_is_named_while_tracing(self, call, error, message):

@@ -13,7 +13,11 @@ from jax_cases import CASES, on_cases
 
 pytestmark = pytest.mark.usefixtures("device")
 
-DIFFERENTIABLE = [each for each in CASES if each.op not in ("group_index", "scalar_bool")]
+DIFFERENTIABLE = [
+    each
+    for each in CASES
+    if each.op not in ("group_index", "nonzero", "segment_arg", "scalar_bool")
+]
 
 
 def of_floats(case, operands):

@@ -100,3 +100,15 @@ def test_outside_shard_map_the_operands_are_gathered(kind):
     assert_same(np.asarray(sums), expected)
     assert_same(np.asarray(gradient), expected[IDS[0]])
     assert_same(np.asarray(dj.segment_sum(data, ids, len(TABLE))), expected)
+
+
+@pytest.mark.parametrize("kind", [AxisType.Auto, AxisType.Explicit])
+def test_the_batch_of_a_vmap_may_be_sharded(kind):
+    def loss(x, ids):
+        return (dj.segment_softmax(x, ids, size=len(TABLE)) * x).sum()
+
+    mesh, batch, gradients = mesh_of(4, kind), (TARGETS[:4], IDS[:4]), jax.vmap(jax.grad(loss))
+    expected = jax.jit(gradients)(*batch)
+    with jax.set_mesh(mesh):
+        found = jax.jit(gradients)(*jax.device_put(batch, NamedSharding(mesh, P("shards"))))
+    np.testing.assert_allclose(found, expected, atol=1e-6)
