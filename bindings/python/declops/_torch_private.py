@@ -347,6 +347,12 @@ def guard_global(module: str, name: str) -> None:
         guards.install_guard(constant.make_guard(guards.GuardBuilder.CONSTANT_MATCH))
 
 
+def may_meet_dual_tensors() -> bool:
+    """Older versions give them to a compiled graph, which drops their tangents."""
+    guard_global("torch.autograd.forward_ad", "_current_level")
+    return bool(_torch.autograd.forward_ad._current_level >= 0)
+
+
 class JointPass(NamedTuple):
     rewrite: Callable[[torch.fx.Graph], None]
     key: str  # for the caches
@@ -431,18 +437,18 @@ def keep_out_of_forward(node: torch.fx.Node) -> None:
         node.meta["partitioner_tag"] = "must_be_in_backward"
 
 
+def is_beyond_inductor(node: torch.fx.Node) -> bool:
+    """Whether it has no code for the node's tensors, and so calls eager mode's kernel."""
+    from torch._inductor.lowering import fallback_node_due_to_unsupported_type
+
+    return bool(fallback_node_due_to_unsupported_type(node))
+
+
 def auto_functionalized() -> Any:
     """Calls an operator on copies of what it writes to. Inductor removes those that it can."""
     from torch._higher_order_ops.auto_functionalize import auto_functionalized
 
     return auto_functionalized
-
-
-def realizing_operator() -> Any:
-    """Makes Inductor store a tensor, with its axes in the order of the given strides."""
-    from torch._inductor.inductor_prims import force_stride_order
-
-    return force_stride_order
 
 
 def inductor_options() -> list[str]:

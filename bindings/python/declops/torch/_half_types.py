@@ -37,7 +37,8 @@ def reduce(name: str, args: Any, kwargs: Any) -> Tensor:
     if any(isinstance(each, str) and each == "mean" for each in (*args, *kwargs.values())):
         # It sums in f64, and has now been rounded twice.
         plain_args, plain_kwargs = _converted((args, kwargs), Tensor.detach)
-        out.detach().copy_(functional(*plain_args, **plain_kwargs))
+        exact = functional(*plain_args, **plain_kwargs)
+        out = torch.where(exact == out, out, out + (exact - out.detach()))
     result: Tensor = args[0].copy_(out) if name.endswith("_") else out
     return result
 

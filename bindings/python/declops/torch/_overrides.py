@@ -5,53 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from .._torch_private import hide_from_dynamo
 from . import _aten, _half_types, _settings
-from ._aten.calls import require
+from ._aten import forms
+from ._aten.forms import Run
 from ._library import aten_overload
-from ._settings import Check, Declined, leave_to_pytorch, switched_check
+from ._settings import Declined, leave_to_pytorch, switched_check
 
 _library: Any = torch.library
-
-Run = Callable[..., Any]
-
-
-def _in_place(write: Run) -> Run:
-    def run(check: Check, dest: Tensor, *arguments: Any, **keywords: Any) -> Tensor:
-        write(check, dest, *arguments, **keywords)
-        return dest
-
-    return run
-
-
-def _functional(write: Run) -> Run:
-    def run(check: Check, dest: Tensor, *arguments: Any, **keywords: Any) -> Tensor:
-        made = dest.data.clone(memory_format=torch.contiguous_format)
-        write(check, made, *arguments, **keywords)
-        return made
-
-    return run
-
-
-def _with_out(write: Run) -> Run:
-    functional = _functional(write)
-
-    def run(check: Check, dest: Tensor, *arguments: Any, out: Tensor, **keywords: Any) -> Tensor:
-        fits = out.dtype == dest.dtype and out.device == dest.device
-        require(fits and (out.shape == dest.shape or not out.numel()), "its out differs")
-        if out.is_set_to(dest):
-            write(check, out, *arguments, **keywords)
-            return out
-        inputs = [each for each in (dest, *arguments) if isinstance(each, Tensor)]
-        storages = {each.untyped_storage().data_ptr() for each in inputs if each.numel()}
-        require(
-            out.untyped_storage().data_ptr() not in storages, "its out shares an input's memory"
-        )
-        return out.resize_(dest.shape).copy_(functional(check, dest, *arguments, **keywords))
-
-    return run
 
 
 def _kernel(name: str, run: Run, original: Any) -> Run:
@@ -79,10 +41,10 @@ def _autograd_kernel(name: str, original: Any) -> Run:
 def _dense_runs() -> dict[str, Run]:
     runs: dict[str, Run] = dict(_aten.MAKERS)
     for write in _aten.WRITES:
-        runs[write.in_place] = _in_place(write.run)
+        runs[write.in_place] = forms.in_place(write.run)
         if write.out:
-            runs[write.functional] = _functional(write.run)
-            runs[write.out] = _with_out(write.run)
+            runs[write.functional] = forms.functional(write.run)
+            runs[write.out] = forms.with_out(write.run)
     return runs
 
 

@@ -10,6 +10,7 @@ from torch._dynamo.utils import counters
 from torch._inductor.custom_graph_pass import CustomGraphPass
 from torch._inductor.utils import fresh_cache, run_and_get_code
 from torch.nn import functional
+from torch.nn.attention.flex_attention import flex_attention
 
 import declops
 import declops.torch as ours
@@ -64,6 +65,17 @@ def test_strict_holds_in_a_compiled_function():
     product = torch.compile(lambda x, i: x.scatter(0, i, 1j, reduce="multiply"))
     with ours.enabled(strict=True), pytest.raises(RuntimeError, match="strict=True refuses"):
         product(torch.full((2,), 1j), torch.tensor([1, 1]))
+
+
+@on_each_device
+@pytest.mark.filterwarnings("ignore:.*complex operators")
+def test_complex_numbers_are_moved_and_summed(device):
+    def function(x, s, i, d):
+        return x.index_add(0, i, s), x[i], x.index_copy(0, d, s[:1].expand(3, -1, -1))
+
+    in_declops, in_aten = compare(function, inputs(device, torch.complex128))
+    assert in_declops["push_rows"]
+    assert not in_aten
 
 
 @on_each_device
@@ -159,6 +171,21 @@ def test_a_write_in_place_does_not_reach_what_was_read_before_it(device):
     cache, at = torch.ones(1, 2, device=device), torch.tensor([1], device=device)
     assert compile_ours(function)(cache, at, cache.new_full((1,), 5)).tolist() == [[2, 6]]
     assert cache.tolist() == [[1, 5]]
+
+
+@on_each_device
+def test_a_destination_may_be_its_own_source_or_index(device):
+    def function(x, s, i, d):
+        a, b, order = x * 2, x * 3, d % 3
+        ones = torch.ones(1, device=device)
+        return (
+            a.index_add(0, i[:5], a),
+            b.index_copy(0, d, b[1:2].expand(3, -1, -1)),
+            order.scatter_add(0, order, order),
+            ones.index_add(0, i * 0, torch.ones(6, device=device)),
+        )
+
+    assert not compare(function, inputs(device))[1]
 
 
 @on_each_device
@@ -304,6 +331,23 @@ def test_branches_checkpoints_and_gradients_inside_a_graph(device):
     in_declops, in_aten = compare(function, inputs(device))
     assert in_declops
     assert not in_aten
+
+
+@on_each_device
+def test_flex_attention_keeps_the_reads_of_its_own_functions(device):
+    def function(x, bias, ids):
+        q = x[ids][None, None]
+        return flex_attention(q, q + 1, q + 2, score_mod=lambda score, b, h, i, j: score + bias[j])
+
+    x, bias, ids = (
+        torch.rand(3, 16, device=device),
+        torch.rand(16, device=device),
+        torch.arange(16) % 3,
+    )
+    found = compile_ours(function)(x, bias, ids.to(device))
+    q = x[ids][None, None]
+    expected = functional.scaled_dot_product_attention(q, q + 1, q + 2, attn_mask=bias[None])
+    torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-3)
 
 
 def test_an_unknown_option_is_refused():

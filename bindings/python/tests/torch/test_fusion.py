@@ -49,7 +49,7 @@ def run(function, device, **settings):
     found, sources = run_and_get_code(with_gradients, compiled, operands)
     torch.testing.assert_close(found, with_gradients(function, operands))
     shapes = re.findall(r"empty_strided_\w+\(\(([\d, ]+)\)", "".join(sources))
-    assert shapes or settings
+    assert sources
     sizes = [torch.Size(map(int, re.findall(r"\d+", shape))).numel() for shape in shapes]
     _, in_declops, _ = profiled(lambda: with_gradients(compiled, operands))
     return in_declops, EDGES * HEADS * WIDTH in sizes

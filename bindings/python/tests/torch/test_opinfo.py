@@ -164,6 +164,9 @@ def test_samples_compiled(device, name, caplog):
     info, dtype = op_info(name), usual_dtype(name)
     caplog.set_level(logging.INFO, "declops.torch")
     samples, proved = samples_of(info, dtype), False
+    if name == "index_fill" and torch.__version__ < "2.16":
+        # The gradient of a value calls `_unique`, for which Inductor has the wrong size.
+        samples = [each for each in samples if len(each.tensors("cpu")) == 2]
     if not COMPILES_ALL:
         samples = random.Random(name).sample(samples, SAMPLES_IN_A_GRAPH)
     for start in range(0, len(samples), SAMPLES_IN_A_GRAPH):

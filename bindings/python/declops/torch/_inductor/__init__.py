@@ -30,6 +30,8 @@ def _compile(
     # It imports the compiler, which takes seconds that users of the ops alone should not pay.
     from .passes import KEPT_WHOLE, TAKEN_APART, rewrite
 
+    if private.may_meet_dual_tensors():
+        return module.forward
     private.wrap_compiled_graphs(WaitOnce)
     widen_reductions(module)
     key = f"{_version()} {check} {declops.devices() if _uses_gpu(module) else ''}"

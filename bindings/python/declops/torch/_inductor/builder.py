@@ -10,7 +10,7 @@ from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.fx.node import map_arg
 
-from ..._torch_private import is_pure, realizing_operator, run_on_fakes
+from ..._torch_private import is_pure, run_on_fakes
 from . import operators
 from .nodes import aten, constant_value, fake, is_call, is_row_major, prims, same_extents
 
@@ -91,37 +91,26 @@ class Builder:
         node.meta["val"] = run_on_fakes(self.graph, target, *values)
         return node
 
+    def compact(self, operands: Sequence[Any]) -> tuple[list[Any], dict[str, Any]]:
+        """For one of our operators: the operands less their broadcasts, and its keywords."""
+        compacted, broadcasts = list(operands), []
+        for place, node in enumerate(operands):
+            value = constant_value(node)
+            is_broadcast = value is not None or is_call(node, aten.expand.default)
+            if is_broadcast and not statically_known_true(fake(node).numel() == 1):
+                compacted[place] = (
+                    node.args[0] if value is None else self.full([], value, fake(node))
+                )
+                broadcasts.append((place, self.shape(node)))
+        return compacted, {"broadcasts": operators.packed(broadcasts), "check": self.check}
+
     def declops(self, name: str, *operands: Node | None, **attributes: Any) -> Any:
         """A node for each result, or the one."""
-        compact = self.compact(operands)
-        node = self.call(operators.OWN[name], *compact, **attributes, check=self.check)
+        compacted, keywords = self.compact(operands)
+        node = self.call(operators.OWN[name], *compacted, **attributes, **keywords)
         if isinstance(node.meta["val"], Tensor):
             return node
         return [self.call(operator.getitem, node, place) for place in range(len(node.meta["val"]))]
-
-    def compact(self, operands: Any) -> Any:
-        """Inductor would write out a broadcast or a constant in full, to give it to a kernel."""
-
-        def compacted(node: Node) -> Node:
-            if not isinstance(node.meta["val"], Tensor):
-                return node
-            if (value := constant_value(node)) is not None:
-                base = self.full([1] * fake(node).ndim, value, fake(node))
-            elif is_call(node, aten.expand.default):
-                base = node.args[0]  # type: ignore[assignment]
-            else:
-                return node
-            if same_extents(fake(base).shape, fake(node).shape):
-                return node
-            strides = [
-                self.call(aten.sym_stride.int, base, axis)
-                if isinstance(stride, torch.SymInt)
-                else stride
-                for axis, stride in enumerate(fake(base).stride())
-            ]
-            return self.expand(self.call(realizing_operator(), base, strides), self.shape(node))
-
-        return map_arg(operands, compacted)
 
     def replace(self, node: Node, by: Node) -> None:
         """The program's own views of the node, and its caller, may rely on its layout."""
@@ -140,6 +129,10 @@ class Builder:
         for user in list(node.users):
             # Inductor writes in place only what is copied back just as it is.
             user.replace_input_with(node, by if is_call(user, aten.copy_.default) else laid_out)
+
+    def stand_in(self, node: Node, by: Any) -> None:
+        compacted, keywords = self.compact(node.args)
+        self.replace(node, self.call(by, *compacted, **node.kwargs, **keywords))
 
     def size(self, node: Node, axis: int) -> Size:
         extent = fake(node).shape[axis]

@@ -76,8 +76,11 @@ def _arithmetic_of(node: Node) -> list[Node] | None:
     """The nodes that make one number from the graph's inputs, if nothing larger takes part."""
     found = [node]
     for each in found:
+        value = each.meta.get("val")
+        if not (isinstance(value, torch.Tensor) and statically_known_true(value.numel() == 1)):
+            return None
         if each.op != "placeholder":
-            if not (is_pure(each.target) and statically_known_true(fake(each).numel() == 1)):
+            if not is_pure(each.target):
                 return None
             found += [source for source in each.all_input_nodes if source not in found]
     return sorted(each for each in found if each.op != "placeholder")
@@ -85,16 +88,14 @@ def _arithmetic_of(node: Node) -> list[Node] | None:
 
 def merge_single_checks(build: Builder) -> None:
     """Each layer of a decoder may have a position of its own. One call checks them all."""
-    alike: dict[Any, list[Node]] = defaultdict(list)
+    alike: dict[Any, list[Any]] = defaultdict(list)
     for check in build.visit(OWN["pull_rows"]):
-        zeros, index = check.all_input_nodes
-        if statically_known_true(fake(index).numel() == 1) and _arithmetic_of(index) is not None:
-            alike[zeros, fake(index).dtype, check.kwargs["index_mode"], pass_of(check)].append(
-                check
-            )
+        index: Any = check.args[1]
+        if statically_known_true(fake(check).numel() == 1) and _arithmetic_of(index) is not None:
+            alike[check.args[0], fake(index).dtype, str(check.kwargs), pass_of(check)].append(check)
     batches = {checks[0]: checks for checks in alike.values() if len(checks) > 1}
     for first in filter(batches.__contains__, build.visit(OWN["pull_rows"])):
-        indices = [check.all_input_nodes[1] for check in batches[first]]
+        indices = [check.args[1] for check in batches[first]]
         for node in (node for index in indices for node in _arithmetic_of(index) or ()):
             if node > first:
                 first.prepend(node)

@@ -4,7 +4,7 @@ Some are declops' own. The rest stand in for ATen's, and decide at run time as e
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -14,90 +14,119 @@ import declops
 
 from ..._torch_private import IS_TESTED, hide_from_dynamo, schema_of
 from .. import _aten, _settings
+from .._aten.forms import Run, functional
 from .._functions import SCHEMAS
 from .._library import aten_overload
-from .._settings import Check, Declined, leave_to_pytorch, switched_check
+from .._settings import Declined, leave_to_pytorch, switched_check
 from .._shapes import FAKE_KERNELS
 
 _torch: Any = torch
 _LIBRARY = _torch.library.Library("declops_inductor", "DEF")
 
-# The views through which a write can reach an input of the graph. See `_viewed`.
+# The views through which a write can reach an input of the graph.
 VIEWS = tuple(map(aten_overload, ("select.int", "slice.Tensor", "view", "permute")))
 READS = tuple(map(aten_overload, ("index_select", "gather", "embedding", "take", "index.Tensor")))
 
 
-def _define(name: str, schema: str, kernel: Any, fake: Any, waits: bool = False) -> Any:
+def packed(lists: Sequence[tuple[int, Sequence[Any]]]) -> list[Any]:
+    """Lists of sizes, each with a label, as the one flat list that a schema can hold."""
+    return [each for label, sizes in lists for each in (label, len(sizes), *sizes)]
+
+
+def _unpacked(flat: Sequence[int]) -> Iterator[tuple[int, Sequence[int]]]:
+    while flat:
+        end = 2 + flat[1]
+        yield flat[0], flat[2:end]
+        flat = flat[end:]
+
+
+def _define(name: str, parameters: str, results: str, run: Run, fake: Run, waits: bool) -> Any:
+    """Adds the keywords `check` and `broadcasts`: the shapes to expand operands to, by place.
+
+    Inductor would write out a broadcast or a constant in full, to give it to a kernel."""
+
+    def expanded(operands: Sequence[Any], broadcasts: Sequence[int]) -> Sequence[Any]:
+        shapes = dict(_unpacked(broadcasts))
+        return [x.expand(shapes[at]) if at in shapes else x for at, x in enumerate(operands)]
+
+    def kernel(*operands: Any, broadcasts: Sequence[int], check: Any, **keywords: Any) -> Any:
+        if check is None and _settings.is_on:
+            check = switched_check(may_wait=True)
+        return run(check, *(expanded(operands, broadcasts) if broadcasts else operands), **keywords)
+
+    def fake_kernel(*operands: Any, broadcasts: Sequence[int], check: Any, **keywords: Any) -> Any:
+        return fake(*expanded(operands, broadcasts), **keywords)
+
+    more = f"{'' if '*' in parameters else '*, '}SymInt[] broadcasts, bool? check"
     # On an untested version nothing would wait after a replay.
-    is_capturable = IS_TESTED and not waits
-    tags = [_torch.Tag.flexible_layout, *([] if is_capturable else [_torch.Tag.cudagraph_unsafe])]
-    _LIBRARY.define(name + schema, tags=tags)
+    tags = [] if IS_TESTED and not waits else [_torch.Tag.cudagraph_unsafe]
+    _LIBRARY.define(
+        f"{name}({parameters}, {more}) -> {results}", tags=[_torch.Tag.flexible_layout, *tags]
+    )
     _LIBRARY.impl(name, hide_from_dynamo(kernel), "CompositeExplicitAutograd")
-    torch.library.register_fake(f"declops_inductor::{name}", fake, lib=_LIBRARY)
+    torch.library.register_fake(f"declops_inductor::{name}", fake_kernel, lib=_LIBRARY)
     return getattr(torch.ops.declops_inductor, name).default
 
 
-def _resolved(check: bool | None) -> Check:
-    return switched_check(may_wait=True) if check is None and _settings.is_on else check
-
-
-def _own(name: str) -> Any:
-    def kernel(*operands: Any, check: bool | None = None, **attributes: Any) -> Any:
-        return getattr(declops, name)(*operands, **attributes, check=_resolved(check))
-
-    return _define(name, SCHEMAS[name], kernel, FAKE_KERNELS[name])
-
-
-def _parameters(original: Any, more: str) -> str:
-    """Those of an ATen op, then `more` as keywords."""
-    listed = re.sub(r"\bself\b", "x", schema_of(original).partition("(")[2].rpartition(") ->")[0])
-    return f"{listed}, {more}" if "*" in listed else f"{listed}, *, {more}"
-
-
-def _viewed(base: Tensor, steps: Sequence[int]) -> Tensor:
-    """Each step is a view's place in VIEWS, the number of its arguments, and those."""
-    while steps:
-        view, numbers, steps = VIEWS[steps[0]], steps[2 : 2 + steps[1]], steps[2 + steps[1] :]
-        base = view(base, *numbers) if view in VIEWS[:2] else view(base, numbers)
-    return base
+def _parts(schema: str) -> tuple[str, str]:
+    parameters, _, results = schema.partition("(")[2].rpartition(") -> ")
+    return re.sub(r"\bself\b", "x", parameters).removesuffix(", bool? check=None"), results
 
 
 def _name(original: Any) -> str:
     return str(original).removesuffix(".default").replace(".", "_")
 
 
-def _write(write: _aten.Write, waits: bool = False) -> Any:
-    original, name = aten_overload(write.in_place), f"aten.{write.functional}"
+def _own(name: str) -> Any:
+    def run(check: Any, *operands: Any, **attributes: Any) -> Any:
+        return getattr(declops, name)(*operands, **attributes, check=check)
 
-    def kernel(
-        base: Tensor, *arguments: Any, view: Sequence[int], check: bool | None, **keywords: Any
-    ) -> None:
-        dest = _viewed(base, view)
+    return _define(name, *_parts(SCHEMAS[name]), run, FAKE_KERNELS[name], waits=False)
+
+
+def _apart_from(dest: Tensor, operand: Any) -> Any:
+    if isinstance(operand, list):
+        return [_apart_from(dest, each) for each in operand]
+    memory = dest.untyped_storage().data_ptr()
+    is_shared = isinstance(operand, Tensor) and operand.untyped_storage().data_ptr() == memory
+    return operand.clone() if is_shared else operand
+
+
+def _write(write: _aten.Write, waits: bool = False) -> Any:
+    """It writes to the view of its first operand that `views` lead to, by their places in VIEWS."""
+    original = aten_overload(write.in_place)
+
+    def run(check: Any, dest: Tensor, *rest: Any, views: Sequence[int], **keywords: Any) -> None:
+        for place, numbers in _unpacked(views):
+            dest = VIEWS[place](dest, *numbers) if place < 2 else VIEWS[place](dest, numbers)
+        # Inductor takes the copy of dest away even where another operand is a view of it.
+        rest = _apart_from(dest, list(rest))
         try:
-            write.run(_resolved(check), dest, *arguments, **keywords)
+            write.run(check, dest, *rest, **keywords)
             return
         except Declined as why:
-            leave_to_pytorch(name, why)
-        original(dest, *arguments, **keywords)
+            leave_to_pytorch(f"aten.{write.functional}", why)
+        original(dest, *rest, **keywords)
 
-    schema = f"({_parameters(original, 'SymInt[] view, bool? check')}) -> ()"
-    return _define(_name(original) + "masked" * waits, schema, kernel, lambda *_, **__: None, waits)
+    parameters, _ = _parts(schema_of(original))
+    parameters += f", {'' if '*' in parameters else '*, '}SymInt[] views"
+    name = _name(original) + "masked" * waits
+    return _define(name, parameters, "()", run, lambda *_, **__: None, waits)
 
 
-def _maker(original: Any, run: Callable[..., Tensor], waits: bool = False) -> Any:
-    def kernel(*arguments: Any, check: bool | None, **keywords: Any) -> Any:
+def _maker(original: Any, make: Callable[..., Tensor], waits: bool = False) -> Any:
+    def run(check: Any, *arguments: Any, **keywords: Any) -> Any:
         try:
-            return run(_resolved(check), *arguments, **keywords).contiguous()
+            return make(check, *arguments, **keywords).contiguous()
         except Declined as why:
             leave_to_pytorch(str(original), why)
         return original(*arguments, **keywords).contiguous()
 
-    def fake(*arguments: Any, check: bool | None, **keywords: Any) -> Any:
+    def fake(*arguments: Any, **keywords: Any) -> Any:
         result = original(*arguments, **keywords)
         return result.new_empty(result.shape)
 
-    schema = f"({_parameters(original, 'bool? check')}) -> Tensor"
-    return _define(_name(original), schema, kernel, fake, waits)
+    return _define(_name(original), *_parts(schema_of(original)), run, fake, waits)
 
 
 def _irregular_read(*_: Any, **__: Any) -> Tensor:
@@ -118,13 +147,13 @@ OWN = {
     )
 }
 # By the functional op that each stands in for.
-WRITES = {aten_overload(each.functional): _write(each) for each in _aten.WRITES}
+_WRITES = {aten_overload(each.functional): each for each in _aten.WRITES}
+WRITES = {original: _write(each) for original, each in _WRITES.items()}
 # The number of a mask's true elements has to come to the host.
-MASKED_WRITE = next(
-    _write(each, waits=True) for each in _aten.WRITES if each.functional == "index_put"
-)
-MAKERS = {original: _maker(original, _irregular_read) for original in READS}
-MAKERS |= {
+MASKED_WRITE = _write(_WRITES[aten_overload("index_put")], waits=True)
+# Inductor cannot call an operator that writes to a dtype that it has no code for, as complex ones.
+COPYING_WRITES = {op: _maker(op, functional(each.run), waits=True) for op, each in _WRITES.items()}
+MAKERS = {original: _maker(original, _irregular_read) for original in READS} | {
     # segment_reduce tests its lengths on the host.
     aten_overload(name): _maker(aten_overload(name), run, waits=name == "segment_reduce")
     for name, run in _aten.MAKERS.items()

@@ -84,9 +84,7 @@ def check_reads(build: Builder) -> None:
         if by_axis and _is_regular(node, list(by_axis.values())):
             build.replace(node, _checked_read(build, node, by_axis))
         else:
-            build.replace(
-                node, build.call(MAKERS[node.target], *node.args, **node.kwargs, check=None)
-            )
+            build.stand_in(node, MAKERS[node.target])
 
 
 def check_one_hots(build: Builder) -> None:

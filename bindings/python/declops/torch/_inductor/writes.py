@@ -7,7 +7,7 @@ import torch
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from ..._torch_private import auto_functionalized, formal_arguments
+from ..._torch_private import auto_functionalized, formal_arguments, is_beyond_inductor
 from . import operators
 from .builder import Builder
 from .nodes import (
@@ -117,15 +117,11 @@ def _write(build: Builder, node: Node) -> None:
         base, steps = node.args[0], []  # type: ignore[assignment]
         if _may_overlap(fake(base)):
             base = build.call(aten.clone.default, base, memory_format=torch.contiguous_format)
-    view: list[Any] = []
-    for step in reversed(steps):
-        view += [VIEWS.index(step.view.target), len(_numbers(step.view)), *_numbers(step.view)]
+    views = [(VIEWS.index(step.view.target), _numbers(step.view)) for step in reversed(steps)]
     stand_in = _stand_in(node)
+    (_, *rest), keywords = build.compact([None, *list(arguments_of(node).values())[1:]])
     given = {formal.name: formal.default_value for formal in formal_arguments(stand_in)}
-    _, *rest = arguments_of(node).values()
-    given.update(
-        zip(given, (base, *build.compact(rest)), strict=False), view=view, check=build.check
-    )
+    given.update(zip(given, (base, *rest), strict=False), views=operators.packed(views), **keywords)
     result = build.call(operator.getitem, build.call(auto_functionalized(), stand_in, **given), 1)
     for step in reversed(steps):
         build.replace(step.written_back, result)
@@ -146,9 +142,9 @@ def _is_one_value_through_a_mask(node: Node) -> bool:
 
 def hand_over(build: Builder) -> None:
     for node in build.visit(*operators.WRITES, originals=True):
-        if not _is_one_value_through_a_mask(node):
+        if is_beyond_inductor(node):
+            build.stand_in(node, operators.COPYING_WRITES[node.target])
+        elif not _is_one_value_through_a_mask(node):
             _write(build, node)
     for node in build.visit(*(each for each in operators.MAKERS if each not in operators.READS)):
-        arguments, keywords = build.compact((node.args, node.kwargs))
-        made = build.call(operators.MAKERS[node.target], *arguments, **keywords, check=build.check)
-        build.replace(node, made)
+        build.stand_in(node, operators.MAKERS[node.target])
