@@ -116,15 +116,16 @@ def test_sparse_gradients_are_applied_in_order(device, dtype):
 
 
 @on_each_device
-def test_a_sparse_matrix_adds_to_any_dense_one(device):
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_a_sparse_matrix_adds_to_any_dense_one(device, dtype):
     coordinates = torch.tensor([[1, 0, 1], [2, 1, 2]], device=device)
-    sparse = torch.sparse_coo_tensor(coordinates, torch.ones(3, device=device), (2, 3))
-    turned = torch.ones(3, 2, device=device).T
+    sparse = torch.sparse_coo_tensor(coordinates, torch.ones(3, device=device, dtype=dtype), (2, 3))
+    turned = torch.ones(3, 2, device=device, dtype=dtype).T
     with ours.enabled(strict=True):
         wide, in_declops, _ = profiled(lambda: turned.double() + sparse)
         turned.add_(sparse, alpha=2)
         assert sparse.coalesce().indices().tolist() == [[0, 1], [1, 2]]
-        assert (sparse + sparse).to_dense().tolist() == [[0, 2, 0], [0, 0, 4]]
+        assert (sparse.float() + sparse.float()).to_dense().tolist() == [[0, 2, 0], [0, 0, 4]]
     assert in_declops
     assert (wide.tolist(), wide.dtype) == ([[1, 2, 1], [1, 1, 3]], torch.float64)
     assert (turned.tolist(), turned.stride()) == ([[1, 3, 1], [1, 1, 5]], (1, 2))
@@ -139,6 +140,11 @@ def test_a_bags_gradient_is_scaled_by_the_frequency_of_its_own_row(device):
             table[:1] + 1
         )
     assert table.grad.flatten().tolist() == [1, 1, 0, 1]
+
+
+def test_a_value_that_does_not_fit_is_refused_as_in_pytorch():
+    with ours.enabled(), pytest.raises(RuntimeError, match="overflow"):
+        torch.zeros(2, dtype=torch.int8).index_fill(0, torch.tensor([0]), torch.tensor(300))
 
 
 def test_what_stays_with_pytorch_is_logged_or_refused(caplog):

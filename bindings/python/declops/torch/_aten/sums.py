@@ -84,15 +84,19 @@ def add_sparse(check: Check, dense: Tensor, sparse: Tensor, alpha: Any = 1, *, o
     require_index(coordinates)
     require(dtype.is_floating_point or dtype.is_complex, "it adds integers", could_vary=False)
     require(shape == sparse.shape, "its shapes differ")
+    if out is not dense or values.dtype != dtype:
+        fits = (
+            dtype == torch.promote_types(dense.dtype, values.dtype) and out.device == dense.device
+        )
+        require(fits and (out.shape == shape or not out.numel()), "its out differs")
+        values = values.to(dtype)
+    if out is not dense:
+        out.resize_(shape).copy_(dense)
     keys, axes = _flat_keys(shape, coordinates), coordinates.shape[0]
-    if out is dense and axes == 1 and values.dtype == dtype:
-        writes.add_rows(check, out, 0, keys, values, alpha)
-        return out
-    fits = dtype == torch.promote_types(dense.dtype, values.dtype) and out.device == dense.device
-    require(fits and (out.shape == shape or not out.numel()), "its out differs")
-    total = dense.data.to(dtype, copy=True).contiguous()
-    writes.add_rows(check, total.flatten(0, axes - 1), 0, keys, values.to(dtype), alpha)
-    return out.resize_(shape).copy_(total)
+    # The keys number the sub-tensors that the values fill, in any layout.
+    rows = {"axis": 0} if axes == 1 else {"along": tuple(range(axes, len(shape)))}
+    writes.add_rows(check, out, keys, values, alpha, **rows)
+    return out
 
 
 def coalesce(check: Check, sparse: Tensor) -> Tensor:

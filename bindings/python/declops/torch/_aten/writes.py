@@ -114,34 +114,34 @@ def index_reduce(
     )
 
 
-def _add_wider(check: Check, dest: Tensor, axis: int, index: Tensor, terms: Tensor) -> None:
+def _add_wider(check: Check, dest: Tensor, index: Tensor, terms: Tensor, **where: Any) -> None:
     """Adds f32 terms to rows of a half type, which round once, and copies only those rows."""
-    rows = call(declops.pull_rows, dest.data, index, axis=axis, check=check).float()
+    rows = call(declops.pull_rows, dest.data, index, check=check, **where).float()
     # Each row's sum is made at the position of its last entry.
-    last = index.new_empty(dest.shape[axis])
-    positions = torch.arange(len(index), dtype=index.dtype, device=index.device)
-    combine(declops.push_rows, last, index, positions, "none", None, index_mode="skip")
-    slots = declops.pull_rows(last, index, index_mode="skip")
+    order = index.argsort(stable=True)
+    slots = order[torch.searchsorted(index[order], index.contiguous(), right=True) - 1]
+    axis = where.get("axis", 0)
     combine(declops.push_rows, rows, slots, terms, "add", None, axis=axis, index_mode="skip")
-    combine(declops.push_rows, dest, index, rows.to(dest.dtype), "none", check, axis=axis)
+    combine(declops.push_rows, dest, index, rows.to(dest.dtype), "none", check, **where)
 
 
 def add_rows(
-    check: Check, dest: Tensor, axis: int, index: Tensor, rows: Tensor, alpha: Any
+    check: Check, dest: Tensor, index: Tensor, rows: Tensor, alpha: Any, **where: Any
 ) -> None:
+    """`where` is push_rows' `axis` or `along`."""
     if alpha != 1:
         require(rows.dtype == dest.dtype, "its dtypes differ")
         if rows.dtype in HALVES:
-            return _add_wider(check, dest, axis, index, rows.data.float().mul_(alpha))
+            return _add_wider(check, dest, index, rows.data.float().mul_(alpha), **where)
         rows = rows.data * number(rows, alpha)
-    return combine(declops.push_rows, dest, index, rows, "add", check, axis=axis)
+    return combine(declops.push_rows, dest, index, rows, "add", check, **where)
 
 
 def index_add(
     check: Check, dest: Tensor, dim: int, index: Tensor, source: Tensor, alpha: Any = 1
 ) -> None:
     dest, index, source, axis = _rows(dest, dim, index, source)
-    add_rows(check, dest, axis, index, source, alpha)
+    add_rows(check, dest, index, source, alpha, axis=axis)
 
 
 def index_fill(check: Check, dest: Tensor, dim: int, index: Tensor, value: Any) -> None:
@@ -151,8 +151,8 @@ def index_fill(check: Check, dest: Tensor, dim: int, index: Tensor, value: Any) 
     axis, shape = axis_of(dest, dim), list(lifted(dest).shape)
     shape[axis] = index.numel()
     spread = index.view(-1, *[1] * (len(shape) - axis - 1)).expand(shape)
-    if is_tensor and value.device == dest.device:  # from which a number would be a wait
-        src = value.data.to(dest.dtype).expand(shape)
+    if is_tensor and (value.device, value.dtype) == (dest.device, dest.dtype):  # with no wait
+        src = value.data.expand(shape)
         combine(
             declops.scatter,
             lifted(dest),
