@@ -41,6 +41,13 @@ assert (listed.tolist(), count) == ([0.25, 4], 2)
 
 with pytest.raises((jax.errors.JaxRuntimeError, ValueError), match="negative lambda"):
     dj.echo(x, [x], lambda_=-1).block_until_ready()
+whole, mesh = jax.sharding.PartitionSpec(), jax.make_mesh((2,), ("shards",))
+with jax.set_mesh(mesh):
+    for mapped in (jax.jit, lambda f: jax.jit(jax.shard_map(f, out_specs=whole))):
+        assert mapped(echo)(x).tolist() == expected
+        assert mapped(lambda: dj.listed(values=[4])[0])().tolist() == [4]
+        with pytest.raises((jax.errors.JaxRuntimeError, ValueError), match="negative lambda"):
+            mapped(lambda x: dj.echo(x, [x], lambda_=-1))(x).block_until_ready()
 for derive in (jax.jacfwd, jax.jacrev):
     with pytest.raises(NotImplementedError, match="no derivative of echo"):
         derive(echo)(x)
