@@ -427,6 +427,14 @@ def run_on_fakes(graph: torch.fx.Graph, target: Any, arguments: Any, keywords: A
         return target(*arguments, **keywords)
 
 
+def number_in(constant: torch.Tensor) -> Any:
+    """The value of a real tensor, while a graph is being traced."""
+    from torch.utils._python_dispatch import _disable_current_modes
+
+    with _disable_current_modes():  # type: ignore[no-untyped-call]
+        return constant.item()
+
+
 def pass_of(node: torch.fx.Node) -> str | None:
     """Which pass of a joint graph the node was made for."""
     return node.meta.get("partitioner_tag")

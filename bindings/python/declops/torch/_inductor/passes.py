@@ -10,6 +10,7 @@ from . import operators
 from .bags import BAGS, fuse_bags
 from .builder import Builder
 from .checks import merge_single_checks
+from .devices import move_subscripts
 from .nodes import is_call
 from .pooling import fuse_dots, fuse_pools, share_groupings
 from .reads import check_one_hots, check_reads, check_single_entries
@@ -37,6 +38,7 @@ def rewrite(graph: fx.Graph, check: bool | None) -> None:
         return
     build = Builder(graph, check)
     build.merge_repeats()
+    move_subscripts(build)
     fuse_softmaxes(build)
     fuse_pools(build)
     fuse_dots(build)
