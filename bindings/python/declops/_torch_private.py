@@ -431,7 +431,7 @@ def number_in(constant: torch.Tensor) -> Any:
     """The value of a real tensor, while a graph is being traced."""
     from torch.utils._python_dispatch import _disable_current_modes
 
-    with _disable_current_modes():  # type: ignore[no-untyped-call]
+    with _disable_current_modes():
         return constant.item()
 
 
