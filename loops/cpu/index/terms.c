@@ -1,6 +1,9 @@
 #include "loops/cpu/index/terms.h"
 
-/* On entry, `place` is set for the first term of each bag, and is 0 for the others. */
+/* Places are written so many at a time, which is once for most bags. */
+enum { PLACES_AT_ONCE = 16 };
+
+/* On entry, `place` is set for every term, skipped or not. */
 DOP_INLINE bool list_by_index(const dop_bags *bags, int64_t first, int64_t count,
                               dop_term_list *list, int32_t width) {
   const dop_bagging *form = bags->form;
@@ -8,17 +11,15 @@ DOP_INLINE bool list_by_index(const dop_bags *bags, int64_t first, int64_t count
   const int64_t extent = form->rule.extent[0];
   const char *index = bags->index;
   int64_t kept = 0;
-  int64_t place = 0;
   for (int64_t i = 0; i < count; i++) {
     int64_t row = dop_load_index(index + (first + i) * step, width);
-    place = dop_max(place, list->place[i]);
     if (DOP_UNLIKELY((uint64_t)row >= (uint64_t)extent)) {
       row = dop_resolve_index(row, extent, form->rule.mode);
       if (row == DOP_SLOT_BAD) return false;
       if (row == DOP_SLOT_SKIPPED) continue;
     }
     list->row[kept] = row;
-    list->place[kept++] = (uint16_t)place;
+    list->place[kept++] = list->place[i];
   }
   list->count = kept;
   const int64_t last = form->index_count - 1;
@@ -36,10 +37,6 @@ static bool list_rows(const dop_bags *bags, int64_t first, int64_t count, dop_te
                                        : list_by_index(bags, first, count, list, 4);
   }
   for (int64_t i = 0; i < count + DOP_CPU_AHEAD_SHORT_ROWS; i++) list->row[i] = first + i;
-  for (int64_t i = 0, place = 0; i < count; i++) {
-    place = dop_max(place, list->place[i]);
-    list->place[i] = (uint16_t)place;
-  }
   return true;
 }
 
@@ -51,19 +48,24 @@ bool dop_list_bags(const dop_bags *bags, dop_bag_walk *walk, dop_term_list *list
   dop_bag_walk at = *walk;
   const int64_t begin = at.first;
   int64_t listed = 0;
-  memset(list->place, 0, sizeof list->place);
+  uint16_t places[DOP_CPU_LISTED_TERMS + PLACES_AT_ONCE];
   for (; at.bag < at.end && listed < at.most_bags; at.bag++) {
     const int64_t last = dop_bag_end(&own, at.bag, at.first, at.limit);
     if (last - begin > at.most_terms && (at.first > begin || last - begin > DOP_CPU_LISTED_TERMS)) {
       break;
     }
-    /* An empty bag is overwritten by the next, in `place` always. */
+    /* The next bag overwrites what is spare. */
     list->bag[listed] = at.bag;
-    list->place[at.first - begin] = (uint16_t)listed;
+    int64_t i = at.first - begin;
+    do {
+      for (int k = 0; k < PLACES_AT_ONCE; k++) places[i + k] = (uint16_t)listed;
+      i += PLACES_AT_ONCE;
+    } while (i < last - begin);
     listed += at.lists_empty_bags | (last > at.first);
     at.first = last;
   }
   *walk = at;
+  memcpy(list->place, places, (size_t)(at.first - begin) * sizeof *places);
   list->bag_count = listed;
   return list_rows(bags, begin, at.first - begin, list);
 }

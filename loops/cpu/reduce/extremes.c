@@ -22,8 +22,7 @@ DOP_INLINE int32_t narrow_key(uint32_t bits, dop_dtype dtype, int32_t reverse) {
   return magnitude > infinity ? INT32_MAX : (magnitude ^ sign) - sign;
 }
 
-/* Each cell gets its winner's number in the list, and the first of an empty bag -1. Masks stand for
- * branches, which would often be guessed wrong. */
+/* Masks stand for branches, which would often be guessed wrong. */
 DOP_INLINE void hold_contests(const dop_strip *strip, const dop_term_list *list,
                               cells *restrict winners, dop_strip_form form) {
   const int32_t width = dop_width(form.dtype);
@@ -34,7 +33,6 @@ DOP_INLINE void hold_contests(const dop_strip *strip, const dop_term_list *list,
     Number best[DOP_CPU_STRIP_COLUMNS];
     Number winner[DOP_CPU_STRIP_COLUMNS];
     DOP_FOR_EACH_COLUMN(c, form) best[c] = winner[c] = 0;
-    for (int64_t b = 0; b < list->bag_count; b++) ((Number *)winners)[b * form.columns] = -1;
     for (int64_t i = 0, count = list->count, before = -1; i < count; i++) {
       dop_prefetch_strip_row(x, list->row[i + ahead], form);
       const char *terms = dop_strip_row(x, list->row[i]);
@@ -56,10 +54,60 @@ DOP_INLINE void hold_contests(const dop_strip *strip, const dop_term_list *list,
   });
 }
 
+/* A number that rises with the bag, then with the key, and then for an earlier term. */
+DOP_INLINE uint64_t rank_term(const char *term, uint64_t place, uint64_t i, dop_dtype dtype,
+                              int32_t reverse) {
+  const int32_t key = narrow_key(dop_load_bits(term, dop_width(dtype)), dtype, reverse);
+  return place << 48 | (uint64_t)(uint32_t)(key ^ INT32_MIN) << 16 | (UINT16_MAX - i);
+}
+
+/* One column has no lanes to fill, so its terms are ranked in vectors instead, if they are a run.
+ * The contests are then one running maximum. */
+DOP_INLINE void hold_ranked_contests(const dop_strip *strip, const dop_term_list *list,
+                                     cells *restrict winners, dop_dtype dtype) {
+  const dop_strip_rows x = strip->rows[DOP_BAG_X];
+  const int32_t reverse = -strip->choice;
+  const int64_t count = list->count;
+  uint64_t ranks[DOP_CPU_LISTED_TERMS];
+  if (!strip->bags.index && x.stride == dop_width(dtype) && count > 0) {
+    const char *run = dop_strip_row(x, list->row[0]);
+    for (int64_t i = 0; i < count; i++) {
+      ranks[i] = rank_term(run + i * dop_width(dtype), list->place[i], i, dtype, reverse);
+    }
+  } else {
+    for (int64_t i = 0; i < count; i++) {
+      dop_prefetch(x.first, dop_strip_offset(x, list->row[i + DOP_CPU_AHEAD_SHORT_ROWS]));
+      ranks[i] = rank_term(dop_strip_row(x, list->row[i]), list->place[i], i, dtype, reverse);
+    }
+  }
+  uint64_t best = 0;
+  for (int64_t i = 0; i < count; i++) {
+    best = ranks[i] > best ? ranks[i] : best;
+    winners->narrow[list->place[i]] = (uint16_t)~best;
+  }
+}
+
+DOP_INLINE void find_typed_winners(const dop_strip *strip, const dop_term_list *list,
+                                   cells *winners, dop_strip_form form) {
+  for (int64_t b = 0, count = list->bag_count; b < count; b++) {
+    if (dop_width(form.dtype) == 8) {
+      winners->wide[b * form.columns] = -1;
+    } else {
+      winners->narrow[b * form.columns] = -1;
+    }
+  }
+  if (form.lanes == 1 && dop_width(form.dtype) < 8) {
+    hold_ranked_contests(strip, list, winners, form.dtype);
+  } else {
+    hold_contests(strip, list, winners, form);
+  }
+}
+
+/* Each cell gets its winner's number in the list, and the first of an empty bag -1. */
 DOP_INLINE void find_winners(const dop_strip *strip, const dop_term_list *list, cells *winner) {
   DOP_DISPATCH_DTYPE_OR(
       DOP_NUMERIC_TYPES, strip->bags.form->dtype, T, __builtin_unreachable(),
-      DOP_BY_COLUMNS(hold_contests, strip->columns, T_dtype, strip, list, winner));
+      DOP_BY_COLUMNS(find_typed_winners, strip->columns, T_dtype, strip, list, winner));
 }
 
 DOP_FOR_EACH_TARGET(void, find_winners,
