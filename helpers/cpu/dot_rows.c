@@ -77,19 +77,17 @@ DOP_INLINE void append(chain_list *list, dop_chain chain) {
   memcpy(list->chain, list->chain + DOP_CPU_LISTED_CHAINS, (size_t)list->count * sizeof chain);
 }
 
-DOP_INLINE dop_chain moved(dop_chain chain, const int64_t *by, int64_t times) {
-  return (dop_chain){
-      {chain.terms[0] + times * by[DOP_DOT_A], chain.terms[1] + times * by[DOP_DOT_B]},
-      chain.out + times * by[DOP_DOT_OUT]};
-}
-
-DOP_INLINE void append_heads(chain_list *list, dop_chain first, const dop_dims *heads) {
-  const dop_dim inner = *dop_columns_of(heads);
-  for (int64_t head = 0; head < heads->count; head += inner.extent) {
-    int64_t at[] = {0, 0, 0};
-    for (int s = 0; head > 0 && s <= DOP_DOT_OUT; s++) at[s] = dop_dims_offset(heads, s, head);
-    const dop_chain outer = moved(first, at, 1);
-    for (int64_t i = 0; i < inner.extent; i++) append(list, moved(outer, inner.stride, i));
+/* A head at a time, so that chains which run together are of different rows. The CPU then looks up
+ * their pages at once. */
+DOP_INLINE void append_heads(chain_list *list, const dop_chain *firsts, int64_t count,
+                             const dop_dims *heads) {
+  for (int64_t head = 0; count > 0 && head < heads->count; head++) {
+    const int64_t a = dop_dims_offset(heads, DOP_DOT_A, head);
+    const int64_t b = dop_dims_offset(heads, DOP_DOT_B, head);
+    const int64_t out = dop_dims_offset(heads, DOP_DOT_OUT, head);
+    for (const dop_chain *first = firsts; first < firsts + count; first++) {
+      append(list, (dop_chain){{first->terms[0] + a, first->terms[1] + b}, first->out + out});
+    }
   }
 }
 
@@ -107,6 +105,8 @@ DOP_INLINE bool dot_entries(const dot_tasks *tasks, int64_t part, bool has_heads
   const table b = {args->side[1], launch->inputs[2], launch->inputs[3]};
   const int64_t end = dop_part_begin(args->entries, tasks->parts, part + 1);
   dop_chain room[DOP_CHAIN_ROOM];
+  dop_chain firsts[DOP_CHAINS]; /* of the entries whose heads wait to be listed */
+  int64_t waiting = 0;
   chain_list list = {&tasks->form, room, 0, DOP_CPU_LISTED_CHAINS + tasks->form.ahead};
   for (int64_t entry = dop_part_begin(args->entries, tasks->parts, part); entry < end; entry++) {
     const int64_t i = slot_in(&a, entry, args->mode);
@@ -118,12 +118,16 @@ DOP_INLINE bool dot_entries(const dot_tasks *tasks, int64_t part, bool has_heads
       continue;
     }
     const dop_chain first = {{a.rows + i * a.side.row_stride, b.rows + j * b.side.row_stride}, out};
-    if (has_heads) {
-      append_heads(&list, first, &args->heads);
-    } else {
+    if (!has_heads) {
       append(&list, first);
+      continue;
     }
+    firsts[waiting++] = first;
+    if (waiting < DOP_CHAINS) continue;
+    append_heads(&list, firsts, waiting, &args->heads);
+    waiting = 0;
   }
+  append_heads(&list, firsts, waiting, &args->heads);
   dop_run_last_chains(list.form, room, list.count);
   return true;
 }
