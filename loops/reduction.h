@@ -33,6 +33,12 @@ typedef enum dop_fold { DOP_FOLD_ADD, DOP_FOLD_MUL, DOP_FOLD_DIV, DOP_FOLD_MAX }
 #define DOP_FOLDS(X)                                        \
   DOP_UNSIGNED_TYPES(DOP_FOLDS_BY, X, DOP_INTEGER_FOLDS_OF) \
   DOP_FLOAT_TYPES(DOP_FOLDS_BY, X, DOP_FLOAT_FOLDS_OF)
+/* The terms that a sum takes into elements of twice their width. */
+#define DOP_WIDENED_TYPES(X, ...) DOP_HALF_TYPES(X, __VA_ARGS__) X(F32, __VA_ARGS__)
+DOP_INLINE dop_dtype dop_wider_type(dop_dtype terms) {
+  return dop_is_half(terms) ? DOP_F32 : terms == DOP_F32 ? DOP_F64 : 0;
+}
+
 /* A case label for a pair. */
 #define DOP_FOLD_CASE(type, fold) ((type) << 2 | (uint32_t)(fold))
 
@@ -43,6 +49,8 @@ typedef struct dop_reduction {
   bool mean;    /* the total is an f64, which is divided by the number of terms and rounded once */
   bool to_bool; /* store dest != 0 */
   bool ordered; /* the order of the terms can change the result */
+  /* 0, or for a sum of narrower terms, one of DOP_WIDENED_TYPES. Each is widened exactly. */
+  dop_dtype term_type;
   /* Bits of one element. Folding a term into the identity gives that term. */
   uint64_t term_mask;
   uint64_t dest_mask;

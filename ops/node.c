@@ -3,6 +3,7 @@
 #include "ops/attribute.h"
 #include "ops/node_operands.h"
 #include "ops/signature.h"
+#include "ops/widened_indices.h"
 #include "runtime/cuda.h"
 #include "runtime/float_mode.h"
 #include "shape/tad.h"
@@ -97,6 +98,7 @@ dop_status dop_node_prepare(dop_owned_node *node, dop_error *error) {
     return DOP_FAIL(error, DOP_ERROR_UNSUPPORTED, "there is no kernel for %s",
                     dop_device_text(device).chars);
   }
+  node->kernel = dop_kernel_for(&node->op->op, device);
   if (!node->op->op.prepare) return DOP_OK;
   bool switched = false;
   if (cuda) DOP_TRY(dop_cuda_enter(device.id, &switched, error));
@@ -104,7 +106,9 @@ dop_status dop_node_prepare(dop_owned_node *node, dop_error *error) {
   const dop_status status = node->op->op.prepare(&node->node, error);
   dop_float_mode_leave(mode);
   if (cuda) dop_cuda_leave(switched);
-  return status == DOP_OK ? check_workspace(&node->node, error) : status;
+  DOP_TRY(status);
+  if (node->widening) dop_finish_widening(node);
+  return check_workspace(&node->node, error);
 }
 
 size_t dop_node_bytes(const dop_owned_node *node) {

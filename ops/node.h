@@ -5,10 +5,18 @@
 #include "ops/engine.h"
 #include "runtime/node_memory.h"
 
+typedef dop_status dop_kernel(const dop_launch *launch, dop_error *error);
+
+static inline dop_kernel *dop_kernel_for(const dop_op *op, dop_device device) {
+  return device.type == DOP_DEVICE_CUDA ? op->cuda_kernel : op->cpu_kernel;
+}
+
 typedef struct dop_owned_node {
   dop_node node;
   dop_arena arena; /* holds this struct too */
   dop_cpu_habits habits;
+  dop_kernel *kernel;            /* once it is prepared */
+  struct dop_widening *widening; /* NULL unless an index is widened */
   const dop_registered_op *op;
   dop_key signature;    /* a copy */
   size_t words_read;    /* of the signature */

@@ -17,9 +17,9 @@ DOP_INLINE dop_status dop_run_on_cpu(const dop_plan *plan, dop_launch *launch, b
     launch->workspace = queue->workspace.memory;
   }
   queue->workspace_used = bytes;
-  if (plan->owned->habits.only_moves) return plan->owned->op->op.cpu_kernel(launch, error);
+  if (plan->owned->habits.only_moves) return plan->owned->kernel(launch, error);
   const uint64_t mode = dop_float_mode_enter();
-  const dop_status status = plan->owned->op->op.cpu_kernel(launch, error);
+  const dop_status status = plan->owned->kernel(launch, error);
   dop_float_mode_leave(mode);
   return status;
 }

@@ -12,7 +12,7 @@ static dop_status queue_kernel(const dop_plan *plan, dop_launch *launch, dop_cap
   }
   launch->report = (dop_index_report){queue->gpu.record, ++queue->gpu.run_count, &op->schema};
   queue->workspace_used = launch->node->workspace_bytes;
-  return op->op.cuda_kernel(launch, error);
+  return plan->owned->kernel(launch, error);
 }
 
 static dop_status run_on_current_gpu(const dop_plan *plan, dop_launch *launch, bool use_scratch,

@@ -2,9 +2,9 @@
 #undef NDEBUG  // The assert is the purpose.
 #include <cassert>
 #include <cstdio>
-#include <declops/device.cuh>
 
 #include "runtime/cuda_calls.cuh"
+#include "runtime/cuda_record.cuh"
 
 namespace {
 
@@ -24,7 +24,7 @@ void copy_name(char (&to)[Room], const char *name) {
 }
 
 // The words are those of dop_cuda_take_report.
-__global__ void halt_on_report(const volatile dop_index_record *record, op_names names) {
+__global__ void halt_on_report(const volatile dop_queue_record *record, op_names names) {
   if (record->run == 0) return;
   const dop_schema *schema = record->schema;
   // A graph on another stream is still reporting, and its own halt will follow.
@@ -32,6 +32,7 @@ __global__ void halt_on_report(const volatile dop_index_record *record, op_names
   const int input = record->input;
   const long long position = static_cast<long long>(~record->inverted_position);
   const long long value = record->value;
+  const unsigned long long large_value = record->large_value;
   const long long lowest = record->lowest;
   const long long limit = record->limit;
   const bool is_known = schema == names.schema;
@@ -43,6 +44,9 @@ __global__ void halt_on_report(const volatile dop_index_record *record, op_names
         "declops: %s: the index changed during the call, and for a time held a value out of "
         "range\n",
         op);
+  } else if (value == INT64_MAX && large_value > INT64_MAX) {
+    printf("declops: %s: %s has the value %llu at position %lld, which is too large\n", op, index,
+           large_value, position);
   } else if (limit < 0) {
     printf("declops: %s: %s has the value %lld at position %lld, which does not match the index\n",
            op, index, value, position);

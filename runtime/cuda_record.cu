@@ -1,9 +1,10 @@
 // A queue's record of its first bad index. It lies in host memory, so that a wait needs no copy to
 // learn that all went well. Kernels touch it only when they meet a bad index.
 #include <cstdio>
-#include <declops/device.cuh>
 
 #include "runtime/cuda_calls.cuh"
+#include "runtime/cuda_record.cuh"
+#include "runtime/large_index.h"
 
 namespace {
 
@@ -17,9 +18,9 @@ __global__ void seal_record(volatile dop_index_record *record) {
 
 dop_status dop_cuda_make_record(int32_t device, void **record, void **event, dop_error *error) {
   return dop::outside_capture(device, error, [&] {
-    const cudaError_t result = cudaHostAlloc(record, sizeof(dop_index_record), cudaHostAllocMapped);
+    const cudaError_t result = cudaHostAlloc(record, sizeof(dop_queue_record), cudaHostAllocMapped);
     if (result != cudaSuccess) return result;
-    memset(*record, 0, sizeof(dop_index_record));
+    memset(*record, 0, sizeof(dop_queue_record));
     return cudaEventCreateWithFlags(reinterpret_cast<cudaEvent_t *>(event), cudaEventDisableTiming);
   });
 }
@@ -37,7 +38,7 @@ bool dop_cuda_has_report(const void *record) {
 
 dop_status dop_cuda_take_report(void *record, dop_error *error) {
   if (!dop_cuda_has_report(record)) return DOP_OK;
-  const dop_index_record found = *static_cast<dop_index_record *>(record);
+  const dop_queue_record found = *static_cast<dop_queue_record *>(record);
   if (!found.schema || found.lock) {
     return DOP_FAIL(error, DOP_ERROR_DEVICE,
                     "a graph on another stream is still reporting an error");
@@ -53,6 +54,7 @@ dop_status dop_cuda_take_report(void *record, dop_error *error) {
     dop_error_bad_index(&cause, found.schema, found.input,
                         static_cast<int64_t>(~found.inverted_position), found.value, found.lowest,
                         found.limit);
+    dop_name_large_index(&cause, found.large_value);
   }
   return dop_error_from_op(error, found.schema->name, DOP_ERROR_INDEX, &cause);
 }

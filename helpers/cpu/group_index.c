@@ -20,7 +20,9 @@ dop_status dop_cpu_group_index_prepare(dop_node *node, const dop_group_index_arg
   dop_indexing *indexing = &state->args.indexing;
   dop_dims_init(&indexing->slots);
   dop_dims_add(&indexing->slots, (dop_dim){indexing->rule.extent[0], {[DOP_TABLE] = 1}});
-  if (indexing->walk.rank > 0) indexing->walk.dim[0].stride[DOP_VALUES] = 1;
+  for (int32_t d = 0; d < indexing->walk.rank; d++) {
+    indexing->walk.dim[d].stride[DOP_VALUES] = indexing->walk.dim[d].stride[DOP_POSITION];
+  }
   dop_router_prepare(&state->router, (dop_cpu_work){.indexing = indexing, .groups = true}, node);
   dop_grouping_prepare(&state->grouping, indexing);
   return DOP_OK;

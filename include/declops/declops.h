@@ -71,7 +71,7 @@ typedef struct dop_error {
   dop_status status;
   /* For DOP_ERROR_INDEX, else 0: the input that holds the first bad index, its flat row-major
    * position there, its value, and the values allowed, lowest <= value < limit. The position is
-   * -1 if another thread replaced the bad index before it could be found again. */
+   * -1 if another thread replaced it meanwhile. A larger u64 is INT64_MAX, but for the message. */
   int32_t input;
   int64_t position;
   int64_t value;

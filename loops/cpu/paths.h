@@ -16,6 +16,8 @@
   X(fold_elements)       \
   X(fold_rows)           \
   X(fold_short_rows)     \
+  X(widen_elements)      \
+  X(widen_rows)          \
   X(lane_tiles)          \
   X(packed_tiles)        \
   X(backup)              \

@@ -189,12 +189,15 @@ dop_cpu_route dop_choose_cpu_route(const dop_cpu_work *work, dop_cpu_limits limi
 
   if (limits.index_ascends) return direct(work, limits);
 
+  /* The routes that group entries know only terms of the table's width. */
+  const bool may_group = !dop_widens(pass);
   dop_cpu_route route;
-  if (sorting_pays(pass)) {
+  if (may_group && sorting_pays(pass)) {
     route = grouped(DOP_CPU_SORTED, work, limits);
   } else if (packing_pays(pass) && is_staging_affordable(work)) {
     route = staged(work, limits);
-  } else if (pass->kind != DOP_PASS_READ && pass->dims.count >= DOP_CPU_PARTITION_ENTRIES) {
+  } else if (may_group && pass->kind != DOP_PASS_READ &&
+             pass->dims.count >= DOP_CPU_PARTITION_ENTRIES) {
     route = choose_for_few_lanes(work, limits);
   } else {
     route = direct(work, limits);

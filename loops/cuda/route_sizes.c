@@ -304,6 +304,9 @@ static bool size_route(const dop_cuda_request *request, const dop_gpu_limits *li
   const bool can_number = dop_entry_count(indexing) <= DOP_CUDA_MOST_KEYED_ENTRIES;
   const bool assigning = request->access == DOP_CUDA_ASSIGN;
   const bool reducing = request->access == DOP_CUDA_REDUCE;
+  const bool sorts = route->kind == DOP_ROUTE_sorted_in_chunks || route->kind == DOP_ROUTE_sorted;
+  /* Only the fold of segments widens its terms. */
+  if (request->reduction.term_type && !sorts) return false;
   switch (route->kind) {
     case DOP_ROUTE_direct:
       /* An element that moves in halves could end up with one from each of two writers. */

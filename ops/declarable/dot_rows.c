@@ -48,6 +48,8 @@ static dop_dot_side side_of(const dop_tensor *table, const dop_tensor *index) {
 
 static dop_status prepare(dop_node *node, dop_error *error) {
   const dop_tensor *in = node->inputs;
+  DOP_TRY(dop_widen_index(node, A_INDEX, dop_roomy_dtype(in[A_INDEX].dtype), error));
+  DOP_TRY(dop_widen_index(node, B_INDEX, dop_roomy_dtype(in[B_INDEX].dtype), error));
   const dop_tensor *out = &node->outputs[0];
   dop_dot_rows_args args = {.dtype = out->dtype,
                             .mode = (dop_index_mode)dop_int_attribute(node, "index_mode"),

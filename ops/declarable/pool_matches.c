@@ -8,8 +8,8 @@ static const dop_operand_schema inputs[] = {
                      .dtypes = dop_float_dtypes},
     [DOP_MATCH_INDEX] =
         DOP_INDEX_OPERAND("index", "Of rank 1: the rows of every bag, bag after bag."),
-    [DOP_MATCH_OFFSETS] = DOP_INDEX_OPERAND(
-        "offsets", "Of the index's dtype: bag b is index[offsets[b]:offsets[b + 1]]."),
+    [DOP_MATCH_OFFSETS] =
+        DOP_INDEX_OPERAND("offsets", "Bag b is index[offsets[b]:offsets[b + 1]]."),
     [DOP_MATCH_KEYS] = {.name = "keys",
                         .doc =
                             "Of x's dtype: for each bag, the row that its rows are compared with.",

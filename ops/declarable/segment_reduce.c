@@ -50,8 +50,7 @@ static dop_status run(const dop_launch *launch, dop_error *error) {
   static const dop_op fold = {DOP_HELPER_KERNELS(pool_rows)};
   static const dop_op logsumexp = {DOP_HELPER_KERNELS(segment_logsumexp)};
   const dop_op *twins = is_fold(launch->node) ? &fold : &logsumexp;
-  const bool on_gpu = DOP_HAS_CUDA && launch->node->device.type == DOP_DEVICE_CUDA;
-  return (on_gpu ? twins->cuda_kernel : twins->cpu_kernel)(launch, error);
+  return dop_kernel_for(twins, launch->node->device)(launch, error);
 }
 
 DOP_DEFINE_OP(segment_reduce, "Reduces each segment of rows to one row.", attributes,

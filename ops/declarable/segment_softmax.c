@@ -31,13 +31,12 @@ static dop_status validate(const dop_node *node, dop_error *error) {
     return DOP_FAIL(error, DOP_ERROR_ARGUMENT, "offsets is given without order");
   }
   const int64_t offsets = dop_int_attribute(node, "size") + 1;
-  DOP_TRY(dop_check_same_dtype(node, DOP_GROUP_OFFSETS_INPUT, DOP_INDEX_INPUT, error));
-  DOP_TRY(dop_check_same_dtype(node, DOP_GROUP_ORDER_INPUT, DOP_INDEX_INPUT, error));
   DOP_TRY(dop_check_shape(node, DOP_GROUP_OFFSETS_INPUT, 1, &offsets, error));
   return dop_check_shape(node, DOP_GROUP_ORDER_INPUT, 1, node->inputs[0].shape, error);
 }
 
 static dop_status prepare(dop_node *node, dop_error *error) {
+  DOP_TRY(dop_widen_indices(node, error));
   const dop_tensor *index = &node->inputs[DOP_INDEX_INPUT];
   dop_segment_softmax_args args = {.kind = dop_int_attribute(node, "log") ? DOP_LOG_SOFTMAX
                                                                           : DOP_SOFTMAX};

@@ -153,10 +153,12 @@ bool measure_operand(operand *o) {
   return highest - lowest < MAX_SPAN;
 }
 
+static bool is_integer(dop_dtype dtype) { return (dtype & 0xff) <= 1; }
+
 void fill_operand(choices *c, const int64_t *pool, const operand *o) {
   uint64_t state = choose_bytes(c, 1);
   if (o->block_bytes == 0) return;
-  if ((o->dtype != DOP_I32 && o->dtype != DOP_I64) || one_in(c, 16)) {
+  if (!is_integer(o->dtype) || one_in(c, 16)) {
     for (size_t i = 0; i < o->block_bytes; i += sizeof state) {
       const uint64_t noise = next_noise(&state);
       memcpy(o->block + i, &noise, o->block_bytes - i < 8 ? o->block_bytes - i : 8);

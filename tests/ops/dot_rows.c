@@ -27,7 +27,7 @@ static void sample_dot_rows(draw *d, int kind, call *c) {
   draw_index_mode(d, c);
   for (int side = 0; side < 2; side++) {
     const int64_t rows = kind == HOLLOW ? draw_below(d, 3) : draw_table_extent(d, entries, length);
-    const dop_dtype index_dtype = draw_index_dtype(d);
+    const dop_dtype index_dtype = draw_index_dtype(d, rows - 1);
     add_drawn_input(d, c, draw_layout(d, dtype, rows_of(rows, &row), READ_ONLY), ADD);
     add_drawn_index(d, c, draw_layout(d, index_dtype, EXTENTS(entries), READ_ONLY), EXTENTS(rows),
                     0);

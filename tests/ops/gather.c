@@ -17,6 +17,10 @@ static const char *const examples[] = {
     "f32[3]={1,2,3} i32[3]={3,-1,1} index_mode=skip -> f32[3]={0,0,2}",
     "f16[2]={#7d01,#8000} i32[2]={1,0} -> f16[2]={#8000,#7d01}",
     "f32[2,0] i64[2,1]={0} axis=1 index_mode=skip fill=-1.5 -> f32[2,1]={-1.5}",
+    "u8[3]={1,2,3} i8[2]={-1,1} index_mode=signed -> u8[2]={3,2}",
+    "u8[3]={1,2,3} u8[2]={255,1} index_mode=clamp -> u8[2]={3,2}",
+    "u8[3]={1,2,3} u32[1]={4294967295} index_mode=clamp -> u8[1]={3}",
+    "u8[3]={1,2,3} u64[2]={#ffffffffffffffff,#8000000000000000} index_mode=clamp -> u8[2]={3,3}",
     NULL,
 };
 
@@ -27,7 +31,7 @@ static const refusal refusals[] = {
     {"f32[2,3] i64[2] -> f32[2]", DOP_ERROR_SHAPE, "index"},
     {"f32[2,3] i64[3,3] axis=1 -> f32[3,3]", DOP_ERROR_SHAPE, "index"},
     {"f32[3] f32[2] -> f32[2]", DOP_ERROR_TYPE, "index"},
-    {"f32[3] u32[2] -> f32[2]", DOP_ERROR_TYPE, "u32"},
+    {"f32[3] bool[2] -> f32[2]", DOP_ERROR_TYPE, "nonzero"},
     {"f32[3] i64[2] axis=1 -> f32[2]", DOP_ERROR_VALUE, "axis"},
     {"f32[3] i64[2] axis=-2 -> f32[2]", DOP_ERROR_VALUE, "axis"},
     {"f32[3] i64[2] axis=4294967296 -> f32[2]", DOP_ERROR_VALUE, "axis"},
@@ -38,6 +42,9 @@ static const refusal refusals[] = {
 };
 
 static const bad_index_call bad_indices[] = {
+    {"i32[3] u8[2]={0,255} index_mode=padded -> i32[2]", BAD_INDEX(1, 1, 255, 0, 3)},
+    {"i32[3] u64[2]={0,#ffffffffffffffff} index_mode=signed -> i32[2]",
+     BAD_INDEX(1, 1, INT64_MAX, -3, 3)},
     {"i32[3]={1,2,3} i64[2]={0,3} -> i32[2]", BAD_INDEX(1, 1, 3, 0, 3)},
     {"i32[3] i64[3]={-3,-4,3} index_mode=signed -> i32[3]", BAD_INDEX(1, 1, -4, -3, 3)},
     {"i32[3] i64[2]={-9,3} index_mode=padded -> i32[2]", BAD_INDEX(1, 1, 3, 0, 3)},

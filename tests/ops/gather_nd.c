@@ -27,7 +27,7 @@ static const refusal refusals[] = {
     {"f32[2,3] i64[2,2] batch_dims=1 -> f32[2]", DOP_ERROR_SHAPE, "index"},
     {"f32[2,3] i64[2,1] batch_dims=-1 -> f32[2]", DOP_ERROR_VALUE, "batch_dims"},
     {"f32[2,3] i64[2,1] batch_dims=2 -> f32[2]", DOP_ERROR_VALUE, "batch_dims"},
-    {"f32[2,3] u8[2,1] -> f32[2,3]", DOP_ERROR_TYPE, "index"},
+    {"f32[2,3] f16[2,1] -> f32[2,3]", DOP_ERROR_TYPE, "index"},
     {0},
 };
 

@@ -8,7 +8,6 @@ static const char *const kinds[] = {"a few groups", "many groups", "far more gro
                                     "no groups or no indices", NULL};
 
 static void sample_group_index(draw *d, int kind, call *c) {
-  const dop_dtype dtype = draw_index_dtype(d);
   int64_t count = d->budget;
   int64_t size = draw_extent(d, 1, 4096);
   if (kind == MANY_GROUPS) size = draw_extent(d, count / 32 + 1, 2 * count);
@@ -22,13 +21,18 @@ static void sample_group_index(draw *d, int kind, call *c) {
   }
   set_value(c, "size", int_value(size));
   draw_index_mode(d, c);
-  add_drawn_index(d, c, draw_layout(d, dtype, EXTENTS(count), READ_ONLY), EXTENTS(size), 0);
+  const dop_dtype given = draw_index_dtype(d, size - 1);
+  const dop_dtype dtype = given == DOP_I32 ? DOP_I32 : DOP_I64;
+  const extents shape =
+      count > 0 && one_in(d, 4) ? draw_shape(d, (int)draw_below(d, 4), count) : EXTENTS(count);
+  count = product(&shape, 0, shape.rank);
+  add_drawn_index(d, c, draw_layout(d, given, shape, READ_ONLY), EXTENTS(size), WHOLE_INDEX);
   add_output(c, draw_layout(d, dtype, EXTENTS(count), WRITABLE));
   add_output(c, draw_layout(d, dtype, EXTENTS(size + 1), WRITABLE));
 }
 
 static void reference(call *c) {
-  const dop_dtype dtype = c->operands[0].dtype;
+  const dop_dtype dtype = output_of(c, 0)->dtype;
   const size_t width = width_of(dtype);
   const int64_t count = element_count(&c->operands[0]);
   const int64_t size = get_int(c, "size", 0);
@@ -56,13 +60,15 @@ static const char *const examples[] = {
     "i32[4]={7,1,-1,0} size=2 index_mode=skip -> i32[4]={3,1,0,2} i32[3]={0,1,2}",
     "i32[2]={-1,0} size=2 index_mode=signed -> i32[2]={1,0} i32[3]={0,1,2}",
     "i32[0] size=0 -> i32[0] i32[1]={0}",
+    "i8[2,2]/[1,2]={1,-1,0,1} size=2 index_mode=padded -> i64[4]={2,0,3,1} i64[3]={0,1,3}",
+    "u16[]={1} size=2 -> i64[1] i64[3]={0,0,1}",
     NULL,
 };
 
 static const refusal refusals[] = {
     {"i64[2] -> i64[2] i64[3]", DOP_ERROR_TYPE, "size"},
     {"i64[2] size=-1 -> i64[2] i64[0]", DOP_ERROR_VALUE, "size"},
-    {"i64[2,1] size=2 -> i64[2] i64[3]", DOP_ERROR_SHAPE, "rank"},
+    {"i64[2,1] size=2 -> i64[2,1] i64[3]", DOP_ERROR_SHAPE, "order"},
     {"u8[2] size=2 -> u8[2] u8[3]", DOP_ERROR_TYPE, "u8"},
     {"i64[2] size=2 -> i64[2]", DOP_ERROR_ARGUMENT, "output"},
     {0},

@@ -17,15 +17,15 @@ static void take_keys_from_x(draw *d, const array *x, const array *keys, int64_t
 
 static void sample_pool_matches(draw *d, int kind, call *c) {
   const dop_dtype dtype = draw_dtype(d, FLOAT_DTYPES);
-  const dop_dtype index_dtype = draw_index_dtype(d);
   const segmenting s = draw_segmenting(d, kind);
   const extents table = rows_of(s.table_rows, &s.row);
   const extents out = rows_of(s.segments, &s.row);
   draw_index_mode(d, c);
+  const dop_dtype index_dtype = draw_index_dtype(d, s.table_rows - 1);
   add_comparable_input(d, c, draw_layout(d, dtype, table, READ_ONLY));
   add_drawn_index(d, c, draw_layout(d, index_dtype, EXTENTS(s.terms), READ_ONLY),
                   EXTENTS(s.table_rows), 0);
-  add_drawn_offsets(d, c, index_dtype, s.segments, s.terms);
+  add_drawn_offsets(d, c, draw_second_index_dtype(d, index_dtype, s.terms), s.segments, s.terms);
   add_comparable_input(d, c, draw_layout(d, dtype, out, READ_ONLY));
   take_keys_from_x(d, &c->operands[0], &c->operands[3], s.length);
   if (!one_in(d, 3)) add_drawn_input(d, c, draw_layout(d, dtype, table, READ_ONLY), ADD);

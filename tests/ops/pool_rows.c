@@ -27,7 +27,6 @@ static void sample_pool_rows(draw *d, int kind, call *c) {
   const bool weighted = kind == WEIGHTED || kind == HEADS || kind == SHORT_HEADS || one_in(d, 6);
   const reduction reduce = weighted ? ADD : DRAW_FROM(d, reductions);
   const dop_dtype dtype = draw_dtype(d, weighted || reduce == MEAN ? FLOAT_DTYPES : NUMBER_DTYPES);
-  const dop_dtype index_dtype = draw_index_dtype(d);
   const extents row = draw_row_shape(d, kind);
   const int64_t length = product(&row, 0, row.rank);
   const int64_t count = kind == HOLLOW ? draw_below(d, 4) : remaining_extent(d, length);
@@ -38,11 +37,12 @@ static void sample_pool_rows(draw *d, int kind, call *c) {
   append_extents(&out, &row, 0, row.rank);
   if (reduce != ADD || one_in(d, 2)) set_word(c, "reduce", reduction_names[reduce]);
   draw_index_mode(d, c);
+  const dop_dtype index_dtype = draw_index_dtype(d, table.at[0] - 1);
 
   add_drawn_input(d, c, draw_layout(d, dtype, table, READ_ONLY), reduce);
   add_drawn_index(d, c, draw_layout(d, index_dtype, EXTENTS(count), READ_ONLY),
                   EXTENTS(table.at[0]), 0);
-  add_drawn_offsets(d, c, index_dtype, out.at[0], count);
+  add_drawn_offsets(d, c, draw_second_index_dtype(d, index_dtype, count), out.at[0], count);
   if (weighted) {
     extents shape = EXTENTS(count);
     append_extents(&shape, &row, 0,
@@ -135,11 +135,12 @@ static const char *const examples[] = {
     "f32[2]={2,3} i64[2]={0,1} i64[2]={0,2} f32[2]={1,2} reduce=sum -> f32[1]={8}",
     "i8[3]={2,1,3} i64[3]={0,1,2} i64[2]={0,3} reduce=amin -> i8[1]={1}",
     "i8[3]={2,1,3} i64[3]={0,1,2} i64[2]={0,3} reduce=amax -> i8[1]={3}",
+    "f32[2]={2,3} i32[3]={1,0,1} i64[3]={0,1,3} -> f32[2]={3,5}",
     NULL,
 };
 
 static const refusal refusals[] = {
-    {"f32[3,2] i64[2] i32[2] -> f32[1,2]", DOP_ERROR_TYPE, "offsets"},
+    {"f32[3,2] i64[2] f32[2] -> f32[1,2]", DOP_ERROR_TYPE, "offsets"},
     {"f32[3,2] i64[2] i64[0] -> f32[0,2]", DOP_ERROR_SHAPE, "offsets"},
     {"f32[3,2] i64[2,1] i64[2] -> f32[1,2]", DOP_ERROR_SHAPE, "index"},
     {"f32[] i64[2] i64[2] -> f32[1]", DOP_ERROR_SHAPE, "rank"},
@@ -157,6 +158,9 @@ static const refusal refusals[] = {
 };
 
 static const bad_index_call bad_indices[] = {
+    {"f32[3] i8[2] u64[2]={0,#8000000000000001} -> f32[1]", BAD_INDEX(2, 1, INT64_MAX, 0, 3)},
+    {"f32[3] u64[2]={0,#fffffffffffffffe} u64[2]={0,2} -> f32[1]",
+     BAD_INDEX(1, 1, INT64_MAX, 0, 3)},
     {"f32[3,0] i64[2]={0,3} i64[2]={0,2} -> f32[1,0]", BAD_INDEX(1, 1, 3, 0, 3)},
     {"f32[3] i64[2]={9} i64[3]={0,2,1} -> f32[2]", BAD_INDEX(2, 2, 1, 2, 3)},
     {"f32[3] i64[2] i64[1]={3} -> f32[0]", BAD_INDEX(2, 0, 3, 0, 3)},

@@ -34,7 +34,7 @@ static const refusal refusals[] = {
     {"f32[3,2] i64[2] along=(1,-1) -> f32[2,2]", DOP_ERROR_VALUE, "1"},
     {"f32[3,2] i64[2] axis=2 -> f32[2,2]", DOP_ERROR_VALUE, "axis"},
     {"f32[] i64[2] -> f32[2]", DOP_ERROR_SHAPE, "rank"},
-    {"f32[3,2] i16[2] -> f32[2,2]", DOP_ERROR_TYPE, "i16"},
+    {"f32[3,2] f16[2] -> f32[2,2]", DOP_ERROR_TYPE, "f16"},
     {"u8[1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1] i64[1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1] -> u8[1]",
      DOP_ERROR_SHAPE, "32"},
     {0},

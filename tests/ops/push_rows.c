@@ -19,6 +19,9 @@ static const char *const examples[] = {
     ("f32[2,8]/[9,1]={1} i64[3]={1,0,1} f32[3,8]/[9,1]={2} reduce=add -> "
      "@0={3,3,3,3,3,3,3,3,5,5,5,5,5,5,5,5}"),
     "i32[2,2] i64[3]={1,0,1} i32[]={1} reduce=sum -> @0={1,1,2,2}",
+    "f32[1,9]={256} i64[3] bf16[3,9]={1} reduce=add -> @0={259}",
+    "f32[1,16]={inf} i64[1] f16[1,16]={-inf,1} reduce=add -> @0={nan,inf}",
+    "f64[1,2] i64[2] f32[]={0.5} reduce=add -> @0={1}",
     NULL,
 };
 
@@ -26,6 +29,9 @@ static const refusal refusals[] = {
     {"f32[3,2] i64[2] f32[2,3] -> @0", DOP_ERROR_SHAPE, "src"},
     {"f32[3,2] i64[2] f32[2] -> @0", DOP_ERROR_SHAPE, "src"},
     {"f32[3,2] i64[2] f16[2,2] -> @0", DOP_ERROR_TYPE, "f16"},
+    {"f32[3,2] i64[2] f16[2,2] reduce=max -> @0", DOP_ERROR_TYPE, "only add"},
+    {"f64[3,2] i64[2] f16[2,2] reduce=add -> @0", DOP_ERROR_TYPE, "f16"},
+    {"f16[3,2] i64[2] f32[2,2] reduce=add -> @0", DOP_ERROR_TYPE, "f32"},
     {"f32[3,2] i64[2] f32[2,2] axis=0 along=(1) -> @0", DOP_ERROR_VALUE, "along"},
     {"u8[3,2] i64[2] u8[2,2] reduce=mean -> @0", DOP_ERROR_TYPE, "mean"},
     {"f32[3,2] i64[2] f32[2,2] reduce=sub include_self=false -> @0", DOP_ERROR_VALUE,
@@ -42,6 +48,9 @@ static const plain_call oversized[] = {
     {"f32[65537,12] i64[65537] f32[65537,12] -> @0", 65537},
     {"f32[65537,12] i64[65537] f32[65537,12] reduce=add -> @0", 65537},
     {"f32[65537,3,2] i64[4] f32[65537,4,2] axis=1 reduce=add -> @0", 3},
+    {"f32[9,16] i64[65537] f16[65537,16] reduce=add -> @0", 9},
+    {"f64[65537,3] i32[65537] f32[65537,3] reduce=add -> @0", 65537},
+    {"f32[3,65537] i64[4] bf16[4,65537] reduce=add -> @0", 3},
     {"bf16[3,65537] i64[4] bf16[4,65537] reduce=add -> @0", 3},
     {0},
 };

@@ -54,7 +54,7 @@ static const char *const examples[] = {
 
 static const refusal refusals[] = {
     {"f32[3] i64[2] reduce=add -> f32[1] i64[1]", DOP_ERROR_VALUE, "add"},
-    {"f32[3] i64[2] i32[2] -> f32[1] i64[1]", DOP_ERROR_TYPE, "offsets"},
+    {"f32[3] f32[2] i32[2] -> f32[1] i64[1]", DOP_ERROR_TYPE, "offsets"},
     {"f32[3] i64[0] -> f32[0] i64[0]", DOP_ERROR_SHAPE, "offsets"},
     {"f32[3] i32[2] -> f32[1] i32[1]", DOP_ERROR_TYPE, "rows"},
     {"complex64[3] i64[2] -> complex64[1] i64[1]", DOP_ERROR_TYPE, "complex64"},

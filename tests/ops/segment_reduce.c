@@ -55,7 +55,7 @@ static const char *const examples[] = {
 };
 
 static const refusal refusals[] = {
-    {"f32[3,2] i64[2] i32[2] -> f32[1,2]", DOP_ERROR_TYPE, "offsets"},
+    {"f32[3,2] f32[2] i32[2] -> f32[1,2]", DOP_ERROR_TYPE, "offsets"},
     {"f32[3,2] i64[0] -> f32[0,2]", DOP_ERROR_SHAPE, "offsets"},
     {"f32[3,2] i64[2] i64[2,1] -> f32[1,2]", DOP_ERROR_SHAPE, "order"},
     {"f32[] i64[2] -> f32[1]", DOP_ERROR_SHAPE, "rank"},

@@ -42,7 +42,8 @@ static void free_grouping(const grouping *g) {
 }
 
 static void add_numbers(draw *d, call *c, const int64_t *numbers, int64_t count) {
-  const dop_dtype dtype = c->operands[1].dtype;
+  const dop_dtype dtype =
+      draw_second_index_dtype(d, c->operands[1].dtype, element_count(&c->operands[1]));
   const array *a = add_input(c, draw_layout(d, dtype, EXTENTS(count), WRITABLE));
   draw data = data_stream(d);
   for (int64_t i = 0; i < count; i++)
@@ -56,7 +57,7 @@ static void add_numbers(draw *d, call *c, const int64_t *numbers, int64_t count)
 static void sample_segment_softmax(draw *d, int kind, call *c) {
   const segmenting s = draw_segmenting(d, kind);
   const dop_dtype dtype = draw_dtype(d, FLOAT_DTYPES);
-  const dop_dtype index_dtype = draw_index_dtype(d);
+  const dop_dtype index_dtype = draw_index_dtype(d, s.segments - 1);
   const extents shape = rows_of(s.terms, &s.row);
   set_value(c, "size", int_value(s.segments));
   if (one_in(d, 2)) set_flag(c, "log", !one_in(d, 4));
@@ -148,6 +149,7 @@ static const char *const examples[] = {
      "f32[2]={-inf,0}"),
     "bf16[2]={1} i64[2] size=0 index_mode=skip -> bf16[2]",
     "bf16[4096]={3} i32[4096] size=1 -> bf16[4096]={0x1p-12}",
+    "f32[3]={1,9,1} i8[3]={2,0,2} i64[4]={0,1,1,3} i64[3]={1,0,2} size=3 -> f32[3]={0.5,1,0.5}",
     NULL,
 };
 
@@ -160,7 +162,7 @@ static const refusal refusals[] = {
     {"f32[3] i64[3] i64[2] size=1 -> f32[3]", DOP_ERROR_ARGUMENT, "order"},
     {"f32[3] i64[3] i64[3] i64[3] size=1 -> f32[3]", DOP_ERROR_SHAPE, "offsets"},
     {"f32[3] i64[3] i64[2] i64[2] size=1 -> f32[3]", DOP_ERROR_SHAPE, "order"},
-    {"f32[3] i64[3] i64[2] i32[3] size=1 -> f32[3]", DOP_ERROR_TYPE, "order"},
+    {"f32[3] i64[3] i64[2] f32[3] size=1 -> f32[3]", DOP_ERROR_TYPE, "order"},
     {0},
 };
 

@@ -15,7 +15,9 @@ int64_t draw_vast_extent(draw *d, int64_t picks, int64_t row_length) {
 }
 
 static void add_index(draw *d, call *c, const geometry *g) {
-  const dop_dtype dtype = draw_index_dtype(d);
+  int64_t highest = 0;
+  for (int k = 0; k < g->limits.rank; k++) highest = larger(highest, g->limits.at[k] - 1);
+  const dop_dtype dtype = draw_index_dtype(d, highest);
   draw_index_mode(d, c);
   add_drawn_index(d, c, draw_expanded_layout(d, dtype, g->index, g->expanded), g->limits,
                   g->lane_axis);
@@ -34,6 +36,11 @@ static dop_dtype draw_reducible_dtype(draw *d, reduction reduce) {
   const dop_dtype dtype =
       draw_dtype(d, reduce == DIV || reduce == MEAN ? FLOAT_DTYPES : NUMBER_DTYPES);
   return dtype == DOP_BOOL && reduce == SUB ? DOP_U8 : dtype;
+}
+
+static dop_dtype draw_src_dtype(draw *d, dop_dtype dest, reduction reduce) {
+  if (reduce != ADD || (dest != DOP_F32 && dest != DOP_F64) || !one_in(d, 3)) return dest;
+  return dest == DOP_F64 ? DOP_F32 : one_in(d, 2) ? DOP_F16 : DOP_BF16;
 }
 
 void finish_write(draw *d, call *c, const geometry *g, target_finder *find_targets) {
@@ -57,7 +64,8 @@ void finish_write(draw *d, call *c, const geometry *g, target_finder *find_targe
     set_value(c, "value", draw_storable_scalar(d, dtype));
   } else {
     const extents shape = !relaxed && one_in(d, 24) ? (extents){0} : g->moved;
-    add_drawn_input(d, c, draw_layout(d, dtype, shape, relaxed ? WRITABLE : READ_ONLY), reduce);
+    const dop_dtype src_dtype = draw_src_dtype(d, dtype, reduce);
+    add_drawn_input(d, c, draw_layout(d, src_dtype, shape, relaxed ? WRITABLE : READ_ONLY), reduce);
     if (relaxed) make_order_free(d, c, find_targets);
   }
   if (in_place) {

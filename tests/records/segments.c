@@ -25,7 +25,8 @@ void add_drawn_offsets(draw *d, call *c, dop_dtype dtype, int64_t bags, int64_t 
   c->index_elements += bags + 1;
   if (!d->allows_bad_indices || !one_in(d, 10)) return;
   for (int64_t left = draw_between(d, 1, 3); left > 0; left--) {
-    const int64_t wrong[] = {-1, 0, count + 1, INT32_MAX, dtype == DOP_I64 ? INT64_MIN : INT32_MIN};
+    const int64_t wrong[] = {-1, 0, count + 1, INT32_MAX,
+                             width_of(dtype) == 8 ? INT64_MIN : INT32_MIN};
     const size_t at = byte_of(offsets, draw_below(d, bags + 1));
     store_bits(dtype, offsets->span + at, (uint64_t)DRAW_FROM(d, wrong));
   }
@@ -73,7 +74,7 @@ void add_scores(draw *d, call *c, array layout) {
 
 extents add_segment_inputs(draw *d, int kind, call *c, dop_dtype dtype, reduction reduce) {
   const segmenting s = draw_segmenting(d, kind);
-  const dop_dtype index_dtype = draw_index_dtype(d);
+  const dop_dtype offsets_dtype = draw_index_dtype(d, s.terms);
   const bool has_order = !one_in(d, 3);
   const int64_t rows = has_order ? s.table_rows : s.terms;
   const array x = draw_layout(d, dtype, rows_of(rows, &s.row), READ_ONLY);
@@ -83,8 +84,9 @@ extents add_segment_inputs(draw *d, int kind, call *c, dop_dtype dtype, reductio
   } else {
     add_drawn_input(d, c, x, reduce);
   }
-  add_drawn_offsets(d, c, index_dtype, s.segments, s.terms);
+  add_drawn_offsets(d, c, offsets_dtype, s.segments, s.terms);
   if (has_order) {
+    const dop_dtype index_dtype = draw_second_index_dtype(d, offsets_dtype, rows - 1);
     add_drawn_index(d, c, draw_layout(d, index_dtype, EXTENTS(s.terms), READ_ONLY), EXTENTS(rows),
                     0);
   }

@@ -23,6 +23,7 @@ static void reduce_into(const call *c, const int64_t *targets, int64_t count,
   const array *out = output_of(c, 0);
   const size_t width = width_of(out->dtype);
   const int64_t size = element_count(out);
+  const dop_dtype src_dtype = c->operands[2].dtype;
   const reduction reduce = reduction_of(c);
   const bool include_self = get_int(c, "include_self", true);
   total *totals = allocate_zeroed(size, sizeof *totals);
@@ -31,7 +32,11 @@ static void reduce_into(const call *c, const int64_t *targets, int64_t count,
     total *t = &totals[targets[i]];
     if (t->terms == 0 && include_self)
       combine(t, out->dtype, reduce, out->result + targets[i] * width);
-    combine(t, out->dtype, reduce, src + i * width);
+    if (src_dtype == out->dtype) {
+      combine(t, out->dtype, reduce, src + i * width);
+    } else {
+      combine_real(t, out->dtype, reduce, load_float(src_dtype, src + i * width_of(src_dtype)));
+    }
   }
   for (int64_t i = 0; i < size; i++) {
     if (totals[i].terms > 0) store_total(&totals[i], out->dtype, reduce, out->result + i * width);

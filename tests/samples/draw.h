@@ -93,7 +93,10 @@ void make_order_free(draw *d, call *c, target_finder *find_targets);
 
 /* ---- Indices ---- */
 
-dop_dtype draw_index_dtype(draw *d);
+/* Mostly i32 or i64, and otherwise any integer dtype that holds `highest`. */
+dop_dtype draw_index_dtype(draw *d, int64_t highest);
+/* For another index of the same call, which mostly has the first one's dtype. */
+dop_dtype draw_second_index_dtype(draw *d, dop_dtype first, int64_t highest);
 void draw_index_mode(draw *d, call *c);
 /* Adds an index input in the call's mode. Its last axis runs over `limits`, if they are several.
  * A permutation runs along `lane_axis`, or over the whole index if that is WHOLE_INDEX. */

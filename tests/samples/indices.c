@@ -45,18 +45,37 @@ static int64_t draw_outsider(draw *d, dop_dtype dtype, int64_t n) {
   /* Some of these look valid once cut to 32 bits. */
   const int64_t far[] = {INT64_C(1) << 32, -(INT64_C(1) << 32), INT64_C(1) << 31, INT64_MAX,
                          INT64_MIN};
-  return dtype == DOP_I64 && one_in(d, 3) ? DRAW_FROM(d, far) : DRAW_FROM(d, near);
+  return width_of(dtype) == 8 && one_in(d, 3) ? DRAW_FROM(d, far) : DRAW_FROM(d, near);
+}
+
+static int64_t highest_index(dop_dtype dtype) {
+  const int bits = 8 * (int)width_of(dtype) - is_signed(dtype);
+  return bits >= 63 ? INT64_MAX : (INT64_C(1) << bits) - 1;
 }
 
 /* An index outside [0, n) that the mode accepts, or else the key. */
 static int64_t disguise(draw *d, dop_dtype dtype, index_mode mode, int64_t key, int64_t n) {
-  if (mode == STRICT) return key;
+  if (mode == STRICT || (!is_signed(dtype) && (mode == SIGNED || mode == PADDED))) return key;
+  if (mode == SIGNED && key - n < ~highest_index(dtype)) return key;
   if (mode == SIGNED) return key - n;
   const int64_t outsider = draw_outsider(d, dtype, n);
-  return mode == PADDED && outsider >= 0 ? -1 : outsider;
+  return mode == PADDED && (outsider >= 0 || outsider < ~highest_index(dtype)) ? -1 : outsider;
 }
 
-dop_dtype draw_index_dtype(draw *d) { return one_in(d, 2) ? DOP_I32 : DOP_I64; }
+dop_dtype draw_index_dtype(draw *d, int64_t highest) {
+  static const dop_dtype others[] = {DOP_I8, DOP_I16, DOP_U8, DOP_U16, DOP_U32, DOP_U64};
+  /* One draw, of which each choice takes other bits. */
+  const uint64_t bits = draw_bits(d);
+  const dop_dtype other = others[(bits >> 8) % LENGTH(others)];
+  if ((bits >> 1) % 4 == 0 && highest <= highest_index(other)) return other;
+  return bits % 2 == 0 ? DOP_I32 : DOP_I64;
+}
+
+dop_dtype draw_second_index_dtype(draw *d, dop_dtype first, int64_t highest) {
+  draw aside = {.state = ~d->state};
+  const bool differs = one_in(&aside, 6) || highest > highest_index(first);
+  return differs ? draw_index_dtype(&aside, highest) : first;
+}
 
 void draw_index_mode(draw *d, call *c) {
   if (!one_in(d, 4)) set_word(c, "index_mode", index_mode_names[draw_below(d, INDEX_MODES)]);

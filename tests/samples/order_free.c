@@ -17,7 +17,7 @@ static double order_free_term(draw *d, dop_dtype dtype, reduction reduce, int64_
 void make_order_free(draw *d, call *c, target_finder *find_targets) {
   const array *dest = &c->operands[0];
   const array *src = &c->operands[2];
-  const dop_dtype dtype = dest->dtype;
+  const dop_dtype dtype = src->dtype;
   const size_t width = width_of(dtype);
   const reduction reduce = reduction_of(c);
   if (reduce != ASSIGN && !is_float(dtype)) return;
@@ -36,8 +36,9 @@ void make_order_free(draw *d, call *c, target_finder *find_targets) {
     }
   }
   unpack_elements(src, src->span, packed);
-  for (size_t at = 0, bytes = span_bytes(dest); reduce != ASSIGN && at < bytes; at += width) {
-    store_float(dtype, dest->span + at, order_free_term(d, dtype, reduce, 0));
+  for (size_t at = 0, bytes = span_bytes(dest); reduce != ASSIGN && at < bytes;
+       at += width_of(dest->dtype)) {
+    store_float(dest->dtype, dest->span + at, order_free_term(d, dtype, reduce, 0));
   }
   free(packed);
   free(terms);

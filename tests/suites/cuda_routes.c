@@ -28,7 +28,8 @@ typedef struct call_shape {
   bool relaxed;
 } call_shape;
 
-static dop_cuda_routes routes_for(call_shape shape, const dop_gpu_limits *limits) {
+static dop_cuda_routes routes_with_terms(call_shape shape, dop_dtype term_type,
+                                         const dop_gpu_limits *limits) {
   const int64_t width = dop_width(shape.dtype);
   const int64_t row_bytes = shape.row * width;
   const int64_t value_bytes = shape.access == DOP_CUDA_FILL ? 0 : row_bytes;
@@ -49,7 +50,12 @@ static dop_cuda_routes routes_for(call_shape shape, const dop_gpu_limits *limits
   if (shape.access == DOP_CUDA_REDUCE) {
     request.reduction = dop_reduction_of(shape.dtype, shape.reduce, true);
   }
+  request.reduction.term_type = term_type;
   return dop_cuda_choose_routes(&request, limits);
+}
+
+static dop_cuda_routes routes_for(call_shape shape, const dop_gpu_limits *limits) {
+  return routes_with_terms(shape, 0, limits);
 }
 
 #define SUM(dtype, ...) \
@@ -196,8 +202,26 @@ START_TEST(every_route_fits_every_gpu) {
 }
 END_TEST
 
+START_TEST(a_sum_of_narrower_terms_is_sorted) {
+  draw d = {.state = settings.seed};
+  for (int number = 0; number < 2000; number++) {
+    call_shape shape = draw_call_shape(&d);
+    shape.access = DOP_CUDA_REDUCE;
+    shape.dtype = DOP_F32;
+    shape.reduce = DOP_REDUCE_ADD;
+    const dop_cuda_routes routes = routes_with_terms(shape, DOP_BF16, number % 2 ? &t4 : &h100);
+    ck_assert_int_gt(routes.count, 0);
+    for (int i = 0; i < routes.count; i++) {
+      const dop_cuda_route_kind kind = routes.route[i].kind;
+      ck_assert(kind == DOP_ROUTE_sorted || kind == DOP_ROUTE_sorted_in_chunks);
+    }
+  }
+}
+END_TEST
+
 void add_cuda_routes_tests(void) {
   add_test(each_call_takes_its_route);
   add_test(too_many_entries_to_order_have_no_route);
   add_test(every_route_fits_every_gpu);
+  add_test(a_sum_of_narrower_terms_is_sorted);
 }

@@ -36,8 +36,27 @@ static bool infers_the_outputs(stage *s) {
   return true;
 }
 
+/* For the indices of a call in which they are not all i32, or all i64. */
+static int64_t widened_bytes(const stage *s) {
+  const call *c = s->call;
+  const dop_schema *schema;
+  dop_error error;
+  ASSERT_OK(dop_engine_find_op(s->rig->engine, c->op, &schema, &error));
+  bool all_i32 = true;
+  bool all_i64 = true;
+  int64_t count = 0;
+  for (int i = 0; i < smaller(c->input_count, schema->input_count); i++) {
+    if (!(schema->inputs[i].flags & DOP_OPERAND_INDICES)) continue;
+    all_i32 &= c->operands[i].dtype == DOP_I32;
+    all_i64 &= c->operands[i].dtype == DOP_I64;
+    count += smaller(element_count(&c->operands[i]), (int64_t)span_bytes(&c->operands[i]));
+  }
+  return all_i32 || all_i64 ? 0 : 8 * count;
+}
+
 static bool keeps_the_workspace_bound(stage *s) {
-  const int64_t bound = 48 * s->call->index_elements + 64 * operand_count(s->call) + (4 << 20);
+  const int64_t bound =
+      48 * s->call->index_elements + widened_bytes(s) + 64 * operand_count(s->call) + (4 << 20);
   if (!s->plan || (int64_t)s->workspace_bytes <= bound) return true;
   return complain(s, "its workspace is %zu bytes, over the bound of %" PRId64, s->workspace_bytes,
                   bound);

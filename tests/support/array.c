@@ -100,7 +100,10 @@ int64_t *pack_integers(const array *a) {
   if (a->dtype == DOP_I64) return (int64_t *)packed;
   const int64_t count = element_count(a);
   int64_t *values = allocate_zeroed(count, sizeof *values);
-  for (int64_t i = 0; i < count; i++) values[i] = ((const int32_t *)packed)[i];
+  for (int64_t i = 0; i < count; i++) {
+    const uint64_t value = load_integer(a->dtype, packed + i * width_of(a->dtype));
+    values[i] = a->dtype == DOP_U64 && value > INT64_MAX ? INT64_MAX : (int64_t)value;
+  }
   free(packed);
   return values;
 }

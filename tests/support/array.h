@@ -44,7 +44,7 @@ size_t byte_of(const array *a, int64_t position);
 /* Between a span laid out as `a` and packed row-major elements. Packing allocates. */
 unsigned char *pack_elements(const array *a, const unsigned char *span);
 void unpack_elements(const array *a, unsigned char *span, const unsigned char *packed);
-/* An integer input's elements in row-major order. It allocates. */
+/* An integer input's elements in row-major order, none above INT64_MAX. It allocates. */
 int64_t *pack_integers(const array *a);
 
 #endif

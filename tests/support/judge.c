@@ -91,13 +91,25 @@ bool is_untouched(stage *s) {
   return matches(s, s->before);
 }
 
+/* The message has the true value of a u64, which the error's field may not hold. */
+static void spell_bad_value(const call *c, char *text, size_t room) {
+  const dop_error *right = &c->error;
+  const array *index = &c->operands[right->input];
+  if (index->dtype == DOP_U64) {
+    snprintf(text, room, "%" PRIu64,
+             load_integer(DOP_U64, index->span + byte_of(index, right->position)));
+  } else {
+    snprintf(text, room, "%" PRId64, right->value);
+  }
+}
+
 static bool is_right_outcome(stage *s, dop_status status, const dop_error *got) {
   const dop_error *right = &s->call->error;
   if (status == DOP_OK && right->status == DOP_OK) return true;
   if (right->status == DOP_OK)
     return complain(s, "it failed (%s): %s", dop_status_name(status), got->message);
   char value[24];
-  snprintf(value, sizeof value, "%" PRId64, right->value);
+  spell_bad_value(s->call, value, sizeof value);
   if (status == DOP_ERROR_INDEX && got->status == status && got->input == right->input &&
       got->position == right->position && got->value == right->value &&
       got->lowest == right->lowest && got->limit == right->limit &&

@@ -16,7 +16,6 @@ from ._signatures import TUPLE_INPUTS, WRITES, takes_list, takes_number
 from ._tensors import DTYPE_NAMES, DTYPES, HOST, SHORT_NAMES, Device, Shape, device_name
 
 _INDICES = (*SEQUENCES, int, numpy.integer)
-_WIDENS_TO_I64 = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32")
 _NUMBERS = (int, float, complex, numpy.generic)
 
 
@@ -55,7 +54,7 @@ def _declared_inputs(op: str) -> list[_Input]:
             takes_list(each),
             takes_number(op, each.name),
             (op, each.name) in TUPLE_INPUTS,
-            each.dtypes == ("i32",),
+            "i64" not in (each.dtypes or ()),
         )
         for each in describe(op).inputs
     ]
@@ -90,7 +89,7 @@ def as_arrays(op: str, inputs: tuple[Any, ...], out: Any) -> tuple[Any, ...]:
         elif declared[i].takes_tuple and _is_tuple_of_arrays(value):
             arrays[i] = _zipped(value, framework, device, role)
         elif declared[i].takes_list and isinstance(value, _INDICES):
-            # Inputs such as an index and its offsets must have one dtype.
+            # An index and its offsets are read as they are if they have one dtype.
             is_narrow = declared[i].only_i32 or index_dtype == DTYPES["int32"]
             values = _index_array(value, numpy.int32 if is_narrow else numpy.int64, role)
             arrays[i] = values if device == HOST else framework.upload(values, device, role)
@@ -131,9 +130,9 @@ def _dtype_of_numbers(
     return out[2] if out else framework.number_dtype(numbers[0], numbers[-1])
 
 
-def refuse_index(role: str, *, is_mask: bool, limit: str = "") -> TypeError:
+def refuse_index(role: str, *, is_mask: bool) -> TypeError:
     advice = ". A mask is no index: nonzero gives its positions" if is_mask else ""
-    return TypeError(f"{role} must hold only ints{limit}{advice}")
+    return TypeError(f"{role} must hold only ints{advice}")
 
 
 def _index_array(indices: Any, dtype: type[numpy.integer[Any]], role: str) -> NDArray[Any]:
@@ -166,8 +165,8 @@ def _zipped(parts: tuple[Any, ...], framework: Framework, device: Device, role: 
         if place != device:
             places = f"{device_name(place)}, but the first input is on {device_name(device)}"
             raise ValueError(f"{role} is on {places}")
-        if DTYPE_NAMES[dtype] not in _WIDENS_TO_I64:
-            raise refuse_index(role, is_mask=dtype == DTYPES["bool"], limit=" that fit in int64")
+        if "int" not in DTYPE_NAMES[dtype]:
+            raise refuse_index(role, is_mask=dtype == DTYPES["bool"])
     is_narrow = {each[2] for each in on_gpu.values()} == {DTYPES["int32"]}
     arrays = [
         part if i in on_gpu else _host_indices(part, found[i] is not None, is_narrow, role)
@@ -185,7 +184,8 @@ def _zipped(parts: tuple[Any, ...], framework: Framework, device: Device, role: 
         if i not in on_gpu:
             array = framework.upload(array, device, role)
         elif not is_narrow and on_gpu[i][2] != DTYPES["int64"]:
-            array = on_gpu[i][0].widened(array)
+            wide = framework.empty(shapes[i], DTYPES["int64"], device)
+            array = functions["cast"](array, dtype="i64", saturate=True, out=wide)
         if shapes[i] != shape:
             # `where` is the op that broadcasts. Both branches are the same, so any mask will do.
             mask = framework.empty(shape, DTYPES["bool"], device)

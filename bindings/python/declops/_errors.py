@@ -1,5 +1,6 @@
 """The library's errors as exceptions."""
 
+import re
 from typing import Any
 
 
@@ -43,5 +44,9 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
 
 def as_exception(status: int, message: str, *index_details: int) -> Exception:
     if status == _INDEX_STATUS:
-        return BadIndexError(message, *index_details)
+        error = BadIndexError(message, *index_details)
+        # Only the message has the true value of a u64 above the range of i64.
+        if error.value == 2**63 - 1 and (found := re.search(r"has the value (\d+)", message)):
+            error.value = int(found[1])
+        return error
     return _EXCEPTIONS.get(status, ValueError)(message)

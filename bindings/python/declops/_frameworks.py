@@ -57,10 +57,6 @@ class Framework(ABC):
         """A copy of C-contiguous values on a CUDA device, ready on `stream`."""
         return Buffer(values.shape, DTYPES[values.dtype.name], device, values.tobytes())
 
-    def widened(self, index: Any) -> Any:
-        """Narrow integers as i64, if the framework has a way."""
-        return index.astype("int64") if hasattr(index, "astype") else index
-
     def number_dtype(self, *numbers: Any) -> int:
         """The dtype that the framework would give to an array of these numbers."""
         return NUMPY.code(numpy.result_type(*numbers), "a number")
@@ -220,9 +216,6 @@ class Torch(Framework):
             raise _refuse_capture(role)
         # CUDA has taken pageable memory's contents by the time that the copy returns.
         return self._torch.from_numpy(values).to(f"cuda:{device[1]}", non_blocking=True)
-
-    def widened(self, index: Any) -> Any:
-        return index.long()
 
     def number_dtype(self, *numbers: Any) -> int:
         if any(isinstance(number, numpy.generic) for number in numbers):

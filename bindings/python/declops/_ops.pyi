@@ -95,9 +95,10 @@ def dot_rows(
 
     Args:
         a (f16, bf16, f32, f64): Of rank 2 or more. Its first axis numbers the rows.
-        a_index (i32, i64): Of rank 1: each entry's row of a.
+        a_index (i8, i16, i32, i64, u8, u16, u32, u64): Of rank 1: each entry's row of a.
         b (f16, bf16, f32, f64): With a's dtype and shape of row.
-        b_index (i32, i64): Of that length: each entry's row of b.
+        b_index (i8, i16, i32, i64, u8, u16, u32, u64): Of that length: each entry's row of
+            b.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
         out: Where to write the result, in place of a new array.
@@ -124,7 +125,8 @@ def gather(
 
     Args:
         x: The tensor to read.
-        index (i32, i64): Of x's rank, and no larger than x outside the axis.
+        index (i8, i16, i32, i64, u8, u16, u32, u64): Of x's rank, and no larger than x
+            outside the axis.
         axis (int; default 0): The axis that is indexed.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
@@ -152,7 +154,7 @@ def gather_nd(
 
     Args:
         x: The tensor to read.
-        index (i32, i64): Its last axis holds the tuples.
+        index (i8, i16, i32, i64, u8, u16, u32, u64): Its last axis holds the tuples.
         batch_dims (int; default 0): How many leading axes x and the index share.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
@@ -178,7 +180,7 @@ def group_index(
     """Groups the positions of an index by their value.
 
     Args:
-        index (i32, i64): Of rank 1.
+        index (i8, i16, i32, i64, u8, u16, u32, u64): Of any shape; taken as flat.
         size (int; required): The number of groups.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
             becomes of an index outside [0, n).
@@ -189,7 +191,7 @@ def group_index(
 
     Returns a tuple of:
         order (i32, i64): The stable argsort of the resolved indices. Skipped ones come
-            last.
+            last. Both results are i32 for an i32 index, and else i64.
         offsets (i32, i64): size + 1 of them: group g is order[offsets[g]:offsets[g + 1]].
     """
 
@@ -232,8 +234,10 @@ def pool_matches(
 
     Args:
         x (f16, bf16, f32, f64): Its first axis numbers the rows.
-        index (i32, i64): Of rank 1: the rows of every bag, bag after bag.
-        offsets (i32, i64): Of the index's dtype: bag b is index[offsets[b]:offsets[b + 1]].
+        index (i8, i16, i32, i64, u8, u16, u32, u64): Of rank 1: the rows of every bag, bag
+            after bag.
+        offsets (i8, i16, i32, i64, u8, u16, u32, u64): Bag b is index[offsets[b]:offsets[b
+            + 1]].
         keys (f16, bf16, f32, f64): Of x's dtype: for each bag, the row that its rows are
             compared with.
         values (f16, bf16, f32, f64; optional): With x's dtype and shape: what each element
@@ -266,8 +270,10 @@ def pool_rows(
     Args:
         x (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): Its first axis
             numbers the rows.
-        index (i32, i64): Of rank 1: the rows of every bag, bag after bag.
-        offsets (i32, i64): Of the index's dtype: bag b is index[offsets[b]:offsets[b + 1]].
+        index (i8, i16, i32, i64, u8, u16, u32, u64): Of rank 1: the rows of every bag, bag
+            after bag.
+        offsets (i8, i16, i32, i64, u8, u16, u32, u64): Bag b is index[offsets[b]:offsets[b
+            + 1]].
         weights (f16, bf16, f32, f64; optional): For add: one for each position in the
             index, and perhaps for a row's leading axes.
         reduce ('add', 'mean', 'min', 'max', 'sum', 'amin', 'amax'; default 'add'): How a
@@ -300,7 +306,7 @@ def pull_rows(
 
     Args:
         x: The tensor to read.
-        index (i32, i64): Of any shape.
+        index (i8, i16, i32, i64, u8, u16, u32, u64): Of any shape.
         axis (int; default 0): The axis that is indexed.
         along (ints): In place of axis: the axes that a row spans. The index then numbers
             those TADs.
@@ -338,8 +344,9 @@ def push_rows(
     """Combines rows into whole slices of an axis, or whole TADs: the reverse of pull_rows.
 
     Args:
-        dest: The values to start from.
-        index (i32, i64): Of any shape.
+        dest: The values to start from. For add, it may be f32 under an f16 or bf16 src, or
+            f64 under f32.
+        index (i8, i16, i32, i64, u8, u16, u32, u64): Of any shape.
         src: The updates, of the shape that pull_rows would give; or one for all, of rank 0.
         axis (int; default 0): The axis that is indexed.
         along (ints): In place of axis: the axes that a row spans. The index then numbers
@@ -432,8 +439,10 @@ def scatter(
     """Combines src[i, j, k] into dest[i, index[i, j, k], k] for axis 1.
 
     Args:
-        dest: The values to start from.
-        index (i32, i64): Of dest's rank, and no larger than dest outside the axis.
+        dest: The values to start from. For add, it may be f32 under an f16 or bf16 src, or
+            f64 under f32.
+        index (i8, i16, i32, i64, u8, u16, u32, u64): Of dest's rank, and no larger than
+            dest outside the axis.
         src: The updates, of the index's shape; or one for all, of rank 0.
         axis (int; default 0): The axis that is indexed.
         reduce ('none', 'add', 'sub', 'mul', 'div', 'min', 'max', 'mean', 'sum', 'prod',
@@ -469,8 +478,10 @@ def scatter_add(
 
     Args:
         dest (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): The values
-            to start from.
-        index (i32, i64): Of dest's rank, and no larger than dest outside the axis.
+            to start from. For add, it may be f32 under an f16 or bf16 src, or f64 under
+            f32.
+        index (i8, i16, i32, i64, u8, u16, u32, u64): Of dest's rank, and no larger than
+            dest outside the axis.
         src (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): The updates,
             of the index's shape; or one for all, of rank 0.
         axis (int; default 0): The axis that is indexed.
@@ -503,8 +514,10 @@ def scatter_fill(
     """scatter of one value.
 
     Args:
-        dest: The values to start from.
-        index (i32, i64): Of dest's rank, and no larger than dest outside the axis.
+        dest: The values to start from. For add, it may be f32 under an f16 or bf16 src, or
+            f64 under f32.
+        index (i8, i16, i32, i64, u8, u16, u32, u64): Of dest's rank, and no larger than
+            dest outside the axis.
         value (scalar; required): The value to store.
         axis (int; default 0): The axis that is indexed.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
@@ -537,8 +550,9 @@ def scatter_nd(
     """Combines updates into the slices that tuples of indices name.
 
     Args:
-        dest: The values to start from.
-        index (i32, i64): Its last axis holds the tuples.
+        dest: The values to start from. For add, it may be f32 under an f16 or bf16 src, or
+            f64 under f32.
+        index (i8, i16, i32, i64, u8, u16, u32, u64): Its last axis holds the tuples.
         src: The updates, of the shape that gather_nd would give; or one for all, of rank 0.
         reduce ('none', 'add', 'sub', 'mul', 'div', 'min', 'max', 'mean', 'sum', 'prod',
             'amin', 'amax'; default 'none'): How an update combines with what is there, in
@@ -572,8 +586,10 @@ def segment_arg(
     Args:
         x (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): Its first axis
             numbers the rows.
-        offsets (i32, i64): Segment b is rows offsets[b] to offsets[b + 1].
-        order (i32, i64; optional): Of the offsets' dtype: the row to take at each place.
+        offsets (i8, i16, i32, i64, u8, u16, u32, u64): Segment b is rows offsets[b] to
+            offsets[b + 1].
+        order (i8, i16, i32, i64, u8, u16, u32, u64; optional): The row to take at each
+            place.
         reduce ('max', 'min', 'amax', 'amin'; default 'max'): Which extreme. The first in
             the segment wins a tie, and the first NaN wins.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
@@ -604,8 +620,10 @@ def segment_reduce(
     Args:
         x (bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64): Its first axis
             numbers the rows.
-        offsets (i32, i64): Segment b is rows offsets[b] to offsets[b + 1].
-        order (i32, i64; optional): Of the offsets' dtype: the row to take at each place.
+        offsets (i8, i16, i32, i64, u8, u16, u32, u64): Segment b is rows offsets[b] to
+            offsets[b + 1].
+        order (i8, i16, i32, i64, u8, u16, u32, u64; optional): The row to take at each
+            place.
         reduce ('add', 'mean', 'min', 'max', 'logsumexp', 'sum', 'amin', 'amax'; default
             'add'): How a segment's rows combine, in order.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What
@@ -636,10 +654,11 @@ def segment_softmax(
 
     Args:
         x (f16, bf16, f32, f64): Its first axis numbers the rows.
-        index (i32, i64): Of rank 1: the segment of each row.
-        offsets (i32, i64; optional): What group_index gave for the index. They save the
-            grouping.
-        order (i32, i64; optional): Likewise; give both or neither.
+        index (i8, i16, i32, i64, u8, u16, u32, u64): Of rank 1: the segment of each row.
+        offsets (i8, i16, i32, i64, u8, u16, u32, u64; optional): What group_index gave for
+            the index. They save the grouping.
+        order (i8, i16, i32, i64, u8, u16, u32, u64; optional): Likewise; give both or
+            neither.
         size (int; required): The number of segments.
         log (bool; default False): Gives the softmax's logarithm.
         index_mode ('strict', 'signed', 'padded', 'clamp', 'skip'; default 'strict'): What

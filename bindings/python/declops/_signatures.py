@@ -30,7 +30,8 @@ def takes_number(op: str, name: str) -> bool:
 
 def takes_list(operand: Operand) -> bool:
     """Whether the input holds indices, so that a list of ints can stand for it."""
-    return operand.dtypes is not None and set(operand.dtypes) <= {"i32", "i64"}
+    dtypes = set(operand.dtypes or ())
+    return all(each[0] in "iu" for each in dtypes) and bool(dtypes & {"i32", "i64"})
 
 
 def has_one_output(schema: Schema) -> bool:

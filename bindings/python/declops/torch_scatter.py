@@ -14,6 +14,7 @@ from torch import Tensor
 
 from . import torch as ops
 from ._signatures import REDUCE_SYNONYMS
+from .torch._arguments import roomy
 from .torch._links import ranges_of
 from .torch._reductions import widened
 
@@ -71,7 +72,7 @@ class _Slots:
         if out is not None:
             dim_size = out.shape[dim]
         elif dim_size is None:
-            dim_size = _length_for(index.max() + 1) if index.numel() else 0
+            dim_size = _length_for(roomy(index).max().long() + 1) if index.numel() else 0
         self.shape = (*src.shape[:dim], dim_size, *src.shape[dim + 1 :])
 
         index = index[(None,) * dim] if index.ndim == 1 else index
@@ -118,8 +119,8 @@ class _Slots:
 
     def counts(self) -> Tensor:
         """In a shape that broadcasts to the result's."""
-        ones = self.ids.new_ones(()).expand(self.ids.shape)
-        counts = ops.push_rows(self.ids.new_zeros(self.size), self.ids, ones, reduce="add")
+        zeros = self.ids.new_zeros(self.size, dtype=torch.int64)
+        counts = ops.push_rows(zeros, self.ids, 1, reduce="add")
         if not self.has_slices:
             return counts.view(self.shape)
         return self.like_out(counts[(..., *(None,) * (len(self.shape) - 1))])
@@ -266,7 +267,7 @@ def scatter_logsumexp(
     terms, ids = slots.rows(src), slots.ids
     if out is not None:
         terms = torch.cat([slots.rows(out), terms])
-        ids = torch.cat([torch.arange(slots.size, dtype=ids.dtype, device=ids.device), ids])
+        ids = torch.cat([torch.arange(slots.size, device=ids.device), roomy(ids)])
     order, offsets = ops.group_index(ids, size=slots.size)
     totals = slots.like_out(ops.segment_reduce(terms, offsets, order, reduce="logsumexp"))
     return _into(out, torch.where(slots.counts() > 0, totals, 0) if out is None else totals)
@@ -349,7 +350,7 @@ class _Ranges:
         self.rows, self.offsets = src.flatten(0, dim), indptr
         if dim > 0:
             starts = torch.arange(math.prod(self.lanes) + 1, device=src.device) * self.length
-            inner = indptr.expand(*self.lanes, -1).flatten(0, dim - 1) + starts[:-1, None]
+            inner = roomy(indptr).expand(*self.lanes, -1).flatten(0, dim - 1) + starts[:-1, None]
             self.offsets = torch.cat(
                 [torch.cat([starts[:-1, None], inner], 1).flatten(), starts[-1:]]
             )
@@ -383,7 +384,7 @@ def segment_csr(
     fold = "mean" if reduce == "mean" and src.is_floating_point() else "add"
     rows = ops.segment_reduce(ranges.rows, ranges.offsets, reduce=fold)
     if reduce == "mean" and fold == "add":
-        counts = ranges.offsets.diff().clamp(min=1)[(..., *(None,) * (rows.ndim - 1))]
+        counts = roomy(ranges.offsets).diff().clamp(min=1)[(..., *(None,) * (rows.ndim - 1))]
         rows = rows.div(counts, rounding_mode="trunc").to(src.dtype)
     return _into(out, ranges.like_out(rows))
 
@@ -413,6 +414,7 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
 
     A position in no range is 0, or keeps what `out` holds.
     """
+    indptr = roomy(indptr)
     dim, count = indptr.ndim - 1, indptr.shape[-1] - 1
     if src.shape[dim] != count:
         raise ValueError(f"src has {src.shape[dim]} slices, and indptr has {count} ranges")

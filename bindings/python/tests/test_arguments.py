@@ -70,11 +70,6 @@ def test_other_lists_are_refused(index, error):
     ids=repr,
 )
 def test_a_tuple_of_arrays_has_numpys_meaning(kind, parts):
-    if (
-        kind.result_type is declops.Buffer
-        and len({getattr(p, "dtype", 0) for p in parts} - {0}) > 1
-    ):
-        pytest.skip("DLPack alone offers no cast")
     table = np.array(TABLE, np.float32)
     updated = table.copy()
     updated[parts] = -table[parts]

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 
 import declops
-from array_kinds import assert_same
-from input_cases import NUMBER_WRITES, REDUCING_CALLS, SYNONYMS
+from array_kinds import INTEGERS, assert_same
+from input_cases import INDEXED_CALLS, NUMBER_WRITES, REDUCING_CALLS, SYNONYMS, WIDER_SUMS
 
 
 @pytest.mark.parametrize("op", REDUCING_CALLS)
@@ -127,3 +127,56 @@ def test_a_mask_as_an_index_names_nonzero(kind):
             declops.pull_rows(x, index)
     with pytest.raises(TypeError, match=r"gather_nd: index .* nonzero"):
         declops.gather_nd(x, (mask,))
+
+
+@pytest.mark.parametrize("dtype", INTEGERS, ids=str)
+def test_an_index_of_any_integer_dtype(kind, dtype):
+    x = np.arange(600, dtype=np.float32).reshape(300, 2) / 300
+    for call in INDEXED_CALLS.values():
+        expected = call(declops, x, np.array)
+        found = call(declops, kind.put(x), lambda values: kind.array(values, dtype))
+        assert_same(kind.get(found), expected)
+
+
+def test_group_index_takes_any_rank_and_gives_i64_unless_it_has_i32(kind):
+    for dtype in INTEGERS:
+        order, offsets = declops.group_index(kind.put(np.array([[1, 1], [0, 1]], dtype).T), size=2)
+        counting = np.int32 if dtype == np.int32 else np.int64
+        assert_same(kind.get(order), np.array([1, 0, 2, 3], counting))
+        assert_same(kind.get(offsets), np.array([0, 1, 4], counting))
+
+
+def test_a_large_u64_is_too_large_and_named(kind):
+    x, index = kind.array([1, 2, 3]), kind.array([0, 2**64 - 1], np.uint64)
+    assert kind.list(declops.pull_rows(x, index, index_mode="clamp")) == [1, 3]
+    assert kind.list(declops.pull_rows(x, index, index_mode="skip")) == [1, 0]
+    for mode in ("strict", "signed", "padded"):
+        with pytest.raises(IndexError, match=f"value {2**64 - 1} at position 1") as caught:
+            declops.pull_rows(x, index, index_mode=mode)
+        assert caught.value.value == 2**64 - 1
+
+
+def test_category_codes_give_what_a_group_by_gives():
+    random = np.random.default_rng(0)
+    keys = pd.Categorical(random.choice(["a", "b", "c", None], 1000))
+    frame = pd.DataFrame({"key": keys, "value": random.integers(0, 100, 1000).astype(np.float32)})
+    groups, codes = frame.groupby("key", observed=False)["value"], frame["key"].cat.codes
+    sums = declops.push_rows(np.zeros(3), codes, frame["value"], reduce="sum", index_mode="padded")
+    assert sums.tolist() == groups.sum().tolist()
+    order, offsets = declops.group_index(codes, size=3, index_mode="padded")
+    _, rows = declops.segment_arg(frame["value"], offsets, order)
+    assert rows.tolist() == groups.idxmax().tolist()
+
+
+@pytest.mark.parametrize(("narrow", "wide"), WIDER_SUMS)
+@pytest.mark.parametrize(("op", "index", "keywords", "shape"), NUMBER_WRITES)
+def test_a_sum_into_a_wider_dest_is_that_of_a_cast_src(
+    kind, op, index, keywords, shape, narrow, wide
+):
+    if np.dtype(narrow) not in kind.dtypes:
+        pytest.skip("this kind of array lacks the dtype")
+    random = np.random.default_rng(0)
+    dest, src = random.normal(size=(3, 4)).astype(wide), random.normal(size=shape).astype(narrow)
+    keywords = keywords if op == "scatter_add" else keywords | {"reduce": "add"}
+    found = declops.run(op, kind.put(dest), index, kind.put(src), **keywords)
+    assert_same(kind.get(found), declops.run(op, dest, index, src.astype(wide), **keywords))

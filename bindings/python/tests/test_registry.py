@@ -58,7 +58,7 @@ def test_signatures():
 def test_describe():
     schema = declops.describe("scatter")
     assert [each.name for each in schema.inputs] == ["dest", "index", "src"]
-    assert schema.inputs[1].dtypes == ("i32", "i64")
+    assert schema.inputs[1].dtypes == ("i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64")
     assert schema.outputs[0].in_place == ("dest",)
     assert "cpu" in schema.devices
     (reduce,) = (each for each in schema.attributes if each.name == "reduce")
@@ -77,7 +77,7 @@ def test_describe():
         "amin",
         "amax",
     }
-    assert "\n    index (i32, i64): " in str(schema)
+    assert "\n    index (i8, i16, i32, i64, u8, u16, u32, u64): " in str(schema)
     with pytest.raises(dataclasses.FrozenInstanceError):
         schema.name = "other"
 

@@ -1,6 +1,7 @@
 #include "loops/cpu/indexed/direct.h"
 
 #include "loops/cpu/indexed/ranges.h"
+#include "loops/cpu/indexed/widening.h"
 
 enum { LINE_BITS = 6, PAGE_BITS = 12 };
 
@@ -183,12 +184,13 @@ static bool take_listed(const direct_tasks *tasks, int64_t share, int64_t owner,
   int64_t count = 0;
   dop_access access = pass->access;
   access.run_bytes = dop_min(tasks->part_bytes, access.run_bytes - at);
+  const int64_t values_at = pass->kind == DOP_PASS_FILL ? 0 : dop_widens(pass) ? at / 2 : at;
   const listing list = {
       tasks,
       owner,
       tasks->owners > 1 ? places_of(tasks, owner) : (owned_places){0},
       {&dop_offset_lookup, &access, tasks->entries->table + at - pass->resolver.bias,
-       tasks->entries->index, tasks->entries->values + (pass->kind == DOP_PASS_FILL ? 0 : at)},
+       tasks->entries->index, tasks->entries->values + values_at},
       &count,
       pairs};
   dop_block_loop *shared_loop = tasks->ranges ? take_range : list_block;
@@ -262,7 +264,9 @@ bool dop_run_direct_in_tasks(const dop_pass *pass, dop_queue *queue, const dop_e
                         .part_bytes = run,
                         .owners = 1,
                         .owner_shift = LINE_BITS};
-  if (!pass->element_loop) {
+  if (!pass->element_loop && dop_widens(pass)) {
+    tasks.row_loop = dop_widening_row_loop(queue);
+  } else if (!pass->element_loop) {
     tasks.row_loop = row_loop_of(pass, tasks.loops);
     tasks.short_loop = short_loop_of(pass, tasks.loops);
   }

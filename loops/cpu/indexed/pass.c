@@ -1,5 +1,7 @@
 #include "loops/cpu/indexed/pass.h"
 
+#include "loops/cpu/indexed/widening.h"
+
 /* How far the index and the values move along a dimension. The least makes the best inner loop. */
 static int64_t pace(const dop_dim *dim) {
   return dop_abs(dim->stride[DOP_VALUES]) + dop_abs(dim->stride[DOP_INDEX]);
@@ -61,6 +63,11 @@ static void choose_loops(dop_pass *pass, const dop_indexing *indexing) {
   pass->listed = rows || !pass->by_lookup;
   pass->lookup = (dop_lookup){rule->mode, rule->width, rule->extent[0],
                               dop_columns_of(&indexing->slots)->stride[DOP_TABLE]};
+  if (dop_widens(pass)) {
+    pass->path = rows ? DOP_CPU_PATH_widen_rows : DOP_CPU_PATH_widen_elements;
+    if (!rows) pass->element_loop = pass->offset_loop = dop_add_widened_elements;
+    return;
+  }
   dop_block_loop *const(*loops)[2] = dop_element_loops.write;
   int number = size_class;
   if (pass->kind == DOP_PASS_READ) {
@@ -108,17 +115,28 @@ static void choose_prefetch(dop_pass *pass) {
   }
 }
 
+/* As dop_dims_take_run, in bytes of the table. */
+static int64_t take_run(const dop_pass *pass, dop_dims *row, int64_t width) {
+  if (!dop_widens(pass)) {
+    return dop_dims_take_run(row, DOP_TABLE, pass->kind == DOP_PASS_FILL ? DOP_TABLE : DOP_VALUES,
+                             width);
+  }
+  for (int32_t d = 0; d < row->rank; d++) row->dim[d].stride[DOP_VALUES] *= 2;
+  const int64_t run = dop_dims_take_run(row, DOP_TABLE, DOP_VALUES, width);
+  for (int32_t d = 0; d < row->rank; d++) row->dim[d].stride[DOP_VALUES] /= 2;
+  return run;
+}
+
 void dop_pass_prepare(dop_pass *pass, const dop_indexing *indexing, dop_pass_kind kind,
                       const dop_reduction *reduction) {
   dop_dims row = indexing->row;
   const int64_t width = dop_width(indexing->dtype);
-  pass->contiguous_bytes =
-      dop_dims_take_run(&row, DOP_TABLE, kind == DOP_PASS_FILL ? DOP_TABLE : DOP_VALUES, width);
+  pass->kind = kind;
+  if (reduction) pass->access.reduction = *reduction;
+  pass->contiguous_bytes = take_run(pass, &row, width);
   const int64_t run = kind == DOP_PASS_TALLY ? width : pass->contiguous_bytes;
   if (kind == DOP_PASS_TALLY) row = indexing->row;
-  pass->kind = kind;
   pass->access.run_bytes = run;
-  if (reduction) pass->access.reduction = *reduction;
   pass->run_parts = dop_max(run / DOP_CPU_RUN_PART_BYTES, 1);
   /* Assigning long rows is as quick as a copy of long runs, and has the same grain. */
   const bool copies = kind == DOP_PASS_WRITE && run > DOP_CPU_PREFETCH_BYTES;

@@ -45,6 +45,11 @@ typedef struct dop_pass {
   dop_dims dims;
 } dop_pass;
 
+/* Whether the values' elements, and so their runs, are half as wide as the table's. */
+static inline bool dop_widens(const dop_pass *pass) {
+  return pass->kind == DOP_PASS_FOLD && pass->access.reduction.term_type;
+}
+
 /* For an indexing with entries and a row, which must outlive the pass. Only a FOLD or a TALLY needs
  * a reduction. The caller sets the access's fill. */
 void dop_pass_prepare(dop_pass *pass, const dop_indexing *indexing, dop_pass_kind kind,

@@ -82,6 +82,7 @@ struct fold : number<Type> {
   using base = number<Type>;
   using typename base::stored;
   using typename base::total;
+  using stored_term = stored;
   static constexpr bool is_float = std::is_floating_point_v<total>;
   static constexpr bool takes_weights = is_float && Fold == DOP_FOLD_ADD;
   static constexpr bool counts_terms = false;
@@ -120,11 +121,22 @@ struct fold : number<Type> {
   }
 };
 
+// A sum whose terms are half as wide as its elements.
+template <dop_dtype Type, dop_dtype Terms>
+struct widening_sum : fold<Type, DOP_FOLD_ADD> {
+  using stored_term = typename number<Terms>::stored;
+
+  static __device__ typename number<Type>::total term(const dop_reduction &, stored_term bits) {
+    return number<Terms>::widen(bits);
+  }
+};
+
 // A fold whose total is an f64 for every type.
 template <dop_dtype Type>
 struct mean {
   using base = number<Type>;
   using stored = typename base::stored;
+  using stored_term = stored;
   using total = double;
   static constexpr bool takes_weights = false;
   static constexpr bool counts_terms = true;

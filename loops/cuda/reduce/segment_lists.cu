@@ -111,16 +111,17 @@ void segment_fold::plan(dop_node *node, const dop_dims &row, alignment outer,
   most_for_blocks =
       DOP_CUDA_SPARE_STRIPS * multiprocessors / dop_max(dop_ceil_div(row.count, 32), 1);
   const int width = dop_width(reduction.type);
+  const int term_width = reduction.term_type ? dop_width(reduction.term_type) : width;
   row_by_scalars = space<wide, 3>::of(row);
 
   dop_dims vectors = row;
   const dop_dim inner =
       vectors.rank > 0 ? dop_dims_remove(&vectors, vectors.rank - 1) : innermost(row);
-  const bool contiguous = inner.stride[fold_values] == width && inner.stride[fold_table] == width &&
-                          inner.stride[fold_weights] == 0;
+  const bool contiguous = inner.stride[fold_values] == term_width &&
+                          inner.stride[fold_table] == width && inner.stride[fold_weights] == 0;
   strides = alignment_of(vectors, fold_table, alignment_of(vectors, fold_values, outer))
                 .with(contiguous ? inner.extent * width : 1);
-  dop_dims_add(&vectors, {inner.extent * width / 16, {16, 16}});
+  dop_dims_add(&vectors, {inner.extent * width / 16, {16 * term_width / width, 16}});
   row_by_vectors = space<wide, 3>::of(vectors);
 
   // A block folds a long segment at some 10 ns a row, which should not outlast all the other work.

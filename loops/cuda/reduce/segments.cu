@@ -57,6 +57,7 @@ struct columns {
   using stored = typename Fold::stored;
   using total = typename Fold::total;
   using vector = pack<stored, Length>;
+  using term_vector = pack<typename Fold::stored_term, Length>;
   static constexpr bool weighted = !std::is_void_v<Weight>;
   using weight = std::conditional_t<weighted, Weight, Fold>;
 
@@ -64,7 +65,7 @@ struct columns {
   template <int Batch>
   struct rows {
     int64_t number[Batch];
-    vector value[Batch];
+    term_vector value[Batch];
     typename weight::stored factor[Batch];
     unsigned present;
 
@@ -91,7 +92,7 @@ struct columns {
         const uint32_t place = first + i * step;
         if (place >= end || number[i] < 0) continue;
         present |= 1U << i;
-        value[i] = vector::load(in.values + column.of[fold_values] + at[i]);
+        value[i] = term_vector::load(in.values + column.of[fold_values] + at[i]);
         if constexpr (weighted) {
           factor[i] = __ldg(reinterpret_cast<const typename weight::stored *>(
               in.weights + column.of[fold_weights] + place * in.weight_stride));
@@ -332,6 +333,12 @@ auto kernel_for(bool vectors) {
 }
 
 auto kernel_for(const dop_reduction &reduction, dop_dtype weights, bool vectors) {
+  switch (reduction.term_type) {
+    case DOP_F16: return kernel_for<widening_sum<DOP_F32, DOP_F16>, void>(vectors);
+    case DOP_BF16: return kernel_for<widening_sum<DOP_F32, DOP_BF16>, void>(vectors);
+    case DOP_F32: return kernel_for<widening_sum<DOP_F64, DOP_F32>, void>(vectors);
+    default: break;
+  }
   return with_fold(reduction, [&](auto chosen) {
     using Fold = decltype(chosen);
     if constexpr (Fold::takes_weights) {

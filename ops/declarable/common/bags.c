@@ -6,7 +6,6 @@ dop_status dop_check_bags(const dop_node *node, int32_t index_input, int32_t off
   DOP_TRY(dop_check_rank(node, 0, 1, DOP_MAX_RANK, error));
   if (has_index) DOP_TRY(dop_check_rank(node, index_input, 1, 1, error));
   DOP_TRY(dop_check_rank(node, offsets_input, 1, 1, error));
-  if (has_index) DOP_TRY(dop_check_same_dtype(node, offsets_input, index_input, error));
   if (node->inputs[offsets_input].shape[0] > 0) return DOP_OK;
   return DOP_FAIL(error, DOP_ERROR_SHAPE, "offsets is empty, and B bags take B + 1 offsets");
 }
@@ -26,6 +25,7 @@ dop_status dop_plan_bags(dop_node *node, int32_t index_input, int32_t offsets_in
 dop_status dop_plan_bags_with_values(dop_node *node, int32_t index_input, int32_t offsets_input,
                                      const dop_tensor *extra, const dop_tensor *values,
                                      dop_bagging *bagging, dop_error *error) {
+  DOP_TRY(dop_widen_indices(node, error));
   const dop_tensor *x = &node->inputs[0];
   const dop_tensor *index = index_input < node->input_count ? &node->inputs[index_input] : NULL;
   const dop_tensor *offsets =
@@ -36,7 +36,7 @@ dop_status dop_plan_bags_with_values(dop_node *node, int32_t index_input, int32_
   DOP_TRY(dop_pack_along(node, &node->outputs[0], ~dop_axis_range(0, 1), &results, error));
   const int64_t x_unit = dop_stride_unit(x);
   const int64_t out_unit = dop_stride_unit(&node->outputs[0]);
-  /* Input 1 is an index or offsets in every such op, and those all have one dtype. */
+  /* Input 1 is an index or offsets in every such op, and by now those all have one dtype. */
   *bagging = (dop_bagging){.dtype = x->dtype,
                            .rule = dop_index_rule_of(node, &node->inputs[1], rows->count),
                            .index_input = index ? index_input : DOP_NO_INPUT,
@@ -85,8 +85,14 @@ void dop_plan_grouping(const dop_node *node, const dop_tensor *index, dop_indexi
   dop_dims_init(&indexing->walk);
   dop_dims_init(&indexing->row);
   dop_dims_init(&indexing->slots);
-  dop_dims_add(
-      &indexing->walk,
-      (dop_dim){index->shape[0], {[DOP_INDEX] = dop_byte_stride(index, 0), [DOP_POSITION] = 1}});
+  int64_t positions[DOP_MAX_RANK];
+  dop_contiguous_strides(index->rank, index->shape, positions);
+  for (int32_t d = 0; d < index->rank; d++) {
+    dop_dims_add(
+        &indexing->walk,
+        (dop_dim){index->shape[d],
+                  {[DOP_INDEX] = dop_byte_stride(index, d), [DOP_POSITION] = positions[d]}});
+  }
+  dop_dims_merge(&indexing->walk);
   dop_dims_add(&indexing->slots, (dop_dim){.extent = size});
 }

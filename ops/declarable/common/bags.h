@@ -9,11 +9,11 @@
 /* The inputs of segment_reduce and segment_arg. */
 enum { DOP_SEGMENT_OFFSETS = 1, DOP_SEGMENT_ORDER };
 
-#define DOP_SEGMENT_INPUTS                                                                   \
-  {                                                                                          \
-    {.name = "x", .doc = "Its first axis numbers the rows.", .dtypes = dop_numeric_dtypes},  \
-        DOP_INDEX_OPERAND("offsets", "Segment b is rows offsets[b] to offsets[b + 1]."),     \
-        DOP_OPTIONAL_INDEX("order", "Of the offsets' dtype: the row to take at each place.") \
+#define DOP_SEGMENT_INPUTS                                                                  \
+  {                                                                                         \
+    {.name = "x", .doc = "Its first axis numbers the rows.", .dtypes = dop_numeric_dtypes}, \
+        DOP_INDEX_OPERAND("offsets", "Segment b is rows offsets[b] to offsets[b + 1]."),    \
+        DOP_OPTIONAL_INDEX("order", "The row to take at each place.")                       \
   }
 
 #define DOP_OPTIONAL_INDEX(operand_name, operand_doc)                         \
@@ -36,7 +36,7 @@ dop_status dop_plan_bags_with_values(dop_node *node, int32_t index_input, int32_
                                      dop_bagging *bagging, dop_error *error);
 dop_reduction dop_bag_reduction(const dop_node *node, dop_reduce reduce);
 
-/* For an op that makes its bags from an index of rank 1. */
+/* For an op that makes its bags from an index, which it takes as flat. */
 #define DOP_GROUP_COUNT_ATTRIBUTE(attribute_doc) \
   { .name = "size", .doc = (attribute_doc), .type = DOP_VALUE_INT, .flags = DOP_ATTRIBUTE_REQUIRED }
 dop_status dop_check_group_count(const dop_node *node, dop_error *error);

@@ -1,6 +1,6 @@
 #include "ops/declarable/common/index_map.h"
 
-const dop_dtype dop_index_dtypes[] = DOP_DTYPES_OF(DOP_INDEX_TYPES);
+const dop_dtype dop_index_dtypes[] = DOP_DTYPES_OF(DOP_INTEGER_TYPES);
 const char *const dop_index_mode_names[] = DOP_INDEX_MODE_CHOICES;
 
 static dop_status map_elements(const dop_node *node, dop_index_map *map, dop_error *error) {
@@ -143,6 +143,7 @@ static void plan_slots(const dop_node *node, const dop_index_map *map, const dop
 
 dop_status dop_plan_indexing(dop_node *node, const dop_index_map *map, const dop_tensor *table,
                              const dop_tensor *values, dop_indexing *indexing, dop_error *error) {
+  DOP_TRY(dop_widen_indices(node, error));
   const dop_tensor *index = &node->inputs[DOP_INDEX_INPUT];
   static const int64_t zeros[DOP_MAX_RANK];
   const dop_tensor one_value = {

@@ -5,6 +5,7 @@
 
 #include "loops/indexing.h"
 #include "ops/declarable/common/declare.h"
+#include "ops/widened_indices.h"
 
 /* Each operand's axes fall into groups, which correspond in order:
  *   table: slot, lane and row axes;  index: lane, walk and tuple axes;  values: lane, walk, row. */

@@ -4,10 +4,11 @@
 #include "shape/scalar.h"
 
 /* X(name, reduction): our names in the order of dop_reduce, and then PyTorch's. */
-#define NAMED_REDUCTIONS(X)                                                           \
-  X("none", NONE)                                                                     \
-  X("add", ADD) X("sub", SUB) X("mul", MUL) X("div", DIV) X("min", MIN) X("max", MAX) \
-      X("mean", MEAN) X("sum", ADD) X("prod", MUL) X("amin", MIN) X("amax", MAX)
+#define NAMED_REDUCTIONS(X)                                                             \
+  X("none", NONE)                                                                       \
+  X("add", ADD)                                                                         \
+  X("sub", SUB) X("mul", MUL) X("div", DIV) X("min", MIN) X("max", MAX) X("mean", MEAN) \
+      X("sum", ADD) X("prod", MUL) X("amin", MIN) X("amax", MAX)
 #define NAME(name, reduce) name,
 #define MEANING(name, reduce) DOP_REDUCE_##reduce,
 
@@ -46,12 +47,21 @@ static dop_status read_value(const dop_node *node, dop_pattern *value, dop_error
   return dop_scalar_store(dop_node_attribute(node, "value"), "value", dtype, value, error);
 }
 
+static dop_status check_src_dtype(const dop_node *node, dop_reduce reduce, dop_error *error) {
+  const bool is_narrower =
+      dop_wider_type(node->inputs[DOP_VALUES_INPUT].dtype) == node->inputs[0].dtype;
+  if (is_narrower && reduce == DOP_REDUCE_ADD) return DOP_OK;
+  const dop_status status = dop_check_same_dtype(node, DOP_VALUES_INPUT, 0, error);
+  if (!is_narrower) return status;
+  return DOP_FAIL(error, DOP_ERROR_TYPE, "%s; only add takes a narrower src", error->message);
+}
+
 dop_status dop_validate_write(const dop_node *node, dop_index_mapper *mapper, dop_reduce reduce,
                               dop_error *error) {
   dop_index_map map;
   DOP_TRY(mapper(node, &map, error));
   if (node->input_count <= DOP_VALUES_INPUT) return read_value(node, &(dop_pattern){0}, error);
-  DOP_TRY(dop_check_same_dtype(node, DOP_VALUES_INPUT, 0, error));
+  DOP_TRY(check_src_dtype(node, reduce, error));
   if (node->inputs[DOP_VALUES_INPUT].rank > 0) {
     DOP_TRY(dop_check_shape(node, DOP_VALUES_INPUT, map.values.rank, map.values.extent, error));
   }
@@ -76,6 +86,7 @@ dop_status dop_prepare_write(dop_node *node, dop_index_mapper *mapper, dop_reduc
   } else if (reduce != DOP_REDUCE_NONE) {
     args.write = DOP_WRITE_REDUCE;
     args.reduction = dop_reduction_of(out->dtype, reduce, dop_int_attribute(node, "include_self"));
+    if (src->dtype != out->dtype) args.reduction.term_type = src->dtype;
   }
   dop_index_map map;
   DOP_TRY(mapper(node, &map, error));

@@ -8,8 +8,14 @@
 /* A dop_reduce is the place of its own name. */
 extern const char *const dop_reduce_names[];
 
-#define DOP_DEST_OPERAND(allowed) \
-  { .name = "dest", .doc = "The values to start from.", .dtypes = (allowed) }
+#define DOP_DEST_OPERAND(allowed)                                                                  \
+  {                                                                                                \
+    .name = "dest",                                                                                \
+    .doc =                                                                                         \
+        "The values to start from. For add, it may be f32 under an f16 or bf16 src, or f64 under " \
+        "f32.",                                                                                    \
+    .dtypes = (allowed)                                                                            \
+  }
 
 #define DOP_WRITTEN_OPERAND(allowed)                                                            \
   {                                                                                             \

@@ -17,6 +17,7 @@ from .._schema import Attribute, Operand
 from .._signatures import NUMBER_INPUTS, TUPLE_INPUTS, is_src, takes_list
 from .._tensors import HOST
 from .._updates import shape_of_updates
+from ._arrays import ARRAYS
 
 NUMBERS = (int, float, complex, numpy.generic)
 _INDICES = (*SEQUENCES, int)
@@ -82,10 +83,7 @@ def _zipped(parts: Sequence[Any], dtype: Any, role: str) -> Array:
     arrays = [_index(part, dtype, role) for part in parts]
     if not all(jnp.issubdtype(each.dtype, jnp.integer) for each in arrays):
         raise refuse_index(role, is_mask=any(each.dtype == bool for each in arrays))
-    common = jnp.result_type(jnp.int32, *arrays)
-    if not all(numpy.can_cast(each.dtype, common) for each in arrays) or common.kind != "i":
-        raise TypeError(f"{role} must hold only ints that fit in {numpy.dtype(dtype)}")
-    return jnp.stack(jnp.broadcast_arrays(*(each.astype(common) for each in arrays)), -1)
+    return jnp.stack(jnp.broadcast_arrays(*(ARRAYS.counting(each, 0) for each in arrays)), -1)
 
 
 def _is_weak(value: Any) -> bool:
@@ -112,7 +110,7 @@ def _updates(call: Call, dest: Array, index: Array, src: Any, role: str) -> Arra
 
 def operands(call: Call, given: Sequence[tuple[Operand, Any]]) -> list[Array]:
     op = call.op
-    # Inputs such as an index and its offsets must have one dtype.
+    # An index and its offsets are read as they are if they have one dtype.
     typed = (each for declared, each in given if takes_list(declared) and isinstance(each, Array))
     is_narrow = any(each.dtype == "int32" for each in typed)
     index_dtype = jax.dtypes.canonicalize_dtype(numpy.int32 if is_narrow else numpy.int64).type

@@ -12,7 +12,7 @@ from jax.lax import GatherScatterMode
 from jax.typing import ArrayLike
 
 from . import _arguments
-from ._arrays import roomy
+from ._arrays import ARRAYS
 from ._links import widened
 from ._primitive import run
 
@@ -30,11 +30,7 @@ def _identity(reduce: str, dtype: Any) -> Any:
 def _as_index(ids: Array, role: str) -> Array:
     if not jnp.issubdtype(ids.dtype, jnp.integer):
         raise TypeError(f"{role} must hold ints, not {ids.dtype}")
-    ids = roomy(ids)
-    if jnp.issubdtype(ids.dtype, jnp.signedinteger):
-        return ids
-    signed = jnp.dtype(f"int{8 * ids.dtype.itemsize}")
-    return jnp.minimum(ids, numpy.iinfo(signed).max).astype(signed)
+    return ids
 
 
 def _reduced(reduce: str, data: Array, ids: Array, count: int, mode: str) -> Array:
@@ -45,6 +41,7 @@ def _reduced(reduce: str, data: Array, ids: Array, count: int, mode: str) -> Arr
 
 def _summed_in_buckets(data: Array, ids: Array, count: int, mode: str, bucket_size: int) -> Array:
     """Each run of `bucket_size` rows is summed apart, and then the runs, in their order."""
+    ids = ARRAYS.counting(ids, len(ids))
     buckets = -(-len(ids) // bucket_size)
     terms = widened(data) if jnp.issubdtype(data.dtype, jnp.floating) else data
     pairs = jnp.stack([jnp.arange(len(ids), dtype=ids.dtype) // bucket_size, ids], -1)

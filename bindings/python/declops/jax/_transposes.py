@@ -103,18 +103,16 @@ def _dot_rows(
     if _is_linear(b):
         raise _not_linear(call)
     # A weighted pooling of b, so that no array has a row for each entry.
-    common, mode = jnp.result_type(a_index, b_index), call["index_mode"]
+    mode = call["index_mode"]
     grouping = Call("group_index", {"size": a.aval.shape[0], "index_mode": mode})
-    order, starts = bind(grouping, a_index.astype(common))
+    order, starts = bind(grouping, a_index)
     # The pooling does not look at an entry whose row of a is skipped.
     grad = (
         _links.rows(b.shape, b_index, Call("pull_rows", call.given)).checked(*grads)
         if mode == "padded"
         else grads[0]
     )
-    picks, weights = (
-        run("pull_rows", each, order, index_mode="skip") for each in (b_index.astype(common), grad)
-    )
+    picks, weights = (run("pull_rows", each, order, index_mode="skip") for each in (b_index, grad))
     return run("pool_rows", b, picks, starts, weights, index_mode=mode), None, None, None
 
 

@@ -19,7 +19,7 @@ Values = Tensor | Column | Sequence[Any]
 Index = Values | int
 Ints = Sequence[int] | int
 
-_NARROW_INTEGERS = (torch.int8, torch.int16, torch.int32, torch.uint8, torch.uint16, torch.uint32)
+_NARROW_INTEGERS = (torch.int8, torch.int16, torch.uint8, torch.uint16, torch.uint32)
 
 
 def number(value: Any) -> Any:
@@ -80,25 +80,36 @@ def _is_number(value: object) -> bool:
     return isinstance(value, (int, float, complex, numpy.generic, torch.SymInt, torch.SymFloat))
 
 
-def _widened(index: Any, like: Tensor | None) -> Tensor:
-    """As i64. Floats and bools keep their dtype, for the op to refuse."""
+def roomy(index: Tensor) -> Tensor:
+    """For arithmetic, which would wrap in a narrow dtype, and which the unsigned ones mostly lack.
+
+    A u64 that is too large stays so. Floats and bools keep their dtype, for the op to refuse.
+    """
+    if index.dtype == torch.uint64:
+        saturated: Tensor = ops.cast(index, dtype="i64", saturate=True)
+        return saturated
+    return index.long() if index.dtype in _NARROW_INTEGERS else index
+
+
+def _index(index: Any, like: Tensor | None) -> Tensor:
+    if isinstance(index, Tensor):
+        return index
     if isinstance(index, numpy.ndarray):
         index = _from_numpy(index, like)
     elif isinstance(index, (*SEQUENCES, int, numpy.generic, torch.SymInt)):
         index = torch.tensor(index, device=None if like is None else like.device)
     elif is_column(index):
         index = _from_numpy(column_array(index, "index", is_index=True), like)
-    elif not isinstance(index, Tensor):
+    else:
         raise TypeError(f"index must be a tensor, not {type(index)!r}")
-    made: Tensor = index.long() if index.dtype in _NARROW_INTEGERS or index.numel() == 0 else index
+    made: Tensor = index.long() if index.numel() == 0 else index
     return made
 
 
 def indices(like: Any, *given: Any) -> Sequence[Any]:
     for index in given:
         if index is not None and not isinstance(index, Tensor):
-            # All need one dtype, and a list narrowed to i32 could wrap.
-            return [None if each is None else _widened(each, like) for each in given]
+            return [None if each is None else _index(each, like) for each in given]
     return given
 
 
@@ -106,11 +117,11 @@ def zipped(like: Any, index: Index) -> Index:
     """One array for each axis, as in x[i, j], as an index whose last axis holds tuples."""
     if not isinstance(index, tuple) or not any(map(_is_array, index)):
         return index
-    parts = [_widened(part, like).to(like.device) for part in index]
-    if any(part.dtype != torch.int64 for part in parts):
+    parts = [roomy(_index(part, like)).to(like.device) for part in index]
+    if any(part.dtype not in (torch.int32, torch.int64) for part in parts):
         raise refuse_index("index", is_mask=any(part.dtype == torch.bool for part in parts))
     shape = torch.broadcast_shapes(*(part.shape for part in parts))  # type: ignore[no-untyped-call]
-    return torch.stack([part.expand(shape) for part in parts], -1)
+    return torch.stack([part.long().expand(shape) for part in parts], -1)
 
 
 def _is_array(value: object) -> bool:

@@ -9,6 +9,7 @@ from torch import Tensor
 from .._batching import Arrays
 from .._call import Call
 from .._registry import describe
+from ._arguments import roomy
 from ._library import ops
 
 
@@ -37,17 +38,10 @@ def _run(call: Call, *operands: Tensor) -> list[Tensor]:
     return [out] if isinstance(out, Tensor) else list(out)
 
 
-def _counting(index: Tensor, _: int) -> Tensor:
-    if index.dtype != torch.uint64:
-        return index.long()
-    saturated: Tensor = ops.cast(index, dtype="i64", saturate=True)
-    return saturated
-
-
 ARRAYS = Arrays(
     xp=_NUMPY_NAMES,
     run=_run,
-    counting=_counting,
+    counting=lambda index, _: roomy(index).long(),
     arange=lambda count, like: torch.arange(count, dtype=like.dtype, device=like.device),
     zeros=lambda shape, like: torch.zeros((), dtype=torch.float32, device=like.device).expand(
         shape

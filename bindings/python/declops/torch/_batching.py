@@ -77,7 +77,7 @@ def _rule(name: str) -> Callable[..., Any]:
             raise TypeError(f"{name}: {later.name} is given, so {absent.name} must be too")
         tensors = tensors[: len(given)]
         if torch.is_autocast_enabled(tensors[0].device.type):  # vmap comes before autocast
-            tensors = promoted(tensors)
+            tensors = promoted(name, tensors, attributes)
         results = _run(Call(name, attributes), operands_of(ARRAYS, tensors, dims[: len(given)]))
         if schema.outputs[0].variadic:
             return results, 0

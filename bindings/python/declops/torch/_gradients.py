@@ -53,13 +53,14 @@ def _rule(
     backward: Callable[..., Any],
     saved: Callable[[Sequence[Any], Attributes, Any], Sequence[Tensor | None]] = lambda *_: (),
 ) -> None:
-    """backward finds `ctx.shapes` of the inputs, `ctx.attributes`, and the tensors `saved`."""
+    """backward finds the inputs' `ctx.shapes` and `ctx.dtypes`, `ctx.attributes`, and `saved`."""
 
     def setup(
         ctx: Any, inputs: Sequence[Any], output: Any, keyword_only_inputs: Attributes | None = None
     ) -> None:
         tensors = inputs[0] if isinstance(inputs[0], list | tuple) else inputs
         ctx.shapes = [tensor.shape if isinstance(tensor, Tensor) else None for tensor in tensors]
+        ctx.dtypes = [tensor.dtype if isinstance(tensor, Tensor) else None for tensor in tensors]
         ctx.attributes = with_own_names(keyword_only_inputs or {})
         kept = saved(inputs, ctx.attributes, output)
         ctx.save_for_backward(*(getattr(tensor, "declops_dual", tensor) for tensor in kept))
@@ -92,6 +93,13 @@ def _read_rule(name: str, make_link: MakeLink) -> None:
     _rule(name, backward, _index_only)
 
 
+def _src_gradient(write: Write, grad: Tensor, dtype: torch.dtype) -> Tensor:
+    if dtype == grad.dtype:
+        return write.src_gradient(grad)
+    # A sum into a wider dest. Rounding first reads half as much, but a read's gradient is a sum.
+    return write.src_gradient(grad if torch.is_grad_enabled() else grad.to(dtype)).to(dtype)
+
+
 def _write_rule(name: str, make_link: MakeLink) -> None:
     def saved(inputs: Sequence[Tensor], attributes: Attributes, out: Tensor) -> Sequence[Tensor]:
         dest, index, src = inputs
@@ -105,7 +113,7 @@ def _write_rule(name: str, make_link: MakeLink) -> None:
         return (
             write.dest_gradient(grad) if ctx.needs_input_grad[0] else None,
             None,
-            write.src_gradient(grad) if ctx.needs_input_grad[2] else None,
+            _src_gradient(write, grad, ctx.dtypes[2]) if ctx.needs_input_grad[2] else None,
         )
 
     _rule(name, backward, saved)

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from .._batching import with_batch_coordinates
+from ._arguments import roomy
 from ._arrays import ARRAYS
 from ._library import ops
 from ._shapes import resolve_axis
@@ -114,6 +115,7 @@ def bags(shape: Sequence[int], index: Tensor, offsets: Tensor, mode: str) -> tup
 
     Their indices are both -1 where a position takes no part.
     """
+    index = roomy(index)
     bag = ranges_of(offsets, index.shape[0]).to(index.dtype)
     row_count, bag_count = shape[0], offsets.shape[0] - 1
     if mode == "signed":

@@ -114,8 +114,6 @@ def dot_gradient(
     grad: Tensor, rows: int, index: Tensor, other: Tensor, other_index: Tensor, given: Attributes
 ) -> Tensor:
     """For one table of dot_rows. It pools the other, so no tensor has a row for each entry."""
-    if index.dtype != other_index.dtype:
-        index, other_index = index.long(), other_index.long()
     order, starts = ops.group_index(index, size=rows, **given)
     picks, weights = (ops.pull_rows(each, order, index_mode="skip") for each in (other_index, grad))
     pooled: Tensor = ops.pool_rows(other, picks, starts, weights, **given)

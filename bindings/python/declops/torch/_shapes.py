@@ -103,7 +103,8 @@ def _scalar_bool(x: Tensor, *_: Any, **__: Any) -> Tensor:
 
 
 def _group_index(index: Tensor, *, size: int, **_: Any) -> tuple[Tensor, Tensor]:
-    return index.new_empty(index.shape), index.new_empty((size + 1,))
+    dtype = torch.int32 if index.dtype == torch.int32 else torch.int64
+    return index.new_empty((index.numel(),), dtype=dtype), index.new_empty((size + 1,), dtype=dtype)
 
 
 def _pool_rows(x: Tensor, index: Tensor, offsets: Tensor, *_: Any, **__: Any) -> Tensor:

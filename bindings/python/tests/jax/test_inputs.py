@@ -8,7 +8,7 @@ import pytest
 
 import declops.jax as dj
 from array_kinds import assert_same
-from input_cases import NUMBER_WRITES, REDUCING_CALLS, SYNONYMS
+from input_cases import INDEXED_CALLS, NUMBER_WRITES, REDUCING_CALLS, SYNONYMS, WIDER_SUMS
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -64,3 +64,42 @@ def test_a_mask_as_an_index_names_nonzero():
     for call in (dj.pull_rows, lambda x, mask: dj.gather_nd(x, (mask,))):
         with pytest.raises(TypeError, match="nonzero"):
             call(x, x > 0)
+
+
+@pytest.mark.parametrize(
+    "name", ["gather_nd", "pool_rows", "segment_reduce in order", "segment_softmax", "dot_rows"]
+)
+def test_an_index_of_any_integer_dtype_has_the_same_derivatives(name):
+    def under(dtype, x):
+        return derivatives(
+            lambda x: INDEXED_CALLS[name](dj, x, lambda ids: np.array(ids, dtype)), x
+        )
+
+    each = jax.jit(lambda x: [under(dtype, x) for dtype in (np.int32, np.int8, np.uint32)])
+    expected, *others = each(jnp.linspace(0, 2, 600).reshape(300, 2))
+    assert_alike(others, [expected] * 2)
+
+
+def test_group_index_counts_in_the_widest_dtype_that_jax_has():
+    ids = jnp.array([[1, 0], [0, 0]], jnp.uint8)
+    for is_wide, dtype in ((False, np.int32), (True, np.int64)):
+        with jax.enable_x64(is_wide):
+            found = jax.vmap(lambda ids: dj.group_index(ids, size=2))(ids[None])
+            assert_alike(found, (np.array([[1, 2, 3, 0]], dtype), np.array([[0, 3, 4]], dtype)))
+
+
+@pytest.mark.usefixtures("x64")
+@pytest.mark.parametrize(("narrow", "wide"), WIDER_SUMS)
+def test_a_sum_into_a_wider_dest_has_the_derivatives_of_a_cast(narrow, wide):
+    def under(convert, dest, src):
+        def add(dest, src):
+            return dj.push_rows(dest, [2, 0, 2, 2], convert(src), reduce="sum")
+
+        return (
+            derivatives(lambda src: add(dest, src), src),
+            jax.jvp(lambda dest: add(dest, src), (dest,), (dest,)),
+            jax.jvp(add, (dest, src), (dest, src)),
+        )
+
+    both = jax.jit(lambda *two: [under(each, *two) for each in (lambda x: x, getattr(jnp, wide))])
+    assert_alike(*both(jnp.linspace(-1, 2, 3, dtype=wide), jnp.linspace(0, 1, 4, dtype=narrow)))
