@@ -131,6 +131,24 @@ def test_integers_ties_and_nothing(device):
 
 
 @on_each_device
+def test_an_empty_indptr_cuts_no_range(device):
+    src, nothing = values((0, 3), device), torch.zeros(0, dtype=torch.int64, device=device)
+    for reduce in ("sum", "mean", "max"):
+        assert ts.segment_csr(src, nothing, reduce=reduce).shape == (0, 3)
+    assert ts.gather_csr(src, nothing).shape == (0, 3)
+
+
+def test_the_modules_that_models_import_from():
+    from declops.torch_scatter.composite import scatter_softmax
+    from declops.torch_scatter.scatter import scatter_add
+    from declops.torch_scatter.utils import broadcast
+
+    assert (scatter_softmax, scatter_add) == (ts.scatter_softmax, ts.scatter_sum)
+    for shape, index, dim, lined_up in LAYOUTS.values():
+        assert torch.equal(broadcast(index, torch.empty(shape), dim), lined_up.expand(shape))
+
+
+@on_each_device
 def test_a_bad_index_does_not_reach_another_lane(device):
     src = values((2, 2), device)
     bad = torch.tensor([[0, 3], [1, 2]], device=device)
@@ -172,3 +190,22 @@ def test_attention_compiles_into_one_graph(device, nodes):
     torch.compiler.reset()
     for function in (layer, torch.compile(layer, backend="aot_eager", fullgraph=True)):
         torch.testing.assert_close(with_gradient(function), with_gradient(dense))
+
+
+@on_each_device
+def test_each_family_compiles_under_inductor(device):
+    def pooled(x, index, indptr):
+        weights = ts.scatter_softmax(x, index, 0)
+        highest, arg = ts.scatter_max(x, index, 0)
+        means = ts.scatter_mean(x * weights, index, 0, dim_size=SIZE)
+        return highest, arg, means, ts.gather_csr(ts.segment_csr(x, indptr), indptr)
+
+    def with_gradient(function):
+        x = values((5, 2), device).requires_grad_()
+        results = function(x, LINE.to(device, torch.int8), LINE.new_tensor([0, 2, 5]).to(device))
+        floats = [each for each in results if each.is_floating_point()]
+        return results, torch.autograd.grad(floats, x, [each.detach() for each in floats])
+
+    torch.compiler.reset()
+    compiled = torch.compile(pooled, fullgraph=True)
+    torch.testing.assert_close(with_gradient(compiled), with_gradient(pooled))
