@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import torch
+import torch.utils.checkpoint
 
 from ._tensors import DTYPES
 
@@ -438,6 +439,18 @@ def number_in(constant: torch.Tensor) -> Any:
 def pass_of(node: torch.fx.Node) -> str | None:
     """Which pass of a joint graph the node was made for."""
     return node.meta.get("partitioner_tag")
+
+
+def has_backward(graph: torch.fx.Graph) -> bool:
+    return any(pass_of(node) == "is_backward" for node in graph.nodes)
+
+
+def forbid_recomputing(node: torch.fx.Node) -> None:
+    node.meta["recompute"] = torch.utils.checkpoint.CheckpointPolicy.MUST_SAVE
+
+
+def may_recompute(node: torch.fx.Node) -> bool:
+    return node.meta.get("recompute") != torch.utils.checkpoint.CheckpointPolicy.MUST_SAVE
 
 
 def keep_out_of_forward(node: torch.fx.Node) -> None:

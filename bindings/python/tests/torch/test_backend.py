@@ -174,13 +174,35 @@ def test_a_write_in_place_does_not_reach_what_was_read_before_it(device):
 
 
 @on_each_device
+def test_a_gradient_has_the_rows_that_were_read_before_a_write(device):
+    def function(table, weights, i):
+        pooled = torch.zeros_like(table).index_add(0, i, table[i] * weights[:, None])
+        table.add_(1)
+        return pooled
+
+    def gradient(function):
+        table, weights = torch.ones(2, 3, device=device), torch.ones(9, device=device)
+        i = torch.arange(9, device=device) % 2
+        return with_gradients(function, (table, weights.requires_grad_(), i))
+
+    torch.testing.assert_close(gradient(compile_ours(function)), gradient(function))
+
+
+def test_an_index_may_be_made_from_a_tensors_value():
+    pick = compile_ours(lambda x, n: x[torch.full((1,), n.item())])
+    with torch._dynamo.config.patch(capture_scalar_outputs=True):
+        assert pick(torch.arange(3.0), torch.tensor(2)).tolist() == [2]
+
+
+@on_each_device
 def test_a_destination_may_be_its_own_source_or_index(device):
     def function(x, s, i, d):
-        a, b, order = x * 2, x * 3, d % 3
+        a, b, c, order = x * 2, x * 3, x[:, 0] @ s[:3, 0], d % 3
         ones = torch.ones(1, device=device)
         return (
             a.index_add(0, i[:5], a),
             b.index_copy(0, d, b[1:2].expand(3, -1, -1)),
+            c.scatter_add(1, (d[:2] % 2 + 1).expand(5, 2), c[:, :2]),
             order.scatter_add(0, order, order),
             ones.index_add(0, i * 0, torch.ones(6, device=device)),
         )

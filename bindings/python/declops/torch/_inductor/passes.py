@@ -13,7 +13,12 @@ from .checks import merge_single_checks
 from .devices import move_subscripts
 from .nodes import is_call
 from .pooling import fuse_dots, fuse_pools, share_groupings
-from .reads import check_one_hots, check_reads, check_single_entries
+from .reads import (
+    check_one_hots,
+    check_reads,
+    check_single_entries,
+    keep_reads_of_overwritten_inputs,
+)
 from .softmax import fuse_softmaxes
 from .writes import hand_over
 
@@ -39,6 +44,7 @@ def rewrite(graph: fx.Graph, check: bool | None) -> None:
     build = Builder(graph, check)
     build.merge_repeats()
     move_subscripts(build)
+    keep_reads_of_overwritten_inputs(build)
     fuse_softmaxes(build)
     fuse_pools(build)
     fuse_dots(build)

@@ -6,6 +6,7 @@ import torch
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from ..._torch_private import forbid_recomputing, has_backward
 from .._aten.calls import INDEX_DTYPES
 from .._settings import is_served
 from .builder import Builder
@@ -24,6 +25,7 @@ from .nodes import (
 )
 from .operators import MAKERS, READS
 from .rows import as_plain_read
+from .writes import reaches_an_input
 
 
 def _is_regular(node: Node, indices: Sequence[Node]) -> bool:
@@ -73,6 +75,13 @@ def _checked_read(build: Builder, node: Node, by_axis: dict[int, Node]) -> Node:
         return picked if fake(node).ndim else build.reshape(picked, [])
     is_scalar = is_call(node, aten.index_select.default) and not fake(index).ndim
     return _subscripted(build, x, {axis: build.with_axes(index, is_scalar)}, "strict")
+
+
+def keep_reads_of_overwritten_inputs(build: Builder) -> None:
+    """A backward pass that read the input again would find it changed."""
+    for node in build.visit(*READS) if has_backward(build.graph) else ():
+        if reaches_an_input(node):
+            forbid_recomputing(node)
 
 
 def check_reads(build: Builder) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from torch import Tensor
 from torch.fx import Node
 
-from ..._torch_private import example_of
+from ..._torch_private import example_of, may_recompute
 from .._aten.calls import INDEX_DTYPES
 from .._aten.writes import INDEX_REDUCTIONS, REDUCTIONS
 from .._settings import is_served
@@ -120,7 +120,8 @@ def _rows_of(node: Node, items: Tensor) -> Read | None:
 
 def as_plain_read(node: Any) -> Read | None:
     node = unaliased(node)
-    return _rows_of(node, fake(node)) if is_call(node, *_ROW_READS) else None
+    is_read = is_call(node, *_ROW_READS) and may_recompute(node)
+    return _rows_of(node, fake(node)) if is_read else None
 
 
 def as_write(node: Any) -> Write | None:

@@ -7,7 +7,7 @@ import torch
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from ..._torch_private import auto_functionalized, formal_arguments, is_beyond_inductor
+from ..._torch_private import auto_functionalized, formal_arguments, is_beyond_inductor, is_pure
 from . import operators
 from .builder import Builder
 from .nodes import (
@@ -82,11 +82,12 @@ def _is_an_input(node: Any) -> bool:
     return is_copied_into(node, node)
 
 
-def reaches_an_input(write: Node) -> bool:
-    dest: Any = write.args[0]
-    while is_call(dest, *VIEWS):
-        dest = dest.args[0]
-    return _is_an_input(dest)
+def reaches_an_input(call: Node) -> bool:
+    """Whether the call's first operand is part of an input that the graph overwrites."""
+    first: Any = call.args[0]
+    while is_pure(first.target) and first.target.is_view:
+        first = first.args[0]
+    return _is_an_input(first)
 
 
 def _may_overlap(x: torch.Tensor) -> bool:
