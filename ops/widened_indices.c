@@ -44,13 +44,14 @@ static dop_status describe_copy(dop_node *node, int32_t input, dop_tensor *copy,
     strides[d] = copy->strides[d] ? count : 0;
     if (strides[d]) count *= copy->shape[d];
   }
-  copy->strides = strides;
+  dop_tensor layout = *copy;
+  layout.strides = strides;
   int64_t checked[DOP_MAX_RANK];
-  DOP_TRY(dop_tensor_check(copy, node->schema->inputs[input].name, checked, error));
+  DOP_TRY(dop_tensor_check(&layout, node->schema->inputs[input].name, checked, error));
   int64_t *info =
       dop_node_allocate(node, dop_shape_info_words_at_rank(copy->rank) * sizeof *info, error);
   if (!info) return DOP_ERROR_MEMORY;
-  dop_shape_info_fill(copy, DOP_ORDER_C, 0, info);
+  dop_shape_info_fill(&layout, DOP_ORDER_C, 0, info);
   copy->shape = dop_shape_info_shape(info);
   copy->strides = dop_shape_info_strides(info);
   return DOP_OK;

@@ -3,22 +3,17 @@
 #include "ops/declarable/common/pieces.h"
 #include "shape/scalar.h"
 
-/* X(name, reduction): our names in the order of dop_reduce, and then PyTorch's. */
-#define NAMED_REDUCTIONS(X)                                                             \
-  X("none", NONE)                                                                       \
-  X("add", ADD)                                                                         \
-  X("sub", SUB) X("mul", MUL) X("div", DIV) X("min", MIN) X("max", MAX) X("mean", MEAN) \
-      X("sum", ADD) X("prod", MUL) X("amin", MIN) X("amax", MAX)
-#define NAME(name, reduce) name,
-#define MEANING(name, reduce) DOP_REDUCE_##reduce,
-
-const char *const dop_reduce_names[] = {NAMED_REDUCTIONS(NAME) NULL};
+/* Ours in the order of dop_reduce, and then PyTorch's. */
+const char *const dop_reduce_names[] = {"none", "add", "sub",  "mul",  "div",  "min", "max",
+                                        "mean", "sum", "prod", "amin", "amax", NULL};
 
 dop_reduce dop_reduce_attribute(const dop_node *node) {
-  static const dop_reduce meanings[] = {NAMED_REDUCTIONS(MEANING)};
+  enum { OURS = DOP_REDUCE_MEAN + 1 };
+  static const dop_reduce theirs[] = {DOP_REDUCE_ADD, DOP_REDUCE_MUL, DOP_REDUCE_MIN,
+                                      DOP_REDUCE_MAX};
   const char *name = dop_node_attribute(node, "reduce")->string;
-  for (int32_t i = 0; i < DOP_COUNT_OF(meanings); i++) {
-    if (strcmp(dop_reduce_names[i], name) == 0) return meanings[i];
+  for (int32_t i = 0; i < OURS + DOP_COUNT_OF(theirs); i++) {
+    if (strcmp(dop_reduce_names[i], name) == 0) return i < OURS ? (dop_reduce)i : theirs[i - OURS];
   }
   return DOP_REDUCE_NONE;
 }
