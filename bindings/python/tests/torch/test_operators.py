@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit")
 
 def test_every_op_has_a_sample_and_the_arguments_of_its_namesake():
     names = {op for op, _, _ in samples(CPU).values()}
-    assert names == set(ours.__all__) - {"backend"} == set(BUILT_IN)
+    assert names == set(ours.__all__) - {"backend", "enable", "disable", "enabled"} == set(BUILT_IN)
     for name in names:
         theirs = set(inspect.signature(getattr(declops, name)).parameters) - {"out", "check"}
         assert set(inspect.signature(getattr(ours, name)).parameters) - {"check"} == theirs
