@@ -48,6 +48,8 @@ _READERS = (
     "_ZN5torch8autograd4impl15version_counterERKN2at6TensorE",  # gives a const VariableVersion &
     "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE",  # throws only if that is null
 )
+# Follows those, and is null where a version lacks it.
+_HAS_DUAL_LEVEL = "_ZN5torch8autograd14ForwardADLevel13has_any_levelEv"
 # A thread that is being traced includes one of these dispatch keys.
 _TRACING_KEYS = ("Python", "PreDispatch", "Tracer")
 _MAX_TORCH_DTYPES = 64
@@ -71,7 +73,8 @@ def _readers(library: ctypes.CDLL, probe: torch.Tensor) -> bytes:
     pointer = ctypes.c_void_p.from_address(id(probe) + object.__basicsize__).value
     if pointer != probe._cdata or not all(hasattr(library, name) for name in _READERS):
         return b""
-    return b"".join(bytes(ctypes.cast(library[name], ctypes.c_void_p)) for name in _READERS)
+    functions = [*(library[name] for name in _READERS), getattr(library, _HAS_DUAL_LEVEL, None)]
+    return b"".join(bytes(ctypes.cast(each or 0, ctypes.c_void_p)) for each in functions)
 
 
 def _dtypes(library: ctypes.CDLL) -> bytes:

@@ -41,6 +41,7 @@ typedef struct array_view {
   int64_t strides[DOP_MAX_RANK];
   bool has_byte_strides;
   bool tracing_ruled_out;
+  bool tangents_are_possible; /* known once tracing is ruled out */
 } array_view;
 
 PyObject *tuple_from_ints(const int64_t *values, int64_t count);

@@ -27,6 +27,7 @@ static struct {
   bool (*is_key_included)(uint16_t dispatch_key);
   const void *const *(*version_counter)(const void *tensor);
   void (*bump_version)(const void *tensor);
+  bool (*has_dual_level)(void); /* NULL in older versions */
 } reader;
 static bool has_readers;
 static dop_dtype dtypes[MAX_TORCH_DTYPES]; /* by PyTorch's number; 0 where there is none */
@@ -53,6 +54,11 @@ static const void *const *tensor_of(PyObject *array) { return (const void *const
 
 static const void *tangent_of(const void *const *tensor) {
   return *reader.tangent(*tensor, 0, tensor);
+}
+
+/* A tangent ends with its level. Asking a view for one takes a lock. */
+static bool are_tangents_possible(void) {
+  return !reader.has_dual_level || reader.has_dual_level();
 }
 
 static int load(PyObject *adapter) {
@@ -115,12 +121,14 @@ static bool read_tensor(const void *tensor, dop_dtype dtype, dop_tensor *found) 
   return (uintptr_t)found->data != (uintptr_t)offset * dop_dtype_size(found->dtype);
 }
 
+/* What holds for all the operands of a call is asked once. */
 static bool rule_out_tracing(array_view *view) {
-  for (size_t i = 0; !view->tracing_ruled_out && i < sizeof tracing_keys / sizeof *tracing_keys;
-       i++) {
+  if (view->tracing_ruled_out) return true;
+  for (size_t i = 0; i < sizeof tracing_keys / sizeof *tracing_keys; i++) {
     if (reader.is_key_included(tracing_keys[i])) return false;
   }
   view->tracing_ruled_out = true;
+  view->tangents_are_possible = are_tangents_possible();
   return true;
 }
 
@@ -129,7 +137,7 @@ static bool is_plain(const void *const *tensor, dop_dtype dtype, array_view *vie
   if (reader.is_neg(tensor) || !rule_out_tracing(view)) return false;
   if (dtype == DOP_I64 || dtype == DOP_I32) return true; /* an index has no derivative */
   if ((dtype == DOP_COMPLEX64 || dtype == DOP_COMPLEX128) && reader.is_conj(tensor)) return false;
-  if (tangent_of(tensor) != no_tangent) return false;
+  if (view->tangents_are_possible && tangent_of(tensor) != no_tangent) return false;
   if (!reader.requires_grad(*tensor)) return true;
   PyObject *is_enabled = PyObject_CallNoArgs(torch.is_grad_enabled);
   const bool is_off = is_enabled == Py_False;
@@ -168,8 +176,8 @@ static bool is_current_cuda_device(int32_t id) {
 }
 
 /* The shape, strides and dtype. The last are kept, since outputs often come in runs of one shape.
- */
-static PyObject *allocator_arguments(const dop_tensor *layout, PyObject *dtype) {
+ * NULL, with no exception, if PyTorch has no such dtype. */
+static PyObject *allocator_arguments(const dop_tensor *layout) {
   static PyObject *arguments;
   static array_view last;
   bool is_same =
@@ -178,6 +186,8 @@ static PyObject *allocator_arguments(const dop_tensor *layout, PyObject *dtype) 
     is_same = last.shape[axis] == layout->shape[axis];
   }
   if (is_same) return Py_NewRef(arguments);
+  PyObject *dtype = lookup_dtype(torch.natives, layout->dtype);
+  if (!dtype) return NULL;
   PyObject *shape = tuple_from_ints(layout->shape, layout->rank);
   PyObject *strides = shape ? tuple_from_ints(layout->strides, layout->rank) : NULL;
   PyObject *made = strides ? PyTuple_Pack(3, shape, strides, dtype) : NULL;
@@ -195,13 +205,12 @@ static PyObject *allocator_arguments(const dop_tensor *layout, PyObject *dtype) 
 static int empty(const dop_tensor *layout, PyObject **array) {
   const bool on_cpu = layout->device.type == DOP_DEVICE_CPU;
   PyObject *allocate = on_cpu ? torch.empty_on_cpu : torch.empty_on_cuda;
-  PyObject *dtype = lookup_dtype(torch.natives, layout->dtype);
-  if (allocate == Py_None || !dtype) return 0;
+  if (allocate == Py_None) return 0;
   if (!on_cpu && !is_current_cuda_device(layout->device.id)) {
     return PyErr_Occurred() ? leave_to_adapter() : 0;
   }
-  PyObject *arguments = allocator_arguments(layout, dtype);
-  if (!arguments) return -1;
+  PyObject *arguments = allocator_arguments(layout);
+  if (!arguments) return PyErr_Occurred() ? -1 : 0;
   *array = PyObject_Call(allocate, arguments, NULL);
   Py_DECREF(arguments);
   return *array ? 1 : -1;
@@ -223,5 +232,6 @@ PyObject *core_may_be_dual(PyObject *Py_UNUSED(module), PyObject *object) {
   const framework *kind = NULL;
   if (framework_of(object, &kind) < 0) return NULL;
   const bool is_readable = kind && kind->shortcuts.view == view_tensor && has_readers;
-  return PyBool_FromLong(!is_readable || tangent_of(tensor_of(object)) != no_tangent);
+  return PyBool_FromLong(!is_readable ||
+                         (are_tangents_possible() && tangent_of(tensor_of(object)) != no_tangent));
 }
