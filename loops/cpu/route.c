@@ -217,3 +217,36 @@ const char *dop_cpu_route_name(dop_cpu_route_kind kind) {
       [DOP_CPU_UNORDERED] = "unordered"};
   return names[kind];
 }
+
+/* ---- Copies ---- */
+
+/* For so few elements, walking their dimensions would take longer than copying them. */
+static bool listing_pays(const dop_copying *copying, const dop_copy_layout *layout) {
+  return copying->piece_count == 1 && layout->rank > 1 && layout->runs <= DOP_CPU_LISTED_RUNS &&
+         dop_size_class(layout->run_bytes) != DOP_ROW_SIZE;
+}
+
+/* Whether the lines of `woven` are so short, and so packed, that shuffles serve. */
+static bool can_weave(const dop_matrix_side *planes, const dop_matrix_side *woven, int64_t width) {
+  return !woven->are_pieces && woven->stride == planes->lines * width &&
+         (planes->lines <= DOP_CPU_WEAVE_WAYS || woven->stride < 16);
+}
+
+dop_cpu_copy_route dop_choose_cpu_copy_route(const dop_copying *copying,
+                                             const dop_copy_layout *layout, int32_t pieces) {
+  dop_cpu_copy_route route; /* too large to clear for each piece */
+  const dop_matrix *matrix = &route.matrix;
+  route.kind = listing_pays(copying, layout) ? DOP_CPU_LISTED : DOP_CPU_RUNS;
+  if (route.kind == DOP_CPU_LISTED || !dop_find_matrix(&route.matrix, copying, layout, pieces) ||
+      matrix->from.lines * matrix->to.lines < DOP_CPU_TRANSPOSE_ELEMENTS) {
+    return route;
+  }
+  route.turning = can_weave(&matrix->to, &matrix->from, matrix->width)   ? DOP_TO_PLANES
+                  : can_weave(&matrix->from, &matrix->to, matrix->width) ? DOP_FROM_PLANES
+                                                                         : DOP_IN_SQUARES;
+  if (route.turning != DOP_IN_SQUARES ||
+      dop_min(matrix->from.lines, matrix->to.lines) >= dop_square_lines(matrix->width)) {
+    route.kind = DOP_CPU_TRANSPOSE;
+  }
+  return route;
+}

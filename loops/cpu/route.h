@@ -1,10 +1,12 @@
-/* The choice of route for the ops that take an index. It is a pure function: it reads no operand,
- * changes nothing, and gives the same answer when a plan is prepared and when it is run.
+/* The choice of route for the ops that take an index, and for copies. Each is a pure function: it
+ * reads no operand, changes nothing, and gives the same answer when a plan is prepared and when it
+ * is run.
  *
  * No route changes a result. docs/cpu.md says why each is taken where it is. */
 #ifndef DOP_LOOPS_CPU_ROUTE_H
 #define DOP_LOOPS_CPU_ROUTE_H
 
+#include "loops/cpu/copy/transpose.h"
 #include "loops/cpu/indexed/staged.h"
 
 typedef enum dop_cpu_route_kind {
@@ -34,7 +36,7 @@ typedef struct dop_cpu_limits {
   size_t workspace_bytes;
   bool in_place;
   bool table_has_nan;
-  bool index_ascends; /* as dop_find_ranges tells */
+  bool index_ascends; /* as dop_index_ascends tells */
 } dop_cpu_limits;
 
 typedef struct dop_cpu_route {
@@ -53,5 +55,21 @@ dop_cpu_route dop_choose_cpu_route(const dop_cpu_work *work, dop_cpu_limits limi
 int64_t dop_grains_of(const dop_cpu_work *work);
 
 const char *dop_cpu_route_name(dop_cpu_route_kind kind);
+
+typedef enum dop_cpu_copy_kind {
+  DOP_CPU_LISTED,    /* a few elements, whose places the plan lists */
+  DOP_CPU_RUNS,      /* contiguous on both sides */
+  DOP_CPU_TRANSPOSE, /* in tiles */
+} dop_cpu_copy_kind;
+
+typedef struct dop_cpu_copy_route {
+  dop_cpu_copy_kind kind;
+  dop_turning turning; /* these two for TRANSPOSE */
+  dop_matrix matrix;
+} dop_cpu_copy_route;
+
+/* For `pieces` pieces of one layout together: 1, or all of a uniform copy. */
+dop_cpu_copy_route dop_choose_cpu_copy_route(const dop_copying *copying,
+                                             const dop_copy_layout *layout, int32_t pieces);
 
 #endif

@@ -1,15 +1,35 @@
 #include "loops/cpu/copy/runs.h"
 
+#include "loops/cpu/route.h"
+
 static uint64_t path_bit(dop_cpu_path path) { return (uint64_t)1 << path; }
+
+static dop_status list_runs(dop_copier *copier, dop_node *node, dop_error *error) {
+  const dop_copy_layout *layout = copier->copying->pieces[0].layout;
+  copier->paths = path_bit(DOP_CPU_PATH_copy_listed);
+  copier->listed_bytes = (int32_t)layout->run_bytes;
+  copier->listed = dop_node_allocate(node, layout->runs * sizeof *copier->listed, error);
+  if (!copier->listed) return DOP_ERROR_MEMORY;
+  dop_dims dims;
+  dop_dims_init(&dims);
+  for (int32_t d = 0; d < layout->rank; d++) dop_dims_add(&dims, layout->dim[d]);
+  for (int64_t i = 0; i < layout->runs; i++) {
+    copier->listed[i] =
+        (dop_listed_run){dop_dims_offset(&dims, DOP_FROM, i), dop_dims_offset(&dims, DOP_TO, i)};
+  }
+  return DOP_OK;
+}
 
 static dop_status prepare_job(dop_copier *copier, dop_copy_job *job, int32_t pieces, dop_node *node,
                               dop_error *error) {
   const dop_copy_layout *layout = job->layout;
   if (layout->runs == 0) return DOP_OK;
   const bool large = copier->copying->bytes >= DOP_CPU_STREAM_BYTES;
-  DOP_TRY(dop_transposition_prepare(&job->transposition, copier->copying, layout, pieces, large,
-                                    node, error));
-  if (job->transposition) {
+  const dop_cpu_copy_route route = dop_choose_cpu_copy_route(copier->copying, layout, pieces);
+  if (route.kind == DOP_CPU_LISTED) return list_runs(copier, node, error);
+  if (route.kind == DOP_CPU_TRANSPOSE) {
+    DOP_TRY(dop_transposition_prepare(&job->transposition, copier->copying, &route.matrix,
+                                      route.turning, large, node, error));
     job->items = job->transposition->tiles.count;
     job->stream = job->transposition->stream ? DOP_STREAM_LINES : DOP_STREAM_NOTHING;
     copier->paths |=
@@ -56,34 +76,10 @@ static int64_t grain_of(const dop_copier *copier) {
   return grain;
 }
 
-/* For so few elements, walking their dimensions would take longer than copying them. */
-static bool is_worth_listing(const dop_copying *copying) {
-  const dop_copy_layout *layout = copying->pieces[0].layout;
-  return copying->piece_count == 1 && layout->rank > 1 && layout->runs <= DOP_CPU_LISTED_RUNS &&
-         dop_size_class(layout->run_bytes) != DOP_ROW_SIZE;
-}
-
-static dop_status list_runs(dop_copier *copier, dop_node *node, dop_error *error) {
-  const dop_copy_layout *layout = copier->copying->pieces[0].layout;
-  copier->paths = path_bit(DOP_CPU_PATH_copy_listed);
-  copier->listed_bytes = (int32_t)layout->run_bytes;
-  copier->listed = dop_node_allocate(node, layout->runs * sizeof *copier->listed, error);
-  if (!copier->listed) return DOP_ERROR_MEMORY;
-  dop_dims dims;
-  dop_dims_init(&dims);
-  for (int32_t d = 0; d < layout->rank; d++) dop_dims_add(&dims, layout->dim[d]);
-  for (int64_t i = 0; i < layout->runs; i++) {
-    copier->listed[i] =
-        (dop_listed_run){dop_dims_offset(&dims, DOP_FROM, i), dop_dims_offset(&dims, DOP_TO, i)};
-  }
-  return DOP_OK;
-}
-
 dop_status dop_copier_prepare(dop_copier *copier, const dop_copying *copying, dop_node *node,
                               dop_error *error) {
   *copier = (dop_copier){.copying = copying, .grain = DOP_CPU_TASK_BYTES};
   if (copying->bytes == 0) return DOP_OK;
-  if (is_worth_listing(copying)) return list_runs(copier, node, error);
   dop_copy_job all = {.layout = copying->pieces[0].layout};
   if (copying->uniform && copying->piece_count > 1) {
     DOP_TRY(prepare_job(copier, &all, copying->piece_count, node, error));

@@ -19,10 +19,23 @@ static bool take_side(dop_matrix_side *side, dop_dims *dims, int operand, int64_
   return false;
 }
 
-/* Whether the lines of `woven` are so short, and so packed, that shuffles serve. */
-static bool can_weave(const dop_matrix_side *planes, const dop_matrix_side *woven, int64_t width) {
-  return !woven->are_pieces && woven->stride == planes->lines * width &&
-         (planes->lines <= DOP_CPU_WEAVE_WAYS || woven->stride < 16);
+bool dop_find_matrix(dop_matrix *matrix, const dop_copying *copying, const dop_copy_layout *layout,
+                     int32_t pieces) {
+  const int64_t width = layout->run_bytes;
+  if (dop_size_class(width) >= DOP_ELEMENT_SIZES - 1) return false;
+  *matrix = (dop_matrix){.width = (int32_t)width};
+  dop_dims *outer = &matrix->outer;
+  dop_dims_init(outer);
+  for (int32_t d = 0; d < layout->rank; d++) {
+    const int64_t *stride = layout->dim[d].stride;
+    dop_dims_add(outer, (dop_dim){layout->dim[d].extent, {stride[DOP_FROM], stride[DOP_TO]}});
+  }
+  if (pieces > 1) {
+    if (copying->step != width) return false;
+    *(copying->splitting ? &matrix->to : &matrix->from) = (dop_matrix_side){pieces, 0, true, 0};
+  }
+  return (matrix->from.are_pieces || take_side(&matrix->from, outer, DOP_TO, width)) &&
+         (matrix->to.are_pieces || take_side(&matrix->to, outer, DOP_FROM, width));
 }
 
 static dop_status prepare_weave(dop_transposition *t, bool splitting, dop_node *node,
@@ -53,37 +66,26 @@ static void add_tiles(dop_dims *tiles, const dop_matrix_side *side, int place, i
 }
 
 /* The fewest lines that a tile has. */
-static int64_t least_lines(const dop_transposition *t) { return t->weave.ways ? 1 : 16 / t->width; }
+static int64_t least_lines(const dop_transposition *t) {
+  return t->weave.ways ? 1 : dop_square_lines(t->width);
+}
 
 dop_status dop_transposition_prepare(const dop_transposition **transposition,
-                                     const dop_copying *copying, const dop_copy_layout *layout,
-                                     int32_t pieces, bool large, dop_node *node, dop_error *error) {
-  const int64_t width = layout->run_bytes;
-  *transposition = NULL;
-  if (dop_size_class(width) >= DOP_ELEMENT_SIZES - 1) return DOP_OK;
-  dop_transposition t = {.copying = copying, .width = (int32_t)width};
-  dop_dims_init(&t.tiles);
-  for (int32_t d = 0; d < layout->rank; d++) {
-    const int64_t *stride = layout->dim[d].stride;
-    dop_dims_add(&t.tiles, (dop_dim){layout->dim[d].extent, {stride[DOP_FROM], stride[DOP_TO]}});
-  }
-  if (pieces > 1) {
-    if (copying->step != width) return DOP_OK;
-    *(copying->splitting ? &t.to : &t.from) = (dop_matrix_side){pieces, 0, true, 0};
-  }
-  if (!t.from.are_pieces && !take_side(&t.from, &t.tiles, DOP_TO, width)) return DOP_OK;
-  if (!t.to.are_pieces && !take_side(&t.to, &t.tiles, DOP_FROM, width)) return DOP_OK;
-  if (t.from.lines * t.to.lines < DOP_CPU_TRANSPOSE_ELEMENTS) return DOP_OK;
-
-  const bool splitting = can_weave(&t.to, &t.from, width);
-  if (splitting || can_weave(&t.from, &t.to, width)) {
-    DOP_TRY(prepare_weave(&t, splitting, node, error));
-  } else if (dop_min(t.from.lines, t.to.lines) >= least_lines(&t)) {
+                                     const dop_copying *copying, const dop_matrix *matrix,
+                                     dop_turning turning, bool large, dop_node *node,
+                                     dop_error *error) {
+  const int32_t width = matrix->width;
+  dop_transposition t = {.copying = copying,
+                         .width = width,
+                         .from = matrix->from,
+                         .to = matrix->to,
+                         .tiles = matrix->outer};
+  if (turning != DOP_IN_SQUARES) {
+    DOP_TRY(prepare_weave(&t, turning == DOP_TO_PLANES, node, error));
+  } else {
     t.from.tile = DOP_CPU_TILE_LINE_BYTES / width;
     /* Lines that are written in place often fall into the same few cache sets. */
     t.to.tile = large ? DOP_CPU_TILE_LINES : DOP_CPU_TILE_LINES / 2;
-  } else {
-    return DOP_OK;
   }
   t.stream = large && (t.from.lines * width >= DOP_CPU_STREAM_RUN_BYTES ||
                        (!t.to.are_pieces && t.to.stride == t.from.lines * width));
