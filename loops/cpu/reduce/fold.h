@@ -34,6 +34,11 @@ DOP_INLINE bool dop_is_float(dop_dtype type) {
   return dop_total_type(type) == DOP_F32 || type == DOP_F64;
 }
 
+/* For a T of DOP_WIDE_FLOAT_TYPES. */
+#define DOP_FLOAT_FROM_BITS(T, bits) \
+  _Generic((T)0, float : dop_f32_from_bits, double : dop_f64_from_bits)(bits)
+#define DOP_FLOAT_BITS(T, value) _Generic((T)0, float : dop_f32_bits, double : dop_f64_bits)(value)
+
 /* A reduction's masks, as constants where the fold never has one. */
 DOP_INLINE uint64_t dop_dest_mask(const dop_reduction *reduction, dop_dtype type, dop_fold fold) {
   const bool used = fold == DOP_FOLD_MAX || (fold == DOP_FOLD_ADD && !dop_is_float(type));
@@ -46,15 +51,20 @@ DOP_INLINE uint64_t dop_term_mask(const dop_reduction *reduction, dop_dtype type
 }
 
 DOP_INLINE uint64_t dop_widen(uint64_t bits, dop_dtype type) {
-  if (type == DOP_F16) return dop_f32_bits(dop_f16_to_f32((uint16_t)bits));
-  return type == DOP_BF16 ? bits << 16 : bits;
+  DOP_DISPATCH_DTYPE_OR(DOP_HALF_TYPES, type, T, return bits, {
+    const T element = (T)bits;
+    return dop_f32_bits(DOP_LOAD(T, &element));
+  });
 }
 
 DOP_INLINE uint64_t dop_plain_nan(dop_dtype type) {
-  return type == DOP_F16    ? DOP_F16_NAN
-         : type == DOP_BF16 ? DOP_BF16_NAN
-         : type == DOP_F32  ? DOP_F32_NAN
-                            : DOP_F64_NAN;
+#define DOP_NAN_CASE(tag, unused) \
+  case DOP_##tag: return DOP_##tag##_NAN;
+  switch (type) {
+    DOP_FLOAT_TYPES(DOP_NAN_CASE, ~)
+    default: return DOP_F64_NAN;
+  }
+#undef DOP_NAN_CASE
 }
 
 DOP_INLINE bool dop_is_nan(uint64_t bits, dop_dtype type) {
@@ -78,29 +88,27 @@ DOP_INLINE uint64_t dop_fold_total(uint64_t a, uint64_t b, dop_dtype type, dop_f
   if (!dop_is_float(type)) {
     return fold == DOP_FOLD_ADD ? a + b : fold == DOP_FOLD_MUL ? a * b : a > b ? a : b;
   }
-  if (type == DOP_F64) {
-    const double x = dop_f64_from_bits(a);
-    const double y = dop_f64_from_bits(b);
-    return dop_f64_bits(fold == DOP_FOLD_ADD ? x + y : fold == DOP_FOLD_MUL ? x * y : x / y);
-  }
-  const float x = dop_f32_from_bits((uint32_t)a);
-  const float y = dop_f32_from_bits((uint32_t)b);
-  return dop_f32_bits(fold == DOP_FOLD_ADD ? x + y : fold == DOP_FOLD_MUL ? x * y : x / y);
+  DOP_DISPATCH_DTYPE_OR(DOP_WIDE_FLOAT_TYPES, dop_total_type(type), T, __builtin_unreachable(), {
+    const T x = DOP_FLOAT_FROM_BITS(T, a);
+    const T y = DOP_FLOAT_FROM_BITS(T, b);
+    return DOP_FLOAT_BITS(T, fold == DOP_FOLD_ADD ? x + y : fold == DOP_FOLD_MUL ? x * y : x / y);
+  });
 }
 
 DOP_INLINE void dop_store_total(char *dest, uint64_t total, dop_dtype type) {
-  const float single = dop_f32_from_bits((uint32_t)total);
-
-  if (type == DOP_F16) total = dop_f32_to_f16(single);
-  if (type == DOP_BF16) total = dop_f32_to_bf16(single);
+  DOP_DISPATCH_DTYPE_OR(DOP_HALF_TYPES, type, T, break, {
+    T element;
+    DOP_STORE(T, &element, dop_f32_from_bits((uint32_t)total));
+    total = element;
+  });
   dop_store_bits(dest, total, dop_width(type));
-  /* Stores of their own, so that the next term need not wait for the test. */
-  if (type == DOP_F32 && DOP_UNLIKELY(__builtin_isnan(single))) {
-    *(volatile dop_unaligned_u32 *)dest = DOP_F32_NAN;
-  }
-  if (type == DOP_F64 && DOP_UNLIKELY(__builtin_isnan(dop_f64_from_bits(total)))) {
-    *(volatile dop_unaligned_u64 *)dest = DOP_F64_NAN;
-  }
+  /* A store of its own, so that the next term need not wait for the test. */
+  DOP_DISPATCH_DTYPE_OR(DOP_WIDE_FLOAT_TYPES, type, T, break, {
+    if (DOP_UNLIKELY(__builtin_isnan(DOP_FLOAT_FROM_BITS(T, total)))) {
+      __asm__("" : "+r"(dest));
+      dop_store_bits(dest, dop_plain_nan(T_dtype), dop_width(T_dtype));
+    }
+  });
 }
 
 /* A mean's total is the bits of an f64, whatever the type. */
