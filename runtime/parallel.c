@@ -6,13 +6,21 @@
 #include "runtime/fork.h"
 #include "runtime/openmp.h"
 
+enum { MOST_HANDS = 64, LINE_BYTES = 64 };
+
+/* Tasks are dealt round into hands, after the first one of each worker. */
+typedef struct hand {
+  _Alignas(LINE_BYTES) _Atomic int64_t next;
+} hand;
+
 typedef struct tasks {
   void (*task)(void *data, int64_t i);
   void *data;
   int64_t count;
-  _Atomic int64_t next;
   const dop_thread_pool *pool;
   int32_t threads;
+  int32_t hand_count; /* 0 if each worker has one task */
+  hand *hands;
 } tasks;
 
 typedef struct ranges {
@@ -51,14 +59,18 @@ int32_t dop_threads_for(const dop_queue *queue, int64_t grains) {
   return grains >= threads / THREADS_WOKEN_IN_A_GRAIN + crowded ? threads : 1;
 }
 
-/* A worker begins with the task of its own number, which it finds in its cache from the last call.
- */
+/* A worker plays its own hand first, whose data it may still have in its cache from the last call,
+ * and then helps with the others. */
 static void run_worker(void *data, int64_t worker) {
-  tasks *work = data;
+  const tasks work = *(const tasks *)data;
   const uint64_t mode = dop_float_mode_enter();
-  for (int64_t i = worker; i < work->count;
-       i = atomic_fetch_add_explicit(&work->next, 1, memory_order_relaxed)) {
-    work->task(work->data, i);
+  work.task(work.data, worker);
+  for (int32_t h = 0; h < work.hand_count; h++) {
+    _Atomic int64_t *next = &work.hands[(worker + h) % work.hand_count].next;
+    while (atomic_load_explicit(next, memory_order_relaxed) < work.count) {
+      const int64_t i = atomic_fetch_add_explicit(next, work.hand_count, memory_order_relaxed);
+      if (i < work.count) work.task(work.data, i);
+    }
   }
   dop_float_mode_leave(mode);
 }
@@ -66,7 +78,8 @@ static void run_worker(void *data, int64_t worker) {
 static void run_workers(void *data) {
   tasks *work = data;
   const int32_t workers = (int32_t)dop_min(work->count, work->threads);
-  atomic_init(&work->next, workers);
+  work->hand_count = work->count > workers ? (int32_t)dop_min(workers, MOST_HANDS) : 0;
+  for (int32_t h = 0; h < work->hand_count; h++) atomic_init(&work->hands[h].next, workers + h);
   if (work->pool->run) {
     work->pool->run(work->pool->user_data, workers, run_worker, work);
   } else {
@@ -81,7 +94,8 @@ void dop_parallel_tasks(const dop_queue *queue, int64_t count, void (*task)(void
     for (int64_t i = 0; i < count; i++) task(data, i);
     return;
   }
-  tasks work = {task, data, count, 0, &pool_of(queue)->pool, threads};
+  hand hands[MOST_HANDS];
+  tasks work = {task, data, count, &pool_of(queue)->pool, threads, 0, hands};
   dop_call_in_hosts_float_mode(run_workers, &work);
 }
 

@@ -55,7 +55,7 @@ static __attribute__((noinline)) dop_status gather_by_route(const dop_launch *la
   } else if (run.route.kind == DOP_CPU_STAGED) {
     good = dop_run_staged(&run.route.staging, run.route.workers, queue, run.scratch, &entries);
   } else {
-    good = dop_run_direct(&state->pass, queue, entries.table, entries.index, entries.values);
+    good = dop_run_direct(&state->pass, queue, entries.table, entries.index, entries.values, NULL);
   }
   return conclude(good, launch, error);
 }
@@ -65,6 +65,6 @@ dop_status dop_cpu_gather(const dop_launch *launch, dop_error *error) {
   if (DOP_UNLIKELY(!state->router.is_plain)) return gather_by_route(launch, error);
   dop_queue_note_route(launch->queue, "direct");
   return conclude(dop_run_direct(&state->pass, launch->queue, table_of(state, launch),
-                                 launch->inputs[DOP_INDEX_INPUT], launch->outputs[0]),
+                                 launch->inputs[DOP_INDEX_INPUT], launch->outputs[0], NULL),
                   launch, error);
 }

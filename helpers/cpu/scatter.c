@@ -82,34 +82,29 @@ DOP_INLINE dop_entries entries_of(const scatter_state *state, const dop_launch *
 
 /* For the routes that may write before they meet a bad index. */
 DOP_INLINE bool may_begin(const scatter_state *state, dop_queue *queue, const dop_entries *entries,
-                          bool checks) {
+                          bool checks, const dop_backup *backup) {
   if (checks && state->router.work.keeps_table &&
       !dop_indices_are_good(&state->check, queue, entries->index)) {
     return false;
   }
-  return !state->reset || dop_run_direct(state->reset, queue, entries->table, entries->index, NULL);
+  return !state->reset ||
+         dop_run_direct(state->reset, queue, entries->table, entries->index, NULL, backup);
 }
 
+/* The first pass that writes makes the backup. */
 DOP_INLINE bool write_directly(const scatter_state *state, dop_queue *queue,
-                               const dop_entries *entries, bool checks) {
-  return may_begin(state, queue, entries, checks) &&
-         dop_run_direct(&state->pass, queue, entries->table, entries->index, entries->values);
+                               const dop_entries *entries, bool checks, const dop_backup *backup) {
+  return may_begin(state, queue, entries, checks, backup) &&
+         dop_run_direct(&state->pass, queue, entries->table, entries->index, entries->values,
+                        state->reset ? NULL : backup);
 }
 
 static bool write_with_backup(const scatter_state *state, dop_queue *queue,
-                              const dop_entries *entries, char *backup) {
-  const int64_t bytes = state->router.work.dense_bytes;
+                              const dop_entries *entries, char *scratch) {
+  const dop_backup backup = {scratch, state->router.work.dense_bytes};
   dop_queue_note_path(queue, DOP_CPU_PATH_backup);
-  /* A table that one thread is about to write is best left in that thread's cache. */
-  const dop_pass *pass = &state->pass;
-  if (pass->steps == pass->dims.count && pass->access.run_bytes <= DOP_CPU_SHORT_ROW_BYTES &&
-      bytes <= DOP_CPU_FAR_BYTES) {
-    memcpy(backup, entries->table, bytes);
-  } else {
-    dop_copy_bytes(queue, backup, entries->table, bytes);
-  }
-  if (write_directly(state, queue, entries, false)) return true;
-  dop_copy_bytes(queue, entries->table, backup, bytes);
+  if (write_directly(state, queue, entries, false, &backup)) return true;
+  dop_copy_bytes(queue, entries->table, backup.saved, backup.bytes);
   return false;
 }
 
@@ -136,9 +131,9 @@ static bool write_by_route(const scatter_state *state, dop_queue *queue, const d
     case DOP_CPU_DIRECT:
       return in_place && route->scratch_bytes > 0
                  ? write_with_backup(state, queue, entries, run->scratch)
-                 : write_directly(state, queue, entries, in_place);
+                 : write_directly(state, queue, entries, in_place, NULL);
     case DOP_CPU_STAGED:
-      return may_begin(state, queue, entries, in_place) &&
+      return may_begin(state, queue, entries, in_place, NULL) &&
              dop_run_staged(&route->staging, route->workers, queue, run->scratch, entries);
     case DOP_CPU_UNORDERED:
       return dop_run_unordered(&state->pass, state->router.work.dense_bytes, route->workers, queue,
@@ -178,5 +173,5 @@ dop_status dop_cpu_scatter(const dop_launch *launch, dop_error *error) {
   const dop_entries entries = entries_of(state, launch);
   dop_queue_note_route(launch->queue, "direct");
   const bool in_place = start_from_dest(state, launch);
-  return conclude(write_directly(state, launch->queue, &entries, in_place), launch, error);
+  return conclude(write_directly(state, launch->queue, &entries, in_place, NULL), launch, error);
 }

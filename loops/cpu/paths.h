@@ -27,7 +27,10 @@
   X(partitioned_rows)    \
   X(owners)              \
   X(ranges)              \
+  X(ranges_in_turns)     \
+  X(sifted_ranges)       \
   X(grouped)             \
+  X(lone_terms)          \
   X(group_index)         \
   X(pool)                \
   X(pool_weighted)       \
@@ -66,7 +69,7 @@ typedef enum dop_cpu_path { DOP_CPU_PATHS(DOP_CPU_PATH_CONSTANT) DOP_CPU_PATH_CO
 #undef DOP_CPU_PATH_CONSTANT
 
 /* A queue's tuning: from which sources rows are prefetched a second time. Tests vary it, so as to
- * reach that path whoever made the CPU. */
+ * reach that path whoever made the CPU. FROM_ANY also lets ranges take turns at any size. */
 typedef enum dop_twice {
   DOP_TWICE_AS_SUITS_THE_CPU,
   DOP_TWICE_NEVER,

@@ -30,9 +30,8 @@ static dop_cpu_route choose(const dop_router *router, const dop_launch *launch, 
                            .in_place = launch->outputs[0] == launch->inputs[0]};
   const dop_cpu_route route = dop_choose_cpu_route(work, limits);
   if (route.kind == DOP_CPU_SORTED || route.kind == DOP_CPU_BUCKETS) {
-    dop_ranges ranges;
-    limits.index_ascends = dop_find_ranges(work->pass, launch->inputs[DOP_INDEX_INPUT],
-                                           dop_min(limits.threads, DOP_CPU_MAX_WORKERS), &ranges);
+    limits.index_ascends =
+        dop_index_ascends(work->pass, launch->inputs[DOP_INDEX_INPUT], limits.threads);
     return limits.index_ascends ? dop_choose_cpu_route(work, limits) : route;
   }
   if (route.kind != DOP_CPU_UNORDERED) return route;

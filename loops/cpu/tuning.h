@@ -31,7 +31,9 @@
 /* An output of this size is written past the caches, if its runs are long enough. */
 #define DOP_CPU_STREAM_BYTES (12 * 1024 * 1024)
 #define DOP_CPU_STREAM_RUN_BYTES 256
-/* The same for pooled rows of this size, if they and the rows read are together that large. */
+/* Rows that are read by index often repeat, which leaves more of the caches to their output. */
+#define DOP_CPU_STREAM_READ_BYTES (16 * 1024 * 1024)
+/* Pooled rows of this size are streamed if they and the rows read are together that large. */
 #define DOP_CPU_STREAM_SEGMENT_BYTES 128
 /* What is expected to stay in one core's own cache, and in the first level of it. */
 #define DOP_CPU_CACHE_BYTES (256 * 1024)
@@ -47,6 +49,11 @@
 #define DOP_CPU_AHEAD_STREAM_BYTES 2048
 /* An index and its values, which are read in order, are prefetched this many entries ahead. */
 #define DOP_CPU_AHEAD_ENTRIES 256
+/* An operand of this size comes from memory, which a thread reads in so many places at once. */
+#define DOP_CPU_UNCACHED_BYTES (24 * 1024 * 1024)
+#define DOP_CPU_STREAMS 4
+/* Where the order does not matter, a run is read so if each place has this much. */
+#define DOP_CPU_STREAM_PART_BYTES (32 * 1024)
 /* Elements are prefetched one by one from a table of this size, which is "far". */
 #define DOP_CPU_FAR_BYTES (2 * 1024 * 1024)
 /* A lane with an entry for every this many bytes is prefetched whole, during the lane before. */
@@ -70,6 +77,20 @@
 /* So many indices are looked at to tell whether all of them ascend. */
 #define DOP_CPU_LEAST_SAMPLES 32
 #define DOP_CPU_SAMPLES_PER_OWNER 4
+/* If they do not, so many for each owner are, of a lane with this many entries for each. */
+#define DOP_CPU_SCATTERED_SAMPLES 64
+#define DOP_CPU_ENTRIES_PER_SAMPLE 16
+/* Narrower rows have up to this many owners, if they are this much work and each owner has this
+ * much of the table. Single elements need this size, and a far table. */
+#define DOP_CPU_NARROW_OWNERS 4
+#define DOP_CPU_SIFTED_GRAINS 8
+#define DOP_CPU_RANGE_BYTES (32 * 1024)
+#define DOP_CPU_SIFTED_ELEMENT_BYTES 4
+/* An owner lists up to this many entries at a time. */
+#define DOP_CPU_SIFTED 1280
+/* Ranges take turns with rows of this size for each thread, and up to this size. */
+#define DOP_CPU_TURN_ROW_BYTES 128
+#define DOP_CPU_TURN_BYTES 2048
 /* A lane of this many steps is worth a loop that needs no list. */
 #define DOP_CPU_PLAIN_STEPS 32
 /* Rows of these sizes are folded in by such a loop. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "samples/crowds.h"
+
 int64_t draw_table_extent(draw *d, int64_t picks, int64_t row_length) {
   const int64_t most = larger(2 * d->budget / larger(row_length, 1), 4);
   if (one_in(d, 4)) return larger(smaller(picks, most), 1);
@@ -21,6 +23,7 @@ static void add_index(draw *d, call *c, const geometry *g) {
   draw_index_mode(d, c);
   add_drawn_index(d, c, draw_expanded_layout(d, dtype, g->index, g->expanded), g->limits,
                   g->lane_axis);
+  if (g->ascends) crowd_in_order(d, &c->operands[1], g->limits.at[0]);
 }
 
 void finish_read(draw *d, call *c, const geometry *g) {
@@ -48,7 +51,7 @@ void finish_write(draw *d, call *c, const geometry *g, target_finder *find_targe
                                          SUB,    MUL,    DIV,    MIN, MAX, MEAN};
   const bool fills = strcmp(c->op, "scatter_fill") == 0;
   if (!fills && !g->only_assigns && strcmp(c->op, "scatter_add") != 0 && !one_in(d, 16)) {
-    set_word(c, "reduce", reduction_names[DRAW_FROM(d, reductions)]);
+    set_word(c, "reduce", reduction_names[g->ascends ? ADD : DRAW_FROM(d, reductions)]);
   }
   const reduction reduce = reduction_of(c);
   const dop_dtype dtype = draw_reducible_dtype(d, reduce);

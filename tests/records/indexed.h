@@ -12,6 +12,7 @@ typedef struct geometry {
   int lane_axis;     /* of the index, or WHOLE_INDEX */
   uint32_t expanded; /* the index's axes of stride 0 */
   bool only_assigns;
+  bool ascends; /* the index does, over its first limit */
 } geometry;
 
 /* The three ways of indexing. Each builds one of its kinds of layout, and sets the axis. */

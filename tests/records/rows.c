@@ -12,7 +12,8 @@ enum {
   COLUMNS,
   BATCHES,
   FLAT,
-  HOLLOW
+  HOLLOW,
+  SORTED_IDS
 };
 const char *const row_kinds[] = {"any rank",
                                  "TADs along any axes",
@@ -25,6 +26,7 @@ const char *const row_kinds[] = {"any rank",
                                  "rows in batches",
                                  "flat",
                                  "empty axes",
+                                 "sorted ids",
                                  NULL};
 
 static geometry draw_tads(draw *d, call *c, bool hollow) {
@@ -54,6 +56,7 @@ static int64_t draw_row_length(draw *d, int kind) {
     case ODD_ROWS: return draw_extent(d, 3, smaller(d->budget, 700)) | 1;
     case WIDE_ROWS:
       return 8 * draw_extent(d, 4, smaller(d->budget / 16, one_in(d, 4) ? 40000 : 1200));
+    case SORTED_IDS: return draw_between(d, 1, smaller(d->budget, 256));
     case COLUMNS:
     case FLAT: return 1;
     default: return draw_extent(d, 1, smaller(d->budget / 2, 300));
@@ -82,6 +85,10 @@ geometry draw_row_geometry(draw *d, int kind, call *c) {
     int64_t n = draw_table_extent(d, picks, batches * length);
     if (kind == FEW_ROWS) n = draw_extent(d, 1, 64);
     if (kind == VAST_TABLE) n = draw_vast_extent(d, picks, length);
+    if (kind == SORTED_IDS) {
+      d->disorder = TIDY;
+      g.ascends = true;
+    }
     g.table = axis ? EXTENTS(batches, n, length) : EXTENTS(n, length);
     g.table.rank -= kind == COLUMNS || kind == FLAT;
     g.index = draw_shape(d, one_in(d, 4) ? 2 : 1, picks);

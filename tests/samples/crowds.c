@@ -48,6 +48,13 @@ void crowd_in_phases(draw *d, const array *index, int64_t limit) {
   }
 }
 
+void spread_evenly(const array *index, int64_t limit) {
+  for (int64_t i = 0; i < element_count(index); i++) {
+    const uint32_t fraction = (uint32_t)i * 0x9e3779b9U;
+    put(index, i, (int64_t)((uint64_t)fraction * (uint64_t)limit >> 32));
+  }
+}
+
 void crowd_in_order(draw *d, const array *index, int64_t limit) {
   const int64_t count = element_count(index);
   for (int64_t i = 0, key = 0; i < count; i++) {

@@ -12,6 +12,8 @@ void crowd_by_powers(draw *d, const array *index, int64_t limit);
 void bag_by_powers(const array *offsets, int64_t index_count);
 /* The quarters of each lane: any key; key 0 half the time; key 1 half the time; keys below 8. */
 void crowd_in_phases(draw *d, const array *index, int64_t limit);
+/* Keys that leap about, and are as common in one stretch of the slots as in another. */
+void spread_evenly(const array *index, int64_t limit);
 /* Keys that ascend from 0 to the limit, with repeats. */
 void crowd_in_order(draw *d, const array *index, int64_t limit);
 /* Sets about one in 100 to any value from `lowest` on. All are at odd positions, so samples that

@@ -18,6 +18,9 @@ typedef enum filling {
   PHASES,
   IN_ORDER,
   STRAYS, /* in order, but for some */
+  SPREAD,
+  SPREAD_STRAYS,
+  SPREAD_LOW, /* over the first quarter of the slots */
   OFFSETS_AS_WRITTEN
 } filling;
 
@@ -73,8 +76,8 @@ static const aimed_call for_the_cpu[] = {
     {"lane_tiles", "gather", "f32[512,256]/[512,2] i32[512,256] -> f32[512,256]", 512, UNIFORM},
     {"tally", "scatter_add", "f16[270000] i32[70000] f16[70000] -> @0", 270000, UNIFORM},
     /* Outputs that go past the caches: rows packed and not, a write, a thin transpose, a weave. */
-    {"stream", "pull_rows", "complex128[99,3] i32[262144] -> complex128[262144,3]", 99, UNIFORM},
-    {"stream", "pull_rows", "f64[99,33] i32[48000] -> f64[48000,33]", 99, UNIFORM},
+    {"stream", "pull_rows", "complex128[99,3] i32[349526] -> complex128[349526,3]", 99, UNIFORM},
+    {"stream", "pull_rows", "f64[99,33] i32[63551] -> f64[63551,33]", 99, UNIFORM},
     {"stream", "push_rows", "complex128[3100,255] i32[3100] complex128[3100,255] -> @0", 3100,
      UNIFORM},
     {"stream", "copy", "u64[230001,7]/[1,230001] -> u64[230001,7]", 0, UNIFORM},
@@ -94,7 +97,63 @@ static const aimed_call for_the_cpu[] = {
      4200, POWERS},
     /* Owners take narrower rows of a far table than of a near one. */
     {"owners", "push_rows", "f32[22000,24] i32[9000] f32[9000,24] reduce=add -> @0", 22000,
-     UNIFORM},
+     SPREAD_LOW},
+    /* Scattered ids are sifted by ranges: for long rows if they are spread, and enough to sample.
+     */
+    {"sifted_ranges", "push_rows", "f32[900,63] i64[3072] f32[3072,63] reduce=sub -> @0", 900,
+     SPREAD},
+    {"owners", "push_rows", "f32[900,63] i64[3071] f32[3071,63] reduce=sub -> @0", 900, SPREAD},
+    {"sifted_ranges", "push_rows",
+     "f32[900,63] i32[3077]/[-2] f32[3077,63] index_mode=signed -> @0", 900, SPREAD_STRAYS},
+    /* For short rows, held in each way, however they crowd; but they must be much work, and each
+     * range large. A saved table is put back by ranges too. */
+    {"sifted_ranges", "push_rows", "f32[13000,2] i64[32768] f32[32768,2] reduce=add -> @0", 13000,
+     SPREAD},
+    {"!sifted_ranges", "push_rows", "f32[13000,2] i64[32767] f32[32767,2] reduce=add -> @0", 13000,
+     SPREAD},
+    {"!sifted_ranges", "push_rows", "f32[12000,2] i64[32768] f32[32768,2] reduce=add -> @0", 12000,
+     SPREAD},
+    {"sifted_ranges", "push_rows", "f32[9000,3] i64[54339] f32[54339,3] reduce=sub -> @0", 9000,
+     SPREAD},
+    {"sifted_ranges", "push_rows",
+     "f16[9000,8] i64[73731] f16[73731,8] reduce=min include_self=false -> @0", 9000, SPREAD},
+    {"sifted_ranges", "push_rows",
+     "u8[90000,31] i32[15363] u8[15363,31] reduce=add index_mode=padded -> @0", 90000,
+     SPREAD_STRAYS},
+    {"sifted_ranges", "push_rows", "f64[20000,4] i64[15363] f64[15363,4]/[-5,1] reduce=max -> @0",
+     20000, SPREAD_LOW},
+    {"sifted_ranges", "push_rows",
+     "u16[9000,25] i64[9603] u16[9603,25] reduce=add index_mode=clamp -> @0", 9000, SPREAD_STRAYS},
+    {"sifted_ranges", "push_rows", "f32[9000,5] i32[19203] f32[19203,5] reduce=mul -> @0", 9000,
+     SPREAD},
+    /* For elements of a far table: carried, repeated, or fetched by their places. */
+    {"sifted_ranges", "scatter_add", "f32[524290] i64[46083] f32[46083] index_mode=signed -> @0",
+     524290, SPREAD_STRAYS},
+    {"!sifted_ranges", "scatter_add", "f32[524289] i64[46083] f32[46083] -> @0", 524289, SPREAD},
+    {"sifted_ranges", "scatter", "f32[524290] i32[46083] f32[46083] -> @0", 524290, SPREAD_LOW},
+    {"sifted_ranges", "scatter", "f32[524290] i32[46083] f32[46083]/[2] reduce=max -> @0", 524290,
+     SPREAD},
+    {"sifted_ranges", "scatter_fill", "f64[262146] i64[46083] value=7 -> @0", 262146, SPREAD},
+    {"sifted_ranges", "scatter", "complex128[131074] i64[23043] complex128[23043] -> @0", 131074,
+     SPREAD},
+    {"!sifted_ranges", "scatter", "u16[1048580] i32[57603] u16[57603] -> @0", 1048580, SPREAD},
+    /* The same with terms that are widened. */
+    {"sifted_ranges", "scatter_add", "f64[262146] i64[46083] f32[46083] -> @0", 262146, SPREAD},
+    {"ranges", "scatter_add", "f32[9000] i64[36864] bf16[36864] -> @0", 9000, STRAYS},
+    {"sifted_ranges", "push_rows", "f32[900,63] i64[3072] f16[3072,63] reduce=add -> @0", 900,
+     SPREAD},
+    /* Ranges of ids that ascend take turns, if their rows are too many for the caches. */
+    {"ranges_in_turns", "push_rows", "f64[900,64] i32[49152] f64[49152,64] reduce=add -> @0", 900,
+     STRAYS},
+    {"!ranges_in_turns", "push_rows", "f64[900,64] i32[49151] f64[49151,64] reduce=add -> @0", 900,
+     IN_ORDER},
+    /* Lone terms among longer segments, in rows of under a vector and of several. */
+    {"lone_terms", "push_rows", "bf16[9000,9] i32[9000] bf16[9000,9] reduce=add -> @0", 9000,
+     POWERS},
+    {"lone_terms", "push_rows", "f16[900,77] i64[900] f16[900,77] reduce=sub -> @0", 900, POWERS},
+    /* A long index is checked in several places at once. */
+    {"check_indices", "scatter_fill", "u8[90000] i64[16384] value=7 -> @0", 90000, UNIFORM},
+    {"check_indices", "scatter_fill", "u8[90000] i64[16383] value=7 -> @0", 90000, UNIFORM},
     /* Short rows, held in each way, into a cached table and a larger one; indices that are not
      * plain slots among them; and the sizes just outside. */
     {"fold_short_rows", "push_rows", "f32[900,2] i64[32] f32[32,2] reduce=add -> @0", 900, UNIFORM},
@@ -147,7 +206,8 @@ static const aimed_call for_the_cpu[] = {
 static const aimed_call for_five_threads[] = {
     {"fold_short_rows", "push_rows", "f32[900,3] i32[32768] f32[32768,3] reduce=add -> @0", 900,
      POWERS},
-    {"owners", "push_rows", "f32[900,63] i32[32768] f32[32768,63] reduce=add -> @0", 900, UNIFORM},
+    {"sifted_ranges", "push_rows", "f32[900,63] i32[32768] f32[32768,63] reduce=add -> @0", 900,
+     SPREAD},
     {0}};
 
 static const aimed_call for_six_threads[] = {
@@ -428,7 +488,10 @@ static void fill(draw *d, const call *c, const aimed_call *aim) {
   if (aim->filling == PHASES) crowd_in_phases(d, index, aim->index_limit);
   if (aim->filling == IN_ORDER || aim->filling == STRAYS)
     crowd_in_order(d, index, aim->index_limit);
-  if (aim->filling == STRAYS) {
+  if (aim->filling == SPREAD || aim->filling == SPREAD_STRAYS)
+    spread_evenly(index, aim->index_limit);
+  if (aim->filling == SPREAD_LOW) spread_evenly(index, aim->index_limit / 4);
+  if (aim->filling == STRAYS || aim->filling == SPREAD_STRAYS) {
     add_strays(d, index, index_mode_of(c) == STRICT ? 0 : -aim->index_limit, aim->index_limit);
   }
   if (index_mode_of(c) == SKIP) skip_stretches(index);

@@ -25,10 +25,13 @@ static const refilled_call calls[] = {
     {"packed_tiles", "gather", "f32[512,256] i32[512,256] -> f32[512,256]", 512},
     {"backup", "scatter_add", "f32[1000] i64[40000] f32[40000] index_mode=signed -> @0", 1000},
     {"write_elements", "scatter_fill", "f32[90000] i32[20000] value=1 -> @0", 90000},
-    {"owners", "push_rows", "f32[5000,24] i32[9000] f32[9000,24] reduce=add -> @0", 5000},
+    {"owners", "push_rows", "f32[5000,24] i32[8000] f32[8000,24] reduce=add -> @0", 5000},
     {"fold_short_rows", "push_rows", "f32[30000,3] i64[9000] f32[9000,3] reduce=add -> @0", 30000},
     {"ranges", "push_rows", "f32[5000,3] i32[40000] f32[40000,3] reduce=add -> @0", 5000},
     {"ranges", "scatter_add", "f32[90000] i64[40000] f32[40000] -> @0", 90000},
+    {"sifted_ranges", "push_rows", "f32[30000,3] i64[30720] f32[30720,3] reduce=add -> @0", 30000},
+    {"sifted_ranges", "push_rows", "f32[5000,24] i32[9000] f32[9000,24] -> @0", 5000},
+    {"sifted_ranges", "scatter", "f32[600000] i64[44000] f32[44000] -> @0", 600000},
     {"partials", "scatter", "f32[90] i32[40000] f32[40000] reduce=max -> @0", 90},
     {"partitioned", "scatter_add", "f32[600000] i64[40000] f32[40000] -> @0", 600000},
     {"partitioned_rows", "push_rows", "f32[5000,3] i64[40000] f32[40000,3] reduce=add -> @0", 5000},
@@ -55,6 +58,10 @@ static const refilled_call calls[] = {
      5000},
     {"chains_by_vectors", "dot_rows", "f32[5000,6] i64[40000] f32[5000,6] i32[40000] -> f32[40000]",
      5000}};
+
+static bool aims_at(const refilled_call *aim, const char *path) {
+  return strcmp(aim->path, path) == 0;
+}
 
 /* Two versions of each input that holds indices or offsets. */
 typedef struct refiller {
@@ -159,7 +166,8 @@ static void run_while_refilled(scene *s, const refilled_call *aim, bool by_threa
   stage *staged = &s->stage;
   refiller r = {.stage = staged};
   draw_other_version(&r, aim->index_limit, wild);
-  const int32_t threads = strcmp(aim->path, "backup") == 0 ? 3 : 8;
+  /* More threads would group the entries instead. */
+  const int32_t threads = aims_at(aim, "backup") || aims_at(aim, "sifted_ranges") ? 3 : 8;
   dop_engine_set_threads(s->rig.engine, threads);
   dop_queue_set_threads(s->rig.queue, &(dop_thread_pool){refill_and_run, by_thread ? NULL : &r},
                         threads);
@@ -205,7 +213,8 @@ START_TEST(a_refilled_index_touches_only_the_operands) {
     if (strcmp(aim->op, record_of(_i)->op) != 0) continue;
     scene *s = open_scene(CPU, NULL, aim->op, aim->call);
     fill_plainly(&(draw){.state = settings.seed}, &s->call, aim->index_limit);
-    if (strcmp(aim->path, "ranges") == 0) {
+    if (aims_at(aim, "sifted_ranges")) spread_evenly(&s->call.operands[1], aim->index_limit);
+    if (aims_at(aim, "ranges")) {
       crowd_in_order(&(draw){.state = settings.seed}, &s->call.operands[1], aim->index_limit);
     }
     record_of(_i)->reference(&s->call);

@@ -34,6 +34,8 @@ static inline int dop_size_class(int64_t bytes) {
   DOP_UNSIGNED_TYPES(DOP_FOLDS_BY, X, DOP_SUM_AND_MAX_OF) \
   DOP_HALF_TYPES(DOP_FOLDS_BY, X, DOP_MAX_OF)             \
   DOP_WIDE_FLOAT_TYPES(DOP_FOLDS_BY, X, DOP_SUM_AND_MAX_OF)
+/* Those of the row loops, which round at each term: for a sum of halves, there must be only one. */
+#define DOP_ROW_FOLDS(X) DOP_DIRECT_FOLDS(X) DOP_HALF_TYPES(DOP_FOLDS_BY, X, DOP_SUM_OF)
 /* Those that may be weighted, or be means. */
 #define DOP_FLOAT_SUMS(X) DOP_FLOAT_TYPES(DOP_FOLDS_BY, X, DOP_SUM_OF)
 
@@ -92,6 +94,17 @@ typedef void dop_row_loop(const dop_entries *entries, const dop_row_pair *pairs,
 /* Takes the first entries of a strip along one lane, and stops short of any index that is not a
  * plain slot. Returns how many it took. */
 typedef int64_t dop_strip_loop(const dop_entries *entries, const dop_block *strip);
+
+/* Some entries of a lane. A tag is an entry's place in the lane, or else its value. */
+typedef struct dop_sifted {
+  int64_t count;
+  int32_t slots[DOP_CPU_SIFTED];
+  int32_t tags[DOP_CPU_SIFTED];
+} dop_sifted;
+
+/* The rows of a table that is `far` are prefetched. */
+typedef void dop_sifted_loop(const dop_entries *entries, const dop_sifted *sifted,
+                             int64_t values_step, bool far);
 
 /* Indices that are good if (index - low) <= span, unsigned. */
 typedef struct dop_bounds {
@@ -203,8 +216,9 @@ typedef struct dop_cpu_loops {
   dop_row_loop *read_rows;
   dop_row_loop *write_rows;
   dop_row_loop *fill_rows;
-  dop_row_loop *fold_rows[DOP_FOLD_COUNT];         /* for DOP_DIRECT_FOLDS */
-  dop_strip_loop *fold_short_rows[DOP_FOLD_COUNT]; /* for DOP_COMMON_FOLDS */
+  dop_row_loop *fold_rows[DOP_FOLD_COUNT];           /* for DOP_ROW_FOLDS */
+  dop_strip_loop *fold_short_rows[DOP_FOLD_COUNT];   /* for DOP_COMMON_FOLDS */
+  dop_sifted_loop *fold_sifted_rows[DOP_FOLD_COUNT]; /* likewise */
   dop_segment_loop *reduce_segments[DOP_FOLD_COUNT];
   dop_segment_loop *weigh_segments[DOP_FOLD_COUNT]; /* for DOP_FLOAT_SUMS */
   dop_segment_loop *mean_segments[DOP_FOLD_COUNT];  /* likewise */

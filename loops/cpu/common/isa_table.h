@@ -29,6 +29,11 @@
   static int64_t short_rows_##type##_##fold(const dop_entries *entries, const dop_block *strip) { \
     return fold_strip(entries, strip, (row_form){FOLD, DOP_##type, DOP_FOLD_##fold});             \
   }
+#define DEFINE_SIFTED_ROWS(type, fold)                                                             \
+  static void sifted_rows_##type##_##fold(const dop_entries *entries, const dop_sifted *sifted,    \
+                                          int64_t values_step, bool far) {                         \
+    fold_sifted(entries, sifted, values_step, far, (row_form){FOLD, DOP_##type, DOP_FOLD_##fold}); \
+  }
 #define DEFINE_SEGMENT(type, fold) \
   SEGMENT_LOOP(segment_##type##_##fold, DOP_##type, DOP_FOLD_##fold, PLAIN)
 #define DEFINE_WEIGH(type, fold) SEGMENT_LOOP(weigh_##type, DOP_##type, DOP_FOLD_##fold, WEIGHTED)
@@ -52,8 +57,9 @@ ROW_LOOP(read_rows, READ, DOP_U8, 0)
 ROW_LOOP(write_rows, WRITE, DOP_U8, 0)
 ROW_LOOP(fill_rows, FILL, DOP_U8, 0)
 DOP_ALL_WIDTHS(DEFINE_COPY, ~)
-DOP_DIRECT_FOLDS(DEFINE_ROWS)
+DOP_ROW_FOLDS(DEFINE_ROWS)
 DOP_COMMON_FOLDS(DEFINE_SHORT_ROWS)
+DOP_COMMON_FOLDS(DEFINE_SIFTED_ROWS)
 DOP_FOLDS(DEFINE_SEGMENT)
 DOP_FLOAT_SUMS(DEFINE_WEIGH)
 DOP_FLOAT_SUMS(DEFINE_MEAN)
@@ -67,6 +73,7 @@ DOP_ALL_WIDTHS(DEFINE_CHOOSE, ~)
 #define LIST_COPY(size, unused) copy_##size,
 #define LIST_ROWS(type, fold) [DOP_FOLD_##type##_##fold] = rows_##type##_##fold,
 #define LIST_SHORT_ROWS(type, fold) [DOP_FOLD_##type##_##fold] = short_rows_##type##_##fold,
+#define LIST_SIFTED_ROWS(type, fold) [DOP_FOLD_##type##_##fold] = sifted_rows_##type##_##fold,
 #define LIST_SEGMENT(type, fold) segment_##type##_##fold,
 #define LIST_WEIGH(type, fold) [DOP_FOLD_##type##_##fold] = weigh_##type,
 #define LIST_MEAN(type, fold) [DOP_FOLD_##type##_##fold] = mean_##type,
@@ -80,8 +87,9 @@ const dop_cpu_loops DOP_LOOPS = {
     .read_rows = read_rows,
     .write_rows = write_rows,
     .fill_rows = fill_rows,
-    .fold_rows = {DOP_DIRECT_FOLDS(LIST_ROWS)},
+    .fold_rows = {DOP_ROW_FOLDS(LIST_ROWS)},
     .fold_short_rows = {DOP_COMMON_FOLDS(LIST_SHORT_ROWS)},
+    .fold_sifted_rows = {DOP_COMMON_FOLDS(LIST_SIFTED_ROWS)},
     .reduce_segments = {DOP_FOLDS(LIST_SEGMENT)},
     .weigh_segments = {DOP_FLOAT_SUMS(LIST_WEIGH)},
     .mean_segments = {DOP_FLOAT_SUMS(LIST_MEAN)},

@@ -53,16 +53,34 @@ DOP_INLINE vector out_of_range(vector bits, vector keep, vector flip, vector low
   }
 }
 
-/* Halves the elements of two masks. */
+/* Halves the elements of two masks, span by span. */
 DOP_INLINE vector pack_masks(vector a, vector b) {
 #if DOP_AVX2
-  return (vector)_mm256_permute4x64_epi64(_mm256_packs_epi16((__m256i)a, (__m256i)b), 0xd8);
+  return (vector)_mm256_packs_epi16((__m256i)a, (__m256i)b);
 #elif defined(__x86_64__)
   return (vector)_mm_packs_epi16((__m128i)a, (__m128i)b);
 #else
   vector packed = {0};
   for (int i = 0; i < VECTOR_BYTES; i++)
     packed[i] = i < VECTOR_BYTES / 2 ? a[2 * i] : b[2 * i - VECTOR_BYTES];
+  return packed;
+#endif
+}
+
+/* Puts in order the bytes that were packed from `width` vectors, whose spans they alternate. */
+DOP_INLINE vector join_spans(vector packed, int32_t width) {
+#if DOP_AVX2
+  const __m256i bytes = (__m256i)packed;
+  if (width == 1) return packed;
+  if (width == 4) {
+    return (vector)_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+  }
+  const __m256i halves = _mm256_permute4x64_epi64(bytes, 0xd8);
+  if (width == 2) return (vector)halves;
+  const __m128i pairs = _mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15);
+  return (vector)_mm256_shuffle_epi8(halves, _mm256_broadcastsi128_si256(pairs));
+#else
+  (void)width;
   return packed;
 #endif
 }
@@ -84,22 +102,27 @@ DOP_INLINE vector test_vector(const char *tested, int64_t last, const dop_compar
   for (int v = 1; v < width; v++) {
     masks[width + v - 1] = pack_masks(masks[2 * v - 2], masks[2 * v - 1]);
   }
-  return (masks[2 * width - 2] & 1) ^ splat(!range.invert, 1);
+  return (join_spans(masks[2 * width - 2], width) & 1) ^ splat(!range.invert, 1);
+}
+
+DOP_INLINE void test_at(char *results, const char *tested, const dop_comparison *comparison,
+                        dop_range range, bool is_float, int32_t width) {
+  dop_prefetch(results, DOP_CPU_AHEAD_STREAM_BYTES / width);
+  for (int b = 0; b < width * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES) {
+    dop_prefetch(tested, b + DOP_CPU_AHEAD_STREAM_BYTES);
+  }
+  store_vector(results, test_vector(tested, INT64_MAX, comparison, range, is_float, width));
 }
 
 /* For at least a vector of results. The last one overlaps the one before. */
 DOP_INLINE void test_vectors(char *results, const char *tested, int64_t count,
                              const dop_comparison *comparison, dop_range range, bool is_float,
                              int32_t width) {
-  for (int64_t next = 0; next < count; next += VECTOR_BYTES) {
-    const int64_t i = dop_min(next, count - VECTOR_BYTES);
-    dop_prefetch(results, i + DOP_CPU_AHEAD_STREAM_BYTES / width);
-    for (int b = 0; b < width * VECTOR_BYTES; b += DOP_CPU_LINE_BYTES) {
-      dop_prefetch(tested, i * width + b + DOP_CPU_AHEAD_STREAM_BYTES);
-    }
-    store_vector(results + i,
-                 test_vector(tested + i * width, INT64_MAX, comparison, range, is_float, width));
+  const int64_t last = count - VECTOR_BYTES;
+  for (int64_t i = 0; i < last; i += VECTOR_BYTES) {
+    test_at(results + i, tested + i * width, comparison, range, is_float, width);
   }
+  test_at(results + last, tested + last * width, comparison, range, is_float, width);
 }
 
 /* For less than a vector of results, but at least one of elements. */

@@ -1,6 +1,7 @@
 #include "loops/cpu/indexed/direct.h"
 
-#include "loops/cpu/indexed/ranges.h"
+#include "loops/cpu/copy/runs.h"
+#include "loops/cpu/indexed/by_ranges.h"
 #include "loops/cpu/indexed/widening.h"
 
 enum { LINE_BITS = 6, PAGE_BITS = 12 };
@@ -9,48 +10,37 @@ enum { LINE_BITS = 6, PAGE_BITS = 12 };
 typedef struct direct_tasks {
   const dop_pass *pass;
   const dop_entries *entries;
-  const dop_cpu_loops *loops;
-  dop_row_loop *row_loop;
-  dop_strip_loop *short_loop; /* NULL unless the rows suit it */
-  int64_t width;              /* of a tile */
-  int64_t items;              /* tiles, or entries if the pass is not by lane */
+  dop_row_loops rows;
+  int64_t width; /* of a tile */
+  int64_t items; /* tiles, or entries if the pass is not by lane */
   int64_t shares;
   int64_t part_bytes;
   int64_t owners;
-  int32_t owner_shift;      /* places within 2^owner_shift bytes have one owner */
-  const dop_ranges *ranges; /* or, if set, those within a range */
+  int32_t owner_shift; /* places within 2^owner_shift bytes have one owner */
 } direct_tasks;
 
 /* The offsets whose hash is one of `count` from `first` on. */
 typedef struct owned_places {
   int32_t shift;
-  uint64_t factor;
   uint64_t first;
   uint64_t count;
 } owned_places;
 
-/* For two owners or more. Without ranges, places are scrambled, so that the owners' loads are even
- * however the busy ones are spread. */
+/* For two owners or more. */
 static owned_places places_of(const direct_tasks *tasks, int64_t owner) {
-  if (tasks->ranges) {
-    const int64_t *begin = &tasks->ranges->begin[owner];
-    const uint64_t stride = tasks->pass->lookup.slot_stride;
-    return (owned_places){0, 1, begin[0] * stride, (begin[1] - begin[0]) * stride};
-  }
   const uint64_t each = UINT64_MAX / tasks->owners;
   const uint64_t first = owner * each;
-  return (owned_places){tasks->owner_shift, 0x9e3779b97f4a7c15U, first,
-                        owner + 1 < tasks->owners ? each : -first};
+  return (owned_places){tasks->owner_shift, first, owner + 1 < tasks->owners ? each : -first};
 }
 
+/* Places are scrambled, so that the owners' loads are even however the busy ones are spread. */
 DOP_INLINE bool owns(owned_places owned, int64_t offset) {
-  return (uint64_t)(offset >> owned.shift) * owned.factor - owned.first < owned.count;
+  return (uint64_t)(offset >> owned.shift) * 0x9e3779b97f4a7c15U - owned.first < owned.count;
 }
 
 /* One task's entries, which are resolved a batch at a time. */
 typedef struct listing {
   const direct_tasks *tasks;
-  int64_t owner;
   owned_places owned;
   dop_entries entries; /* its table is moved back by the resolver's bias */
   int64_t *count;      /* of pairs that wait */
@@ -107,7 +97,7 @@ static void list_pairs(const listing *list, const int64_t *offsets, int64_t coun
 }
 
 static void flush_pairs(const listing *list) {
-  list->tasks->row_loop(&list->entries, list->pairs, *list->count);
+  list->tasks->rows.listed_rows(&list->entries, list->pairs, *list->count);
   *list->count = 0;
 }
 
@@ -125,38 +115,21 @@ static bool take_rows(const void *data, const dop_block *batch, const int64_t *o
 static bool list_block(const void *data, const dop_block *block) {
   const listing *list = data;
   return dop_resolve_block(&list->tasks->pass->resolver, list->entries.index, block,
-                           list->tasks->row_loop ? take_rows : take_elements, list);
+                           list->tasks->rows.listed_rows ? take_rows : take_elements, list);
 }
 
 static int64_t take_short_rows(const void *data, const dop_block *strip) {
   const listing *list = data;
   if (*list->count > 0) flush_pairs(list);
-  return list->tasks->short_loop(list->tasks->entries, strip);
+  return list->tasks->rows.short_rows(list->tasks->entries, strip);
 }
 
 /* For entries that are all this task's. */
 static bool take_own_block(const void *data, const dop_block *block) {
   const listing *list = data;
   const direct_tasks *tasks = list->tasks;
-  if (!tasks->pass->listed) return tasks->pass->element_loop(tasks->entries, block);
-  return tasks->short_loop ? dop_take_plain_first(block, take_short_rows, list_block, list)
-                           : list_block(list, block);
-}
-
-static bool take_range(const void *data, const dop_block *lane) {
-  const listing *list = data;
-  const direct_tasks *tasks = list->tasks;
-  dop_block batch = *lane;
-  for (int64_t c = 0; c < lane->columns; c += DOP_CPU_BATCH) {
-    dop_block_offsets(lane, 0, c, batch.at);
-    batch.columns = dop_min(lane->columns - c, DOP_CPU_BATCH);
-    const dop_ownership owned = dop_ownership_of(tasks->pass, tasks->loops, tasks->entries->index,
-                                                 &batch, tasks->ranges, list->owner);
-    if (owned == DOP_OWNS_NONE) continue;
-    if (!(owned == DOP_OWNS_ALL ? take_own_block(list, &batch) : list_block(list, &batch)))
-      return false;
-  }
-  return true;
+  return tasks->rows.short_rows ? dop_take_plain_first(block, take_short_rows, list_block, list)
+                                : list_block(list, block);
 }
 
 static bool visit_share(const direct_tasks *tasks, int64_t share, dop_block_loop *loop,
@@ -187,15 +160,13 @@ static bool take_listed(const direct_tasks *tasks, int64_t share, int64_t owner,
   const int64_t values_at = pass->kind == DOP_PASS_FILL ? 0 : dop_widens(pass) ? at / 2 : at;
   const listing list = {
       tasks,
-      owner,
       tasks->owners > 1 ? places_of(tasks, owner) : (owned_places){0},
       {&dop_offset_lookup, &access, tasks->entries->table + at - pass->resolver.bias,
        tasks->entries->index, tasks->entries->values + values_at},
       &count,
       pairs};
-  dop_block_loop *shared_loop = tasks->ranges ? take_range : list_block;
   const bool good =
-      visit_share(tasks, share, tasks->owners > 1 ? shared_loop : take_own_block, &list);
+      visit_share(tasks, share, tasks->owners > 1 ? list_block : take_own_block, &list);
   if (count > 0) flush_pairs(&list);
   if (access.stream) dop_end_streaming();
   return good;
@@ -203,47 +174,39 @@ static bool take_listed(const direct_tasks *tasks, int64_t share, int64_t owner,
 
 static bool take_task(const void *data, int64_t task) {
   const direct_tasks *tasks = data;
-  if (!tasks->pass->listed && !tasks->ranges) {
+  if (!tasks->pass->listed) {
     return visit_share(tasks, task, tasks->pass->element_loop, tasks->entries);
   }
+  if (task == 0) return take_listed(tasks, 0, 0, 0); /* spares a small call the divisions */
   const int64_t rest = task / tasks->shares;
   return take_listed(tasks, task % tasks->shares, rest % tasks->owners,
                      rest / tasks->owners * tasks->part_bytes);
 }
 
-static dop_row_loop *row_loop_of(const dop_pass *pass, const dop_cpu_loops *loops) {
-  switch (pass->kind) {
-    case DOP_PASS_READ: return loops->read_rows;
-    case DOP_PASS_WRITE: return loops->write_rows;
-    case DOP_PASS_FILL: return loops->fill_rows;
-    default: return loops->fold_rows[dop_fold_number(&pass->access.reduction)];
-  }
-}
-
-static dop_strip_loop *short_loop_of(const dop_pass *pass, const dop_cpu_loops *loops) {
+static dop_row_loops row_loops_of(const dop_pass *pass, const dop_queue *queue) {
+  const dop_cpu_loops *loops = dop_loops_for(queue);
+  if (pass->element_loop) return (dop_row_loops){0};
+  if (dop_widens(pass)) return (dop_row_loops){.listed_rows = dop_widening_row_loop(queue)};
+  if (pass->kind == DOP_PASS_READ) return (dop_row_loops){.listed_rows = loops->read_rows};
+  if (pass->kind == DOP_PASS_WRITE) return (dop_row_loops){.listed_rows = loops->write_rows};
+  if (pass->kind == DOP_PASS_FILL) return (dop_row_loops){.listed_rows = loops->fill_rows};
+  const int fold = dop_fold_number(&pass->access.reduction);
   const int64_t run = pass->access.run_bytes;
-  const bool suits = pass->kind == DOP_PASS_FOLD && pass->by_lookup && pass->across == 1 &&
-                     dop_columns_of(&pass->dims)->extent >= DOP_CPU_PLAIN_STEPS &&
-                     run >= DOP_CPU_LEAST_SHORT_ROW_BYTES && run <= DOP_CPU_SHORT_ROW_BYTES;
-  return suits ? loops->fold_short_rows[dop_fold_number(&pass->access.reduction)] : NULL;
+  const bool is_short = pass->by_lookup && pass->across == 1 &&
+                        dop_columns_of(&pass->dims)->extent >= DOP_CPU_PLAIN_STEPS &&
+                        run >= DOP_CPU_LEAST_SHORT_ROW_BYTES && run <= DOP_CPU_SHORT_ROW_BYTES;
+  return (dop_row_loops){loops->fold_rows[fold], is_short ? loops->fold_short_rows[fold] : NULL,
+                         is_short ? loops->fold_sifted_rows[fold] : NULL};
 }
 
 /* Finds work for the threads that the items leave idle: parts of runs, then owners. */
-static void spread(direct_tasks *tasks, int64_t threads, dop_ranges *ranges) {
+static void spread(direct_tasks *tasks, int64_t threads) {
   const dop_pass *pass = tasks->pass;
   const int64_t run = pass->access.run_bytes;
   const int64_t parts = dop_min(pass->run_parts, dop_ceil_div(threads, tasks->shares));
   if (parts > 1) tasks->part_bytes = dop_round_up(dop_ceil_div(run, parts), DOP_CPU_LINE_BYTES);
   const int64_t owners = threads / (tasks->shares * parts);
-  const int64_t range_owners = dop_min(owners, DOP_CPU_MAX_WORKERS);
-  if (owners > 1 && dop_find_ranges(pass, tasks->entries->index, range_owners, ranges)) {
-    tasks->owners = range_owners;
-    tasks->ranges = ranges;
-    return;
-  }
-  const int64_t least =
-      pass->lane_span > DOP_CPU_FAR_BYTES ? DOP_CPU_FAR_OWNERS_BYTES : DOP_CPU_OWNERS_BYTES;
-  if (pass->kind == DOP_PASS_READ || run < DOP_CPU_OWNED_ROW_BYTES || run * owners < least) return;
+  if (pass->kind == DOP_PASS_READ || owners < 2 || !dop_rows_outweigh_a_scan(pass, owners)) return;
   tasks->owners = owners;
   /* Up to a page, so that a thread's part of the table takes fewer address translations. */
   while (tasks->owner_shift < PAGE_BITS &&
@@ -252,27 +215,36 @@ static void spread(direct_tasks *tasks, int64_t threads, dop_ranges *ranges) {
   }
 }
 
-bool dop_run_direct_in_tasks(const dop_pass *pass, dop_queue *queue, const dop_entries *entries) {
+/* A table that one thread is about to write is best left in that thread's cache. */
+static void save_table(const dop_backup *backup, const dop_queue *queue, const char *table,
+                       int64_t tasks) {
+  if (!backup) return;
+  if (tasks == 1 && backup->bytes <= DOP_CPU_FAR_BYTES) {
+    memcpy(backup->saved, table, backup->bytes);
+  } else {
+    dop_copy_bytes(queue, backup->saved, table, backup->bytes);
+  }
+}
+
+bool dop_run_direct_in_tasks(const dop_pass *pass, dop_queue *queue, const dop_entries *entries,
+                             const dop_backup *backup) {
   const int64_t run = pass->access.run_bytes;
   const int64_t work = pass->dims.count * dop_max(run / DOP_CPU_TASK_BYTES, 1);
   direct_tasks tasks = {.pass = pass,
                         .entries = entries,
-                        .loops = dop_loops_for(queue),
+                        .rows = row_loops_of(pass, queue),
                         .width = pass->across,
                         .items = pass->dims.count,
                         .shares = 1,
                         .part_bytes = run,
                         .owners = 1,
                         .owner_shift = LINE_BITS};
-  if (!pass->element_loop && dop_widens(pass)) {
-    tasks.row_loop = dop_widening_row_loop(queue);
-  } else if (!pass->element_loop) {
-    tasks.row_loop = row_loop_of(pass, tasks.loops);
-    tasks.short_loop = short_loop_of(pass, tasks.loops);
-  }
   if (pass->listed && pass->element_loop) dop_queue_note_path(queue, DOP_CPU_PATH_listed_elements);
-  if (tasks.short_loop) dop_queue_note_path(queue, DOP_CPU_PATH_fold_short_rows);
-  if (work < 2 * pass->grain) return take_listed(&tasks, 0, 0, 0);
+  if (tasks.rows.short_rows) dop_queue_note_path(queue, DOP_CPU_PATH_fold_short_rows);
+  if (work < 2 * pass->grain) {
+    save_table(backup, queue, entries->table, 1);
+    return take_task(&tasks, 0);
+  }
 
   const int64_t wanted = dop_task_count(queue, work, pass->grain);
   const int64_t threads = dop_min(wanted, dop_parallel_threads(queue));
@@ -281,12 +253,15 @@ bool dop_run_direct_in_tasks(const dop_pass *pass, dop_queue *queue, const dop_e
     tasks.items = dop_tile_count(pass, tasks.width);
   }
   tasks.shares = dop_min(wanted, tasks.items);
-  dop_ranges ranges;
-  if (tasks.shares < threads) spread(&tasks, threads, &ranges);
-  if (tasks.owners > 1)
-    dop_queue_note_path(queue, tasks.ranges ? DOP_CPU_PATH_ranges : DOP_CPU_PATH_owners);
   if (pass->access.stream) dop_queue_note_path(queue, DOP_CPU_PATH_stream);
+  dop_ranges ranges;
+  if (pass->run_parts == 1 && dop_find_ranges(pass, queue, entries, threads, &ranges)) {
+    return dop_run_by_ranges(pass, &tasks.rows, &ranges, queue, entries, backup);
+  }
+  if (tasks.shares < threads) spread(&tasks, threads);
+  if (tasks.owners > 1) dop_queue_note_path(queue, DOP_CPU_PATH_owners);
   if (tasks.width < pass->across) dop_queue_note_path(queue, DOP_CPU_PATH_lane_tiles);
-  return dop_run_tasks(queue, tasks.shares * tasks.owners * dop_ceil_div(run, tasks.part_bytes),
-                       take_task, &tasks);
+  const int64_t count = tasks.shares * tasks.owners * dop_ceil_div(run, tasks.part_bytes);
+  save_table(backup, queue, entries->table, count);
+  return dop_run_tasks(queue, count, take_task, &tasks);
 }

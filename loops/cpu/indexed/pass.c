@@ -65,7 +65,7 @@ static void choose_loops(dop_pass *pass, const dop_indexing *indexing) {
                               dop_columns_of(&indexing->slots)->stride[DOP_TABLE]};
   if (dop_widens(pass)) {
     pass->path = rows ? DOP_CPU_PATH_widen_rows : DOP_CPU_PATH_widen_elements;
-    if (!rows) pass->element_loop = pass->offset_loop = dop_add_widened_elements;
+    if (!rows) pass->element_loop = pass->offset_loop = pass->slot_loop = dop_add_widened_elements;
     return;
   }
   dop_block_loop *const(*loops)[2] = dop_element_loops.write;
@@ -86,6 +86,7 @@ static void choose_loops(dop_pass *pass, const dop_indexing *indexing) {
   if (rows) return;
   pass->element_loop = loops[number][rule->width == 8];
   pass->offset_loop = loops[number][1];
+  pass->slot_loop = loops[number][0];
 }
 
 static void choose_prefetch(dop_pass *pass) {
@@ -95,7 +96,7 @@ static void choose_prefetch(dop_pass *pass) {
   const int64_t moved = pass->dims.count * run;
   if (!pass->element_loop) {
     if (table_span + moved > DOP_CPU_CACHE_BYTES) access->ahead = dop_rows_ahead(run);
-    if (moved >= DOP_CPU_STREAM_BYTES && pass->kind == DOP_PASS_READ) {
+    if (moved >= DOP_CPU_STREAM_READ_BYTES && pass->kind == DOP_PASS_READ) {
       access->stream = dop_stream_for(run, dop_columns_of(&pass->dims)->stride[DOP_VALUES]);
     } else if (dop_min(moved, table_span) >= DOP_CPU_STREAM_BYTES && pass->kind == DOP_PASS_WRITE) {
       access->stream = dop_stream_for(run, 0);

@@ -26,6 +26,7 @@ typedef struct dop_pass {
   dop_cpu_path path;
   dop_block_loop *element_loop; /* NULL if a run is not an element */
   dop_block_loop *offset_loop;  /* the same, for an i64 index */
+  dop_block_loop *slot_loop;    /* and for an i32 one */
   /* The index is resolved a batch at a time: for rows, for tuples, and for scattered slots. */
   bool listed;
   bool by_lookup; /* an entry is one index, and its place a multiple of that */
@@ -49,6 +50,24 @@ typedef struct dop_pass {
 static inline bool dop_widens(const dop_pass *pass) {
   return pass->kind == DOP_PASS_FOLD && pass->access.reduction.term_type;
 }
+
+/* Of a run, among the values. */
+static inline int64_t dop_value_bytes(const dop_pass *pass) {
+  return dop_widens(pass) ? pass->access.run_bytes / 2 : pass->access.run_bytes;
+}
+
+/* Room for a table that is contiguous from its address on. */
+typedef struct dop_backup {
+  char *saved;
+  int64_t bytes;
+} dop_backup;
+
+/* The loops for a pass's rows. The last two are NULL unless they are short and folded. */
+typedef struct dop_row_loops {
+  dop_row_loop *listed_rows;
+  dop_strip_loop *short_rows;
+  dop_sifted_loop *sifted_rows;
+} dop_row_loops;
 
 /* For an indexing with entries and a row, which must outlive the pass. Only a FOLD or a TALLY needs
  * a reduction. The caller sets the access's fill. */

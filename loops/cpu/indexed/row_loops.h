@@ -197,7 +197,8 @@ DOP_INLINE void take_rows(const dop_entries *entries, const dop_row_pair *pairs,
   }
   /* Products and quotients are too rare to be worth the code. */
   const bool common =
-      form.action == FOLD && (form.fold == DOP_FOLD_ADD || form.fold == DOP_FOLD_MAX);
+      form.action == FOLD &&
+      (form.fold == DOP_FOLD_MAX || (form.fold == DOP_FOLD_ADD && !dop_is_half(form.type)));
   if (common && bytes >= 8 && bytes <= VECTOR_BYTES) {
     if (SPANS > 1 && bytes > 16) {
       fold_short_rows(&at, pairs, count, &masks, 16, form);

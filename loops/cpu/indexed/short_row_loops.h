@@ -72,13 +72,68 @@ DOP_INLINE int64_t fold_held_rows(const dop_entries *entries, const dop_block *s
   return i;
 }
 
-DOP_INLINE int64_t fold_strip(const dop_entries *entries, const dop_block *strip, row_form form) {
+DOP_INLINE void fold_sifted_rows(const dop_entries *entries, const dop_sifted *sifted,
+                                 int64_t values_step, bool far, row_holding holding,
+                                 row_form form) {
+  const fold_masks masks = masks_of(&entries->access->reduction, form);
   const int64_t bytes = entries->access->run_bytes;
-  if (bytes > VECTOR_BYTES) return fold_held_rows(entries, strip, VECTORS, form);
-  if (bytes == VECTOR_BYTES) return fold_held_rows(entries, strip, ONE_VECTOR, form);
-  if (SPANS > 1 && bytes > 16) return fold_held_rows(entries, strip, SPAN_ENDS, form);
-  if (SPANS > 1 && bytes == 16) return fold_held_rows(entries, strip, ONE_SPAN, form);
-  return fold_held_rows(entries, strip, WORD_ENDS, form);
+  const int64_t stride = entries->lookup->slot_stride;
+  const int64_t count = sifted->count;
+  const int64_t ahead = dop_min(DOP_CPU_AHEAD_SHORT_ROWS, count);
+  /* Most lines of the shortest terms hold one of ours, so those are prefetched in order. */
+  const bool skips_lines =
+      holding == VECTORS || holding == SPAN_ENDS || (holding == ONE_VECTOR && SPANS > 1);
+  char *table = entries->table;
+  const char *values = entries->values;
+  for (int64_t i = 0; far && i < ahead; i++) {
+    dop_prefetch_run(table, sifted->slots[i] * stride, bytes);
+  }
+#pragma GCC unroll 2
+  for (int64_t i = 0; i < count; i++) {
+    const int64_t later = i + DOP_CPU_AHEAD_SHORT_ROWS;
+    const char *term = values + sifted->tags[i] * values_step;
+    if (far && later < count) {
+      dop_prefetch(table, sifted->slots[later] * stride);
+      dop_prefetch(table, sifted->slots[later] * stride + bytes - 1);
+    }
+    if (skips_lines && later < count) {
+      if (holding == VECTORS) dop_prefetch(values, sifted->tags[later] * values_step);
+      dop_prefetch(values, sifted->tags[later] * values_step + bytes - 1);
+    } else {
+      dop_prefetch(term, DOP_CPU_AHEAD_STREAM_BYTES);
+    }
+    fold_short_row(table + sifted->slots[i] * stride, term, bytes, &masks, holding, form);
+  }
+}
+
+/* Runs the statement with HOLDING as a constant that suits rows of this size. */
+#define WITH_HOLDING(bytes, ...)            \
+  do {                                      \
+    if ((bytes) > VECTOR_BYTES)             \
+      HOLDING_CASE(VECTORS, __VA_ARGS__)    \
+    else if ((bytes) == VECTOR_BYTES)       \
+      HOLDING_CASE(ONE_VECTOR, __VA_ARGS__) \
+    else if (SPANS > 1 && (bytes) > 16)     \
+      HOLDING_CASE(SPAN_ENDS, __VA_ARGS__)  \
+    else if (SPANS > 1 && (bytes) == 16)    \
+      HOLDING_CASE(ONE_SPAN, __VA_ARGS__)   \
+    else                                    \
+      HOLDING_CASE(WORD_ENDS, __VA_ARGS__)  \
+  } while (0)
+#define HOLDING_CASE(holding, ...)       \
+  {                                      \
+    const row_holding HOLDING = holding; \
+    __VA_ARGS__;                         \
+  }
+
+DOP_INLINE int64_t fold_strip(const dop_entries *entries, const dop_block *strip, row_form form) {
+  WITH_HOLDING(entries->access->run_bytes, return fold_held_rows(entries, strip, HOLDING, form));
+}
+
+DOP_INLINE void fold_sifted(const dop_entries *entries, const dop_sifted *sifted,
+                            int64_t values_step, bool far, row_form form) {
+  WITH_HOLDING(entries->access->run_bytes,
+               fold_sifted_rows(entries, sifted, values_step, far, HOLDING, form));
 }
 
 #endif

@@ -17,6 +17,8 @@ typedef struct sorted_tasks {
   const char *values;
   dop_segment_loop *loop;
   dop_terms terms;
+  dop_row_loop *lone_loop; /* for segments of one term; NULL if they go with the rest */
+  dop_access lone_access;
 } sorted_tasks;
 
 /* The first record whose key is above `key`. */
@@ -49,6 +51,12 @@ static void take_segments(const sorted_tasks *tasks, const dop_segment *list, in
   dop_reduce_segments(&tasks->sorted->row, tasks->loop, &tasks->terms, &segments, part, parts);
 }
 
+static void take_lone_terms(const sorted_tasks *tasks, const dop_row_pair *pairs, int64_t count) {
+  const dop_entries entries = {NULL, &tasks->lone_access, tasks->table, NULL,
+                               (char *)tasks->values};
+  tasks->lone_loop(&entries, pairs, count);
+}
+
 /* A segment in which shares begin is theirs together, each with a part of the row. That spreads a
  * hot key over the threads. Returns the segment's end. */
 static int64_t take_shared_segment(const sorted_tasks *tasks, int64_t share, int64_t wide_part) {
@@ -77,17 +85,26 @@ static bool take_share(const void *data, int64_t task) {
   const int64_t next_share_key = end < tasks->count ? records[end].key : -1;
   int64_t first = tasks->shares > 1 ? take_shared_segment(tasks, share, wide_part) : 0;
   dop_segment list[DOP_CPU_SEGMENTS];
+  dop_row_pair lone[DOP_CPU_SEGMENTS];
   int64_t count = 0;
+  int64_t lone_count = 0;
   while (first < end && records[first].key != next_share_key) {
     int64_t last = first + 1;
     while (last < end && records[last].key == records[first].key) last++;
-    list[count++] = segment_of(tasks, first, last);
+    const dop_segment segment = segment_of(tasks, first, last);
+    if (tasks->lone_loop && last == first + 1) {
+      lone[lone_count++] = (dop_row_pair){segment.place, records[first].payload};
+    } else {
+      list[count++] = segment;
+    }
     first = last;
-    if (count < DOP_CPU_SEGMENTS) continue;
-    take_segments(tasks, list, count, wide_part, tasks->wide_parts);
-    count = 0;
+    if (count == DOP_CPU_SEGMENTS) take_segments(tasks, list, count, wide_part, tasks->wide_parts);
+    if (lone_count == DOP_CPU_SEGMENTS) take_lone_terms(tasks, lone, lone_count);
+    count %= DOP_CPU_SEGMENTS;
+    lone_count %= DOP_CPU_SEGMENTS;
   }
   if (count > 0) take_segments(tasks, list, count, wide_part, tasks->wide_parts);
+  if (lone_count > 0) take_lone_terms(tasks, lone, lone_count);
   return true;
 }
 
@@ -126,5 +143,13 @@ bool dop_run_sorted(const dop_sorted *sorted, int64_t chunks, dop_queue *queue, 
   tasks.loop = dop_segment_loop_for(queue, &tasks.terms);
   dop_pace_terms(&tasks.terms, row);
   dop_pace_far_terms(&tasks.terms, row, count, queue);
+  /* A lone term is added straight to its row, with no totals to open and close. Both rows are
+   * anywhere in memory, so they are prefetched further ahead than usual. */
+  if (reduction->include_self && !reduction->mean && row->runs.rank == 0 && tasks.wide_parts == 1) {
+    tasks.lone_loop = dop_loops_for(queue)->fold_rows[dop_fold_number(reduction)];
+    tasks.lone_access = (dop_access){
+        .run_bytes = row->bytes, .ahead = 2 * dop_rows_ahead(row->bytes), .reduction = *reduction};
+  }
+  if (tasks.lone_loop) dop_queue_note_path(queue, DOP_CPU_PATH_lone_terms);
   return dop_run_tasks(queue, shares * tasks.wide_parts, take_share, &tasks);
 }

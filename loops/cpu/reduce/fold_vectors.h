@@ -85,11 +85,16 @@ static __attribute__((noinline)) vector narrow_f16(totals wide) {
 }
 #endif
 
+/* From memory. Short of registers, GCC would build it again at each use, in three steps. */
+#define CONSTANT_BITS(name, bits)                                                         \
+  static const uint32_t name##_bits[] = {bits, bits, bits, bits, bits, bits, bits, bits}; \
+  const vector name = load_vector(address_of((const char *)name##_bits, 0))
+
 DOP_INLINE totals widen(vector elements, dop_dtype type) {
   if (type == DOP_F16) return widen_f16(elements);
   if (type != DOP_BF16) return (totals){{elements, elements}};
-  return (totals){
-      {(vector)((vector_u32)elements << 16), (vector)((vector_u32)elements & ~0xffffU)}};
+  CONSTANT_BITS(upper, 0xffff0000U);
+  return (totals){{(vector)((vector_u32)elements << 16), elements & upper}};
 }
 
 /* A vector's worth of elements. AVX2 converts f16 as it loads, which saves splitting the vector. */
@@ -104,9 +109,33 @@ DOP_INLINE totals load_widened(const char *from, dop_dtype type) {
   return widen(load_vector(from), type);
 }
 
-/* Rounds to a bf16 in the upper half of each number. */
-DOP_INLINE vector_u32 round_to_bf16(vector wide) {
-  return (vector_u32)wide + 0x7fffU + ((vector_u32)wide >> 16 & 1U);
+/* The upper halves of `odd`'s numbers, beside the lower halves of `even`'s. */
+DOP_INLINE vector_u16 join_halves(vector_u32 even, vector_u32 odd) {
+#if DOP_AVX2
+  return (vector_u16)_mm256_blend_epi16((__m256i)even, (__m256i)odd, 0xaa);
+#else
+  return (vector_u16)((even & 0xffffU) | (odd & ~0xffffU));
+#endif
+}
+
+/* Rounds both parts at once, in lanes of 16 bits. A tie goes up from an odd number. */
+DOP_INLINE vector narrow_bf16(totals wide) {
+  const vector_u32 even = (vector_u32)wide.part[0];
+  const vector_u32 odd = (vector_u32)wide.part[1];
+  const vector_u16 kept = join_halves(even >> 16, odd);
+  CONSTANT_BITS(one, 0x00010001U);
+  CONSTANT_BITS(half, 0x80008000U);
+  const vector dropped = (vector)join_halves(even, odd << 16) | ((vector)kept & one);
+  typedef int16_t numbers __attribute__((vector_size(VECTOR_BYTES)));
+  return (vector)(kept - (vector_u16)((numbers)(dropped ^ half) > 0));
+}
+
+DOP_INLINE bool is_any_set(vector mask) {
+#if DOP_AVX2
+  return _mm256_movemask_epi8((__m256i)mask) != 0;
+#else
+  return (((vector_u64)mask)[0] | ((vector_u64)mask)[1]) != 0;
+#endif
 }
 
 DOP_INLINE vector plain_nans(vector wide, dop_dtype type) {
@@ -127,9 +156,11 @@ DOP_INLINE vector narrow(totals wide, vector dest_mask, bool to_bool, dop_dtype 
     return dop_is_float(type) ? plain_nans(elements, type) : elements;
   }
   const vector sign = (vector)((vector_u32)dest_mask << 16);
-  wide = (totals){{plain_nans(wide.part[0] ^ sign, type), plain_nans(wide.part[1] ^ sign, type)}};
-  if (type == DOP_F16) return narrow_f16(wide);
-  return (vector)(round_to_bf16(wide.part[0]) >> 16 | (round_to_bf16(wide.part[1]) & ~0xffffU));
+  wide = (totals){{wide.part[0] ^ sign, wide.part[1] ^ sign}};
+  if (DOP_UNLIKELY(is_any_set(unordered(wide.part[0], wide.part[1], type)))) {
+    wide = (totals){{plain_nans(wide.part[0], type), plain_nans(wide.part[1], type)}};
+  }
+  return type == DOP_F16 ? narrow_f16(wide) : narrow_bf16(wide);
 }
 
 /* A vector of f32 as two of f64, in which means are summed. */
@@ -143,8 +174,18 @@ DOP_INLINE totals to_doubles(vector singles) {
 #endif
 }
 
-DOP_INLINE totals add_to_doubles(totals sums, vector singles) {
-  const totals terms = to_doubles(singles);
+/* AVX2 converts as it loads, which saves splitting the vector. */
+DOP_INLINE totals load_doubles(const char *singles) {
+#if DOP_AVX2
+  return (totals){
+      {(vector)_mm256_cvtps_pd((__m128)_mm_loadu_si128((const __m128i_u *)singles)),
+       (vector)_mm256_cvtps_pd((__m128)_mm_loadu_si128((const __m128i_u *)singles + 1))}};
+#else
+  return to_doubles(load_vector(singles));
+#endif
+}
+
+DOP_INLINE totals add_doubles(totals sums, totals terms) {
   return (totals){{fold_vectors(sums.part[0], terms.part[0], DOP_F64, DOP_FOLD_ADD),
                    fold_vectors(sums.part[1], terms.part[1], DOP_F64, DOP_FOLD_ADD)}};
 }

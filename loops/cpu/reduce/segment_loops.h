@@ -72,8 +72,10 @@ DOP_INLINE void start_total(totals *total, int v, totals first, segment_form for
 
 DOP_INLINE void fold_into_total(totals *total, int v, totals term, segment_form form) {
   if (sums_in_doubles(form)) {
-    total[v * totals_each(form)] = add_to_doubles(total[v * totals_each(form)], term.part[0]);
-    if (totals_each(form) == 2) total[2 * v + 1] = add_to_doubles(total[2 * v + 1], term.part[1]);
+    total[v * totals_each(form)] =
+        add_doubles(total[v * totals_each(form)], to_doubles(term.part[0]));
+    if (totals_each(form) == 2)
+      total[2 * v + 1] = add_doubles(total[2 * v + 1], to_doubles(term.part[1]));
   } else {
     total[v] = fold_totals(total[v], term, form.type, form.fold);
   }
@@ -150,6 +152,10 @@ DOP_INLINE bool fold_terms(totals *total, term_batch *batch, int64_t at, uint64_
     const char *row = address_of(rows, slot * stride);
 #pragma GCC unroll 8
     for (int v = 0; v < block_vectors(form); v++) {
+      if (form.kind == MEAN && form.type == DOP_F32 && form.vectors) {
+        total[v] = add_doubles(total[v], load_doubles(row + v * VECTOR_BYTES));
+        continue;
+      }
       totals term = load_term(row, v, batch->bytes, term_mask, form);
       if (form.kind == WEIGHTED || form.kind == BY_HEAD) {
         const vector weight = weight_of(batch, k, (int64_t)((uint64_t)at / VECTOR_BYTES) + v, form);
