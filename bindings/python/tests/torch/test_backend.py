@@ -188,6 +188,19 @@ def test_a_gradient_has_the_rows_that_were_read_before_a_write(device):
     torch.testing.assert_close(gradient(compile_ours(function)), gradient(function))
 
 
+@on_each_device
+@pytest.mark.parametrize("rows", [1, 3])
+def test_an_input_may_be_written_with_a_copy_of_its_own_part(device, rows):
+    def function(x, i):
+        x.index_copy_(0, i, x.T[:rows].clone())
+
+    found, expected = (torch.arange(16.0, device=device).view(4, 4) for _ in range(2))
+    index = torch.tensor([1, 0, 2][:rows], device=device)
+    compile_ours(function)(found, index)
+    function(expected, index)
+    assert found.equal(expected)
+
+
 def test_an_index_may_be_made_from_a_tensors_value():
     pick = compile_ours(lambda x, n: x[torch.full((1,), n.item())])
     with torch._dynamo.config.patch(capture_scalar_outputs=True):

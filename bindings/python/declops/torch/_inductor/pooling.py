@@ -24,7 +24,7 @@ from .nodes import (
 )
 from .operators import OWN
 from .rows import ROW_WRITES, Read, Write, as_read, as_write, keeps_rows
-from .writes import reaches_an_input
+from .writes import is_overwritten
 
 _MERGES = {"add": aten.add.Tensor, "min": aten.minimum.default, "max": aten.maximum.default}
 
@@ -142,9 +142,9 @@ def _pooled(build: Builder, write: Write) -> Node | None:
     return None
 
 
-def _can_start_apart(node: Node, write: Write) -> bool:
+def _can_start_apart(write: Write) -> bool:
     """Whether the terms can be reduced first, and then joined to dest."""
-    if write.reduce == "mul" or reaches_an_input(node):
+    if write.reduce == "mul" or is_overwritten(write.dest):
         return False
     rounds_twice = write.reduce == "add" and fake(write.dest).dtype in HALVES
     is_joined = write.reduce != "mean" and not rounds_twice
@@ -165,7 +165,7 @@ def _joined(build: Builder, write: Write, reduced: Node) -> Node:
 def fuse_pools(build: Builder) -> None:
     for node in build.visit(*ROW_WRITES):
         write = as_write(node)
-        if write and _can_start_apart(node, write) and (pooled := _pooled(build, write)):
+        if write and _can_start_apart(write) and (pooled := _pooled(build, write)):
             build.replace(node, _joined(build, write, pooled))
 
 

@@ -22,10 +22,11 @@ from .nodes import (
     is_mask,
     same_extents,
     source_of,
+    unaliased,
 )
 from .operators import MAKERS, READS
 from .rows import as_plain_read
-from .writes import reaches_an_input
+from .writes import is_overwritten
 
 
 def _is_regular(node: Node, indices: Sequence[Node]) -> bool:
@@ -80,7 +81,7 @@ def _checked_read(build: Builder, node: Node, by_axis: dict[int, Node]) -> Node:
 def keep_reads_of_overwritten_inputs(build: Builder) -> None:
     """A backward pass that read the input again would find it changed."""
     for node in build.visit(*READS) if has_backward(build.graph) else ():
-        if reaches_an_input(node):
+        if is_overwritten(node.args[0]):
             forbid_recomputing(node)
 
 
@@ -124,6 +125,7 @@ def check_single_entries(build: Builder) -> None:
         like, row = fake(dest), fake(src)
         if (
             _is_regular(node, [index])
+            and not is_overwritten(unaliased(src))  # Inductor would read it as it writes
             and same_extents(fake(index).shape, [1])
             and same_extents(row.shape, [*like.shape[:axis], 1, *like.shape[axis + 1 :]])
             and (row.dtype, row.device) == (like.dtype, like.device)

@@ -82,12 +82,11 @@ def _is_an_input(node: Any) -> bool:
     return is_copied_into(node, node)
 
 
-def reaches_an_input(call: Node) -> bool:
-    """Whether the call's first operand is part of an input that the graph overwrites."""
-    first: Any = call.args[0]
-    while is_pure(first.target) and first.target.is_view:
-        first = first.args[0]
-    return _is_an_input(first)
+def is_overwritten(node: Any) -> bool:
+    """Whether the node is part of an input that the graph writes to."""
+    while is_pure(node.target) and node.target.is_view:
+        node = node.args[0]
+    return _is_an_input(node)
 
 
 def _may_overlap(x: torch.Tensor) -> bool:
