@@ -27,7 +27,7 @@ class Make:
 
     def labels(self, *shape):
         """Floats that are often equal. They need no gradient, as any change would part them."""
-        return (self.values(*shape).detach() > 0.8).to(self.dtype)
+        return (self.values(*shape).detach().real > 0.8).to(self.dtype)
 
     def index(self, items, dtype=torch.int64):
         return torch.tensor(items, dtype=dtype, device=self.device)

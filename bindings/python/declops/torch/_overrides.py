@@ -54,15 +54,17 @@ def register() -> Any:
 
     def override(name: str, key: str, make: Callable[..., Run], *parts: Any) -> None:
         operator = aten_overload(name)
-        kernel = make(*parts, _library.get_kernel(operator, key))
-        library.impl(operator, kernel, key, with_keyset=True, allow_override=True)
+        original = _library.get_kernel(operator, "AutogradCPU" if key == "Autograd" else key)
+        library.impl(operator, make(*parts, original), key, with_keyset=True, allow_override=True)
 
+    # Each key is one that PyTorch's own kernel has. Its tracer remembers the key that it found a
+    # kernel under, and with that of ours gone would record no gradient.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for device in ("CPU", "CUDA") if torch.version.cuda else ("CPU",):
             for prefix, runs in ("", _dense_runs()), ("Sparse", _aten.SPARSE):
                 for name, run in runs.items():
                     override(name, prefix + device, _kernel, f"aten.{name}", run)
-            for name in _half_types.OVERLOADS:
-                override(name, f"Autograd{device}", _autograd_kernel, name)
+        for name in _half_types.OVERLOADS:
+            override(name, "Autograd", _autograd_kernel, name)
     return library

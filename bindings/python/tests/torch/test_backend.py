@@ -2,6 +2,8 @@
 
 import logging
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -319,6 +321,22 @@ def test_a_function_compiled_earlier_follows_the_switch(device):
         with ours.enabled():
             assert runs_in_declops()
         assert not runs_in_declops()
+
+
+def test_what_is_compiled_after_the_switch_has_been_on_keeps_its_gradients():
+    program = """if True:
+        import torch, declops.torch
+        def gradient():
+            torch.compiler.reset()
+            x, i = torch.ones(2, requires_grad=True), torch.tensor([1, 1])
+            peak = torch.compile(lambda x: x.scatter_reduce(0, i, x, "amax"), backend="aot_eager")
+            return torch.autograd.grad(peak(x).sum(), x, materialize_grads=True)[0].sum().item()
+        with declops.torch.enabled():
+            assert gradient() == 2
+        assert gradient() == 2
+    """
+    # PyTorch remembers which kernel a trace found first, so this needs a process of its own.
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 @on_each_device
