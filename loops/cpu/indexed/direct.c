@@ -174,7 +174,7 @@ static bool take_listed(const direct_tasks *tasks, int64_t share, int64_t owner,
 
 static bool take_task(const void *data, int64_t task) {
   const direct_tasks *tasks = data;
-  if (!tasks->pass->listed) {
+  if (tasks->pass->element_loop && !tasks->pass->listed) {
     return visit_share(tasks, task, tasks->pass->element_loop, tasks->entries);
   }
   if (task == 0) return take_listed(tasks, 0, 0, 0); /* spares a small call the divisions */

@@ -62,9 +62,10 @@ DOP_INLINE uint64_t dop_plain_nan(dop_dtype type) {
   case DOP_##tag: return DOP_##tag##_NAN;
   switch (type) {
     DOP_FLOAT_TYPES(DOP_NAN_CASE, ~)
-    default: return DOP_F64_NAN;
+    default: break;
   }
 #undef DOP_NAN_CASE
+  return DOP_F64_NAN;
 }
 
 DOP_INLINE bool dop_is_nan(uint64_t bits, dop_dtype type) {
