@@ -52,9 +52,10 @@ need() {
   fi
   [ "$(id -u)" = 0 ] || sudo=(sudo)
   say "Installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
-  # One unreachable source makes the update fail, though the others were read.
-  "${sudo[@]}" apt-get update -qq >&2 || true
-  quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+  # One unreachable source makes the update fail, though the others were read. The lock is for CI,
+  # which runs two scripts at once.
+  flock "$root/dev" "${sudo[@]}" apt-get update -qq >&2 || true
+  quietly flock "$root/dev" "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y --no-install-recommends "${missing[@]}" ||
     say "That failed. Going on in the hope that you have them."
 }
