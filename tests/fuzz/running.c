@@ -127,6 +127,22 @@ static void run_both_ways(caller *k, const dop_plan *plan) {
   }
 }
 
+static double element_count(const operand *o, int32_t first_axis) {
+  double count = 1;
+  for (int32_t axis = first_axis; axis < o->rank; axis++) count *= (double)o->shape[axis];
+  return count;
+}
+
+/* No operand holds the terms of a pooling, or of a write of one value, so small ones can ask for
+ * billions. */
+static bool has_few_terms(const caller *k) {
+  if (k->input_count < 3) return true;
+  const bool is_write = k->schema->outputs->in_place_inputs;
+  if (is_write && k->operands[2].rank > 0) return true;
+  const double row = element_count(&k->operands[0], is_write ? 0 : 1);
+  return row * (element_count(&k->operands[1], 0) + element_count(&k->operands[2], 0)) <= 1 << 26;
+}
+
 void try_call(caller *k) {
   set_operands(k, k->input_count);
   const dop_tensor *inferred = NULL;
@@ -149,6 +165,6 @@ void try_call(caller *k) {
   }
   bool is_small = dop_plan_workspace_bytes(plan) <= MAX_ALLOCATION;
   for (int32_t i = 0; i < operand_count(k); i++) is_small &= measure_operand(operand_at(k, i));
-  if (is_small) run_both_ways(k, plan);
+  if (is_small && has_few_terms(k)) run_both_ways(k, plan);
   dop_plan_destroy(plan);
 }
