@@ -9,7 +9,8 @@ import functools
 import struct
 import sys
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 import torch
@@ -390,11 +391,35 @@ def compile_with_inductor(module: Any, inputs: Any, options: Options, ours: Join
         patches["use_joint_graph_passes"] = True
     with config.patch(fallback_random=options.get("fallback_random", config.fallback_random)):
         table = _Decompositions(ours.kept_whole, ours.taken_apart)
-    compiled: Any = compile_fx.compile_fx(
-        module, inputs, config_patches=patches, decompositions=table
-    )
+    with _marking_parts_of_kernels(compile_fx):
+        compiled: Any = compile_fx.compile_fx(
+            module, inputs, config_patches=patches, decompositions=table
+        )
     result: Compiled = compiled
     return result
+
+
+_PART_OF_A_KERNEL = "declops_part_of_a_kernel"
+
+
+@contextmanager
+def _marking_parts_of_kernels(compile_fx: Any) -> Iterator[None]:
+    """flex_attention's subgraphs cannot call an operator. A pass is not told whose a graph is."""
+    original = compile_fx._recursive_joint_graph_passes
+
+    def mark_and_descend(module: Any, *arguments: Any, **keywords: Any) -> Any:
+        for node in module.graph.find_nodes(op="get_attr"):
+            part = getattr(module, node.target, None)
+            owners = [str(user.target) for user in node.users]
+            if isinstance(part, torch.fx.GraphModule) and any("flex_" in each for each in owners):
+                part.meta[_PART_OF_A_KERNEL] = True
+        return original(module, *arguments, **keywords)
+
+    compile_fx._recursive_joint_graph_passes = mark_and_descend
+    try:
+        yield
+    finally:
+        compile_fx._recursive_joint_graph_passes = original
 
 
 @functools.cache
@@ -411,8 +436,10 @@ def _chained_pass() -> Any:
             self._ours = ours
 
         def __call__(self, graph: torch.fx.Graph) -> None:
-            for each in (*self._users, self._ours.rewrite):
+            for each in self._users:
                 each(graph)
+            if _PART_OF_A_KERNEL not in getattr(graph.owning_module, "meta", ()):
+                self._ours.rewrite(graph)
 
         def uuid(self) -> Any:
             keys = [each.uuid() if hasattr(each, "uuid") else None for each in self._users]

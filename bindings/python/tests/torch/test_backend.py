@@ -403,6 +403,78 @@ def test_flex_attention_keeps_the_reads_of_its_own_functions(device):
     torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-3)
 
 
+def test_a_graph_that_begins_as_flex_attentions_do_is_taken():
+    def function(scale, b, h, i, x, ids):
+        return (scale * b * h * i * x).index_add(0, ids, x)
+
+    numbers = torch.tensor(0.5), *(torch.tensor(n, dtype=torch.int32) for n in (1, 2, 3))
+    in_declops, in_aten = compare(function, (*numbers, torch.rand(3, 2), torch.tensor([2, 0, 2])))
+    assert (set(in_declops), in_aten) == ({"push_rows"}, set())
+
+
+class TwoLayers(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.table = torch.nn.Embedding(5, 600)
+        self.layers = torch.nn.ModuleList(torch.nn.Linear(600, 600) for _ in range(2))
+
+    def forward(self, source, target):
+        x = self.table(source)
+        for layer in self.layers:
+            x = layer(x)
+            x = torch.zeros_like(x).index_add_(0, target, x[source])
+        return x
+
+
+def trained(forward, model, device):
+    """The result and the gradients, what ran in declops, and PyTorch's writes."""
+
+    def step():
+        model.zero_grad()
+        out = forward(*torch.tensor([[0, 4, 4, 1, 2], [3, 3, 0, 3, 1]], device=device))
+        out.sum().backward()
+        return [out, *(each.grad.clone() for each in model.parameters())]
+
+    step()
+    found, in_declops, in_aten = profiled(step)
+    return found, in_declops, {op for op in in_aten if op.startswith(WRITING)}
+
+
+@on_each_device
+def test_under_autocast(device):
+    model = TwoLayers().to(device)
+
+    def forward(*ids):
+        with torch.autocast(device, torch.bfloat16):
+            return model(*ids)
+
+    expected, *_ = trained(forward, model, device)
+    with ours.enabled(strict=True):
+        found, in_declops, in_aten = trained(torch.compile(forward), model, device)
+    torch.testing.assert_close(found, expected, rtol=0.03, atol=0.1)
+    assert (in_declops["pool_rows"], in_aten) == (4, set())
+
+
+def test_the_graphs_that_data_parallel_training_cuts_apart(tmp_path):
+    model = TwoLayers()
+    expected, *_ = trained(model, model, "cpu")
+    store = torch.distributed.FileStore(str(tmp_path / "store"), 1)
+    torch.distributed.init_process_group("gloo", store=store, rank=0, world_size=1)
+    try:
+        parallel = torch.nn.parallel.DistributedDataParallel(model, bucket_cap_mb=1)
+        with ours.enabled(strict=True):
+            compiled = torch.compile(parallel)
+            (found, in_declops, in_aten), sources = run_and_get_code(
+                trained, compiled, model, "cpu"
+            )
+    finally:
+        torch.distributed.destroy_process_group()
+    torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
+    assert len(sources) > 2
+    assert (in_declops["pool_rows"], in_aten) == (4, set())
+
+
 def test_an_unknown_option_is_refused():
     with pytest.raises(Exception, match=r"Inductor's options, not \['chek'\]"):
         compile_ours(lambda x: x + 1, options={"chek": True})(torch.ones(1))

@@ -1,6 +1,6 @@
 """What the ATen ops share: their tests of arguments, and the call of a declops op."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -34,6 +34,11 @@ def axis_of(x: Tensor, dim: int) -> int:
 def lifted(x: Tensor) -> Tensor:
     """PyTorch indexes a scalar as a vector of one."""
     return x if x.ndim else x[None]
+
+
+def place_of_subscripts(axes: Sequence[int]) -> int:
+    """The first axis of x[indices] that is the indices' own. Only adjacent ones keep their place."""
+    return axes[0] if axes[-1] - axes[0] == len(axes) - 1 else 0
 
 
 def number(like: Tensor, value: Any) -> Any:

@@ -29,7 +29,7 @@ def bincount(check: Check, x: Tensor, weights: Tensor | None = None, minlength: 
     require(lowest >= 0 and not weights.is_complex(), "a bin is negative, or a weight complex")
     terms = weights.data if weights.dtype == torch.float32 else weights.data.double()
     bins = terms.new_zeros(max(highest + 1, minlength))
-    combine(declops.push_rows, bins, x.long(), terms, "add", check)
+    combine(declops.push_rows, bins, x, terms, "add", check)
     return bins
 
 
@@ -57,11 +57,13 @@ def segment_reduce(
         offsets = functional.pad(bounds.cumsum(0), (1, 0))
         is_whole = unsafe or ((bounds.min() >= 0) & (offsets[-1] == len(data))).item()
         require(is_whole, "its lengths do not make up the data", could_vary=False)
-    counts = offsets.diff().view(-1, *[1] * (data.ndim - 1))
     terms = data.data if initial is None else widened(data.data)
     out: Tensor = call(declops.segment_reduce, terms, offsets, reduce=ours, check=check)
+    if initial is None and ours == "add":
+        return out
+    counts = offsets.diff().view(-1, *[1] * (data.ndim - 1))
     if initial is None:
-        return out if ours == "add" else out.masked_fill_(counts == 0, _OF_NO_TERMS[ours])
+        return out.masked_fill_(counts == 0, _OF_NO_TERMS[ours])
     if ours in ("min", "max"):
         out = out.clamp(max=initial) if ours == "min" else out.clamp(min=initial)
     else:

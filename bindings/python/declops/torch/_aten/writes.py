@@ -18,6 +18,7 @@ from .calls import (
     combine,
     lifted,
     number,
+    place_of_subscripts,
     require,
     require_index,
 )
@@ -241,8 +242,7 @@ def index_put(
             require(len(extents - {1}) <= 1, "its indices do not broadcast")
         parts = torch.broadcast_tensors(*parts)  # type: ignore[no-untyped-call]
     require_index(parts[0])
-    # Adjacent indices keep their place in x[indices]; separated ones come first.
-    start = axes[0] if axes[-1] - axes[0] == len(axes) - 1 else 0
+    start = place_of_subscripts(axes)
     shape = [extent for axis, extent in enumerate(dest.shape) if axis not in by_axis]
     shape[start:start] = parts[0].shape
     src, reduce = _broadcast(values, shape), "add" if accumulate else "none"

@@ -1,8 +1,5 @@
 """The pass. It runs before the graph is parted, so the backward pass shares the groupings."""
 
-from typing import Any
-
-import torch
 from torch import fx
 
 from ..._torch_private import keep_out_of_forward
@@ -28,18 +25,9 @@ KEPT_WHOLE = tuple(map(str, (*operators.WRITES, *operators.MAKERS)))
 TAKEN_APART = ("aten._unsafe_masked_index_put_accumulate.default",)
 
 
-def _is_part_of_a_kernel(graph: fx.Graph) -> bool:
-    """flex_attention's functions of a batch, a head, a query and a key cannot call an operator."""
-    inputs: Any = [node.meta.get("val") for node in graph.find_nodes(op="placeholder")][:4]
-    are_scalars = len(inputs) == 4 and all(
-        isinstance(x, torch.Tensor) and not x.ndim for x in inputs
-    )
-    return are_scalars and all(x.dtype == torch.int32 for x in inputs[1:])
-
-
 def rewrite(graph: fx.Graph, check: bool | None) -> None:
     indexing = (*operators.WRITES, *operators.MAKERS, *BAGS)
-    if _is_part_of_a_kernel(graph) or not any(is_call(node, *indexing) for node in graph.nodes):
+    if not any(is_call(node, *indexing) for node in graph.nodes):
         return
     build = Builder(graph, check)
     build.merge_repeats()

@@ -7,7 +7,7 @@ from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ..._torch_private import forbid_recomputing, has_backward
-from .._aten.calls import INDEX_DTYPES
+from .._aten.calls import INDEX_DTYPES, place_of_subscripts
 from .._settings import is_served
 from .builder import Builder
 from .checks import checked, spoiled
@@ -54,10 +54,8 @@ def _subscripted(build: Builder, x: Node, by_axis: dict[int, Node], mode: str) -
         is_bad = (
             build.call(aten.bitwise_or.Tensor, is_bad, this) if is_bad and this else is_bad or this
         )
-    # Adjacent indices keep their place in the result; separated ones come first.
-    start = axes[0] if axes[-1] - axes[0] == len(axes) - 1 else 0
     result = build.call(aten.index.Tensor, x, indices)
-    return spoiled(build, result, is_bad, fake(x).ndim - len(axes) - start)
+    return spoiled(build, result, is_bad, fake(x).ndim - len(axes) - place_of_subscripts(axes))
 
 
 def _checked_read(build: Builder, node: Node, by_axis: dict[int, Node]) -> Node:
