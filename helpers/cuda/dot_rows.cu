@@ -51,9 +51,6 @@ __global__ void __launch_bounds__(block_threads)
 constexpr int dot_threads = 128;
 constexpr int tile_terms = 32;
 
-template <class Stored>
-constexpr int pack_terms = sizeof(Stored) == 8 ? 2 : 4;
-
 // A warp takes 32 sums. Neighbouring threads read neighbouring terms, and leave their products in
 // shared memory, where each thread then adds those of its own sum, in order.
 template <dop_dtype Dtype, int Length>
@@ -167,9 +164,9 @@ dop_status dop_cuda_dot_rows(const dop_launch *launch, dop_error *error) {
   const grid size{dop_ceil_div(job.entries * static_cast<int64_t>(job.heads.total), dot_threads),
                   dot_threads};
   DOP_DISPATCH_DTYPE(DOP_FLOAT_TYPES, state.dtype, T, error, {
-    const bool in_packs = widest >= pack_terms<T> * static_cast<int>(sizeof(T));
-    DOP_TRY(start(launch, error,
-                  in_packs ? dot_pairs<T_dtype, pack_terms<T>> : dot_pairs<T_dtype, 1>, size, job));
+    const bool in_packs = widest >= per_pack<T> * static_cast<int>(sizeof(T));
+    DOP_TRY(start(launch, error, in_packs ? dot_pairs<T_dtype, per_pack<T>> : dot_pairs<T_dtype, 1>,
+                  size, job));
   });
   return DOP_OK;
 }

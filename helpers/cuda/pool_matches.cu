@@ -9,15 +9,29 @@ namespace {
 enum { in_keys, in_values };
 
 struct match_state {
-  bag_plan bags;  // the EXTRA offset of a column is its number
+  bag_plan bags;
   space<wide, 2> row;
   bool has_values;
 };
 
 template <dop_dtype Dtype>
+using stored_as = unit<sizeof(typename dop_types_of<Dtype>::stored)>;
+
+template <dop_dtype Dtype, int Length>
 struct sum_matches {
-  using total = typename dop_types_of<Dtype>::value;
-  using stored = unit<sizeof(typename dop_types_of<Dtype>::stored)>;
+  using value = typename dop_types_of<Dtype>::value;
+  using stored = stored_as<Dtype>;
+  using terms = pack<stored, Length>;
+  static constexpr int length = Length;
+
+  struct alignas(sizeof(value) * Length) totals {
+    value of[Length];
+
+    __device__ void operator+=(const totals &more) {
+#pragma unroll
+      for (int c = 0; c < Length; c++) of[c] += more.of[c];
+    }
+  };
 
   const char *keys;
   const char *values;  // or null
@@ -25,30 +39,35 @@ struct sum_matches {
   int64_t values_stride;
   space<wide, 2> row;
 
-  static __device__ total value_of(stored bits) {
-    return static_cast<total>(dop_real_of(bits, Dtype));
+  static __device__ value value_of(const terms &bits, int c) {
+    return static_cast<value>(dop_real_of(bits.get(c), Dtype));
   }
 
-  static __device__ total value_at(const char *element) {
-    return value_of(__ldg(reinterpret_cast<const stored *>(element)));
-  }
-
-  __device__ void spoil(const team_job &job, int64_t bag, const offsets<3> &column) const {
+  __device__ void spoil(const team_job &job, int64_t bag, uint64_t column) const {
     store_result<stored>(job, bag, column, UINT64_MAX);
   }
 
   template <class Team>
   __device__ void run(const team_job &job, const Team &team) const {
-    const offsets<2> column = row.locate(team.column.of[DOP_BAG_EXTRA]);
+    const offsets<2> at = row.locate(team.column);
     const auto bag = static_cast<int64_t>(team.bag.key);
-    const total key = value_at(keys + bag * keys_stride + column.of[in_keys]);
-    const total sum = team.template sum_in_order<stored>(job, [&](int64_t term_row, stored bits) {
-      const total match = value_of(bits) == key;
-      if (!values) return match;
-      return match * value_at(values + term_row * values_stride + column.of[in_values]);
+    const terms key = read_only<terms>(keys + bag * keys_stride + at.of[in_keys]);
+    const totals sum = team.template sum_in_order<terms>(job, [&](int64_t term_row, terms bits) {
+      terms worth{};
+      if (values) worth = read_only<terms>(values + term_row * values_stride + at.of[in_values]);
+      totals term;
+#pragma unroll
+      for (int c = 0; c < Length; c++) {
+        const value match = value_of(bits, c) == value_of(key, c);
+        term.of[c] = values ? match * value_of(worth, c) : match;
+      }
+      return term;
     });
     if (!team.writes || team.rank > 0) return;
-    store_result<stored>(job, bag, team.column, dop_round_f64(sum, Dtype, false));
+#pragma unroll
+    for (int c = 0; c < Length; c++) {
+      store_result<stored>(job, bag, team.column + c, dop_round_f64(sum.of[c], Dtype, false));
+    }
   }
 };
 
@@ -58,19 +77,14 @@ dop_status dop_cuda_pool_matches_prepare(dop_node *node, const dop_pool_matches_
                                          dop_error *error) {
   auto *state = make_state<match_state>(node, error);
   if (!state) return DOP_ERROR_MEMORY;
-  // A team has a column's offsets in three operands. Its number gives those in the other two.
-  dop_bagging numbered = args->bagging;
-  dop_dims others = numbered.row;
-  int64_t columns_inside = 1;
-  for (int d = others.rank - 1; d >= 0; d--) {
-    dop_dim &dim = numbered.row.dim[d];
-    others.dim[d] = {dim.extent, {dim.stride[DOP_BAG_EXTRA], dim.stride[DOP_BAG_VALUES]}};
-    dim.stride[DOP_BAG_EXTRA] = columns_inside;
-    columns_inside *= dim.extent;
+  dop_dims others = args->bagging.row;
+  for (int d = 0; d < others.rank; d++) {
+    dop_dim &dim = others.dim[d];
+    dim = {dim.extent, {dim.stride[DOP_BAG_EXTRA], dim.stride[DOP_BAG_VALUES]}};
   }
   state->row = space<wide, 2>::of(others);
   state->has_values = args->has_values;
-  return state->bags.plan(node, numbered, error);
+  return state->bags.plan(node, args->bagging, error);
 }
 
 dop_status dop_cuda_pool_matches(const dop_launch *launch, dop_error *error) {
@@ -79,11 +93,21 @@ dop_status dop_cuda_pool_matches(const dop_launch *launch, dop_error *error) {
   const dop_bagging &form = bags.form;
   DOP_TRY(bags.list_and_check(launch, error));
   const char *values = state.has_values ? input_of(launch, DOP_MATCH_VALUES) : nullptr;
+  const char *keys = input_of(launch, DOP_MATCH_KEYS);
+  const fold_operands operands = bags.operands_in(launch);
+  const auto start_as = [&](auto work) {
+    work = {keys, values, form.extra_stride, form.values_stride, state.row};
+    return start_teams(launch, bags, operands, form.bag_count, work, error);
+  };
   dop_status status = DOP_OK;
   DOP_DISPATCH_DTYPE(DOP_FLOAT_TYPES, form.dtype, T, error, {
-    const sum_matches<T_dtype> work{input_of(launch, DOP_MATCH_KEYS), values, form.extra_stride,
-                                    form.values_stride, state.row};
-    status = start_teams(launch, bags, bags.operands_in(launch), form.bag_count, work, error);
+    using stored = stored_as<T_dtype>;
+    const bool in_packs =
+        comes_in_packs<stored>(form, DOP_BAG_X, operands.values, form.x_stride) &&
+        comes_in_packs<stored>(form, DOP_BAG_EXTRA, keys, form.extra_stride) &&
+        (!values || comes_in_packs<stored>(form, DOP_BAG_VALUES, values, form.values_stride));
+    status = in_packs ? start_as(sum_matches<T_dtype, per_pack<stored>>{})
+                      : start_as(sum_matches<T_dtype, 1>{});
   });
   return status;
 }

@@ -17,26 +17,33 @@ struct candidate {
   uint32_t place;
 };
 
-template <class Stored>
+template <class Stored, int Length>
 struct find_extremes {
+  using terms = pack<Stored, Length>;
+  static constexpr int length = Length;
+
   dop_dtype dtype;
   bool seeks_min;
   char *rows;
   int64_t rows_stride;
 
-  __device__ void store(const team_job &job, int64_t bag, const offsets<3> &column, uint64_t bits,
+  __device__ void store(const team_job &job, int64_t bag, uint64_t column, uint64_t bits,
                         int64_t row) const {
     store_result<Stored>(job, bag, column, dtype == DOP_BOOL ? bits != 0 : bits);
-    *reinterpret_cast<int64_t *>(rows + bag * rows_stride + column.of[DOP_BAG_EXTRA]) = row;
+    char *winner = rows + bag * rows_stride + job.row.locate(column).of[DOP_BAG_EXTRA];
+    *reinterpret_cast<int64_t *>(winner) = row;
   }
 
-  __device__ void spoil(const team_job &job, int64_t bag, const offsets<3> &column) const {
+  __device__ void spoil(const team_job &job, int64_t bag, uint64_t column) const {
     store(job, bag, column, dtype == DOP_BOOL ? 0 : UINT64_MAX, -1);
   }
 
-  __device__ int64_t key_of(Stored bits) const {
+  __device__ void rank(const terms &bits, int64_t (&key)[Length]) const {
     DOP_DISPATCH_DTYPE_OR(DOP_NUMERIC_TYPES, dtype, T, break, {
-      if constexpr (sizeof(T) == sizeof(Stored)) return dop_rank_key(bits, T_dtype, seeks_min);
+      if constexpr (sizeof(T) == sizeof(Stored)) {
+        for (int c = 0; c < Length; c++) key[c] = dop_rank_key(bits.get(c), T_dtype, seeks_min);
+        return;
+      }
     });
     __builtin_unreachable();
   }
@@ -46,15 +53,30 @@ struct find_extremes {
     const auto better = [](const candidate &a, const candidate &b) {
       return b.key > a.key || (b.key == a.key && b.place < a.place) ? b : a;
     };
-    candidate best{INT64_MIN, -1, UINT32_MAX};
-    team.template walk<Stored>(job, [&](uint32_t place, int64_t row, Stored bits) {
-      best = better(best, {key_of(bits), row, place});
+    candidate best[Length];
+#pragma unroll
+    for (int c = 0; c < Length; c++) best[c] = {INT64_MIN, -1, UINT32_MAX};
+    team.template walk<terms>(job, [&](uint32_t place, int64_t row, const terms &bits) {
+      int64_t key[Length];
+      rank(bits, key);
+      // A member meets its terms in order, so a tie leaves what it has.
+      const bool is_first = best[0].row < 0;
+#pragma unroll
+      for (int c = 0; c < Length; c++) {
+        if (is_first || key[c] > best[c].key) best[c] = {key[c], row, place};
+      }
     });
-    best = team.agree(best, better);
+    Stored bits[Length] = {};
+#pragma unroll
+    for (int c = 0; c < Length; c++) {
+      best[c] = team.agree(best[c], better);
+      const char *winner = job.operands.values + best[c].row * job.x_stride + team.x_offset;
+      if (team.rank == 0 && best[c].row >= 0) bits[c] = reinterpret_cast<const Stored *>(winner)[c];
+    }
     if (!team.writes || team.rank > 0) return;
-    const char *winner = job.operands.values + best.row * job.x_stride + team.column.of[DOP_BAG_X];
-    const Stored bits = best.row < 0 ? 0 : *reinterpret_cast<const Stored *>(winner);
-    store(job, team.bag.key, team.column, bits, best.row);
+#pragma unroll
+    for (int c = 0; c < Length; c++)
+      store(job, team.bag.key, team.column + c, bits[c], best[c].row);
   }
 };
 
@@ -72,10 +94,15 @@ dop_status dop_cuda_segment_arg(const dop_launch *launch, dop_error *error) {
   const auto &state = state_of<arg_state>(launch);
   const dop_bagging &form = state.bags.form;
   DOP_TRY(state.bags.list_and_check(launch, error));
+  const fold_operands operands = state.bags.operands_in(launch);
+  const auto start_as = [&](auto work) {
+    work = {form.dtype, state.seeks_min, output_of(launch, 1), form.extra_stride};
+    return start_teams(launch, state.bags, operands, form.bag_count, work, error);
+  };
   return with_unit<8>(dop_width(form.dtype), [&](auto unit) {
-    const find_extremes<typename decltype(unit)::type> work{
-        form.dtype, state.seeks_min, output_of(launch, 1), form.extra_stride};
-    return start_teams(launch, state.bags, state.bags.operands_in(launch), form.bag_count, work,
-                       error);
+    using stored = typename decltype(unit)::type;
+    return comes_in_packs<stored>(form, DOP_BAG_X, operands.values, form.x_stride)
+               ? start_as(find_extremes<stored, per_pack<stored>>{})
+               : start_as(find_extremes<stored, 1>{});
   });
 }

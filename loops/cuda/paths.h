@@ -31,6 +31,8 @@
   X(fold_scalars)          \
   X(fold_vectors)          \
   X(fold_weighted)         \
+  X(team_columns)          \
+  X(team_packs)            \
   X(write_groups)          \
   X(copy_few_pieces)       \
   X(copy_many_pieces)      \

@@ -9,6 +9,10 @@ namespace dop {
 template <class Element>
 constexpr int per_vector = 16 / sizeof(Element);
 
+// For work that keeps some registers for each element, whatever its width.
+template <class Element>
+constexpr int per_pack = sizeof(Element) == 8 ? 2 : 4;
+
 template <class Element, int Length>
 struct pack {
   static constexpr int bytes = sizeof(Element) * Length;

@@ -12,13 +12,15 @@ struct normalise {
   using value = typename dop_types_of<Dtype>::value;
   using stored = unit<sizeof(typename dop_types_of<Dtype>::stored)>;
 
+  static constexpr int length = 1;
+
   dop_softmax_kind kind;
 
   static __device__ value value_of(stored bits) {
     return static_cast<value>(dop_real_of(bits, Dtype));
   }
 
-  __device__ void spoil(const team_job &job, int64_t row, const offsets<3> &column) const {
+  __device__ void spoil(const team_job &job, int64_t row, uint64_t column) const {
     store_result<stored>(job, row, column, UINT64_MAX);
   }
 
