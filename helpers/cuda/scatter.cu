@@ -57,7 +57,9 @@ dop_status prepare_route(dop_node *node, scatter_state *state, const dop_cuda_re
       state->direct.plan(indexing, request.access, value, limits);
       return DOP_OK;
     case DOP_ROUTE_staged: return state->staged.plan(request, value, route, limits, error);
-    case DOP_ROUTE_unordered: state->atomics.plan(indexing, request.reduction); return DOP_OK;
+    case DOP_ROUTE_unordered:
+      state->atomics.plan(indexing, request.reduction, limits);
+      return DOP_OK;
     case DOP_ROUTE_owners:
     case DOP_ROUTE_owners_of_chunks:
       return state->owners.plan(node, request, value, keyed, route, limits, error);

@@ -29,10 +29,6 @@ static bool plain_stores_pay(const dop_indexing *indexing) {
          indexing->walk.count / 2 < indexing->slots.count;
 }
 
-static bool is_dense(const dop_indexing *indexing) {
-  return dop_key_count(indexing) <= DOP_CUDA_BUCKET_SPARSITY * dop_entry_count(indexing);
-}
-
 static bool lane_buckets_pay(const dop_indexing *indexing) {
   /* A row whose elements are farther apart than the slots is as good as more lanes. */
   const int64_t slot_step = dop_abs(dop_inner_stride(&indexing->slots, DOP_TABLE));
@@ -40,7 +36,7 @@ static bool lane_buckets_pay(const dop_indexing *indexing) {
       slot_step > 0 && dop_abs(dop_inner_stride(&indexing->row, DOP_TABLE)) > slot_step;
   const bool row_suits = indexing->row.count == 1 ||
                          (row_is_lanes && dop_entry_count(indexing) >= DOP_CUDA_BUCKET_ROW_ENTRIES);
-  return row_suits && is_dense(indexing) &&
+  return row_suits && dop_is_dense(indexing) &&
          (indexing->lanes.count * indexing->row.count >= DOP_CUDA_BUCKET_MIN_LANES ||
           indexing->walk.count <= DOP_CUDA_BUCKET_SHORT_WALK);
 }
@@ -74,8 +70,9 @@ dop_cuda_routes dop_cuda_choose_routes(const dop_cuda_request *request,
   const bool filling = request->access == DOP_CUDA_FILL;
   const bool checks_first = !request->relaxed && dop_index_can_be_bad(&indexing->rule);
   const bool in_lanes = lane_buckets_pay(indexing);
-  const bool in_chunks =
-      entries <= (indexing->row.count == 1 ? DOP_CUDA_CHUNKED_ELEMENTS : DOP_CUDA_CHUNKED_ENTRIES);
+  const bool is_small_extreme =
+      dop_is_float_extreme(&request->reduction) && entries <= DOP_CUDA_OWNER_ENTRIES;
+  const bool assigns_lanes = request->access == DOP_CUDA_ASSIGN && indexing->lanes.count > 1;
   /* The first that pays and can take the request is the fastest. */
   const preference order[] = {
       {DOP_ROUTE_owners, filling && checks_first},
@@ -83,16 +80,16 @@ dop_cuda_routes dop_cuda_choose_routes(const dop_cuda_request *request,
       {DOP_ROUTE_direct, reading || filling},
       {DOP_ROUTE_buckets_of_lanes, in_lanes && has_long_lanes(indexing)},
       {DOP_ROUTE_direct, plain_stores_pay(indexing)},
-      {DOP_ROUTE_unordered, !reading && atomics_pay(indexing)},
+      {DOP_ROUTE_unordered, !reading && atomics_pay(indexing) && !is_small_extreme},
       {DOP_ROUTE_buckets_of_lanes, in_lanes && indexing->row.count > 1},
       {DOP_ROUTE_owners, request->access != DOP_CUDA_REDUCE ||
                              entries * dop_row_bytes(indexing) <= DOP_CUDA_OWNER_FOLD_BYTES},
       {DOP_ROUTE_buckets_of_lanes, in_lanes},
+      {DOP_ROUTE_owners_of_chunks,
+       dop_is_dense(indexing) && dop_row_bytes(indexing) <= DOP_CUDA_CHUNK_ROW_BYTES && !assigns_lanes},
       {DOP_ROUTE_last_writer, true},
-      {DOP_ROUTE_owners_of_chunks, entries <= DOP_CUDA_CHUNK_FOLD_ENTRIES &&
-                                       dop_row_bytes(indexing) <= DOP_CUDA_CHUNK_ROW_BYTES},
-      {DOP_ROUTE_sorted_in_chunks, in_chunks},
-      {DOP_ROUTE_buckets_of_keys, is_dense(indexing)},
+      {DOP_ROUTE_sorted_in_chunks, entries <= DOP_CUDA_CHUNKED_ENTRIES},
+      {DOP_ROUTE_buckets_of_keys, dop_is_dense(indexing)},
       {DOP_ROUTE_sorted, true}};
   dop_cuda_routes routes = {0};
   add_route(&routes, (dop_cuda_route_kind)limits->first_route, request, limits);

@@ -46,7 +46,7 @@ typedef enum dop_cuda_route_kind {
 typedef struct dop_key_split {
   int32_t owner_bits;
   int32_t low_bits;
-  int32_t neighbour_bits; /* for buckets; see index/key_hash.cuh */
+  int32_t neighbour_bits; /* see index/key_hash.cuh */
 } dop_key_split;
 
 typedef enum dop_bucket_method {
@@ -60,9 +60,13 @@ enum {
   DOP_BUCKET_BATCH = 4, /* entries of a tile for each thread */
   DOP_BUCKET_MOST_THREADS = 1024,
   DOP_BUCKET_NO_KEY = 0xffff,
+  /* Of the blocks of owners and of chunks. */
+  DOP_OWNER_LEAST_THREADS = 128,
   DOP_OWNER_MOST_THREADS = 1024,
-  DOP_CHUNK_THREADS = 512,
-  DOP_MOST_CHUNKS = DOP_CHUNK_THREADS /* an owner has a thread for each */
+  DOP_OWNER_LEAST_CELLS = 64,
+  DOP_TILE_BATCH = 8,    /* entries of a chunk, or of its owner's tile, for each thread */
+  DOP_SLICE_BATCH = 4,   /* chunks of a window for each thread */
+  DOP_SORT_THREADS = 512 /* of an owner that sorts, which needs one for each chunk */
 };
 
 /* So that an entry's number, and that number plus one, fit 32 bits. */
@@ -75,33 +79,47 @@ typedef struct dop_bucket_sizes {
   int64_t entries; /* in each bucket of lanes but the last */
 } dop_bucket_sizes;
 
-/* A name that ends in _at is a place in shared memory, in bytes. An owner's tiles take the place of
- * its sort's counters. */
-typedef struct dop_tile_sizes {
-  int32_t strip_bytes;
-  int32_t rows;
-  int32_t carries_at;
-  int32_t stages_at; /* there are two */
-  int32_t stage_bytes;
-} dop_tile_sizes;
-
-/* Shared memory begins with a hash for each entry. */
+/* A name that ends in _at is a place in shared memory, in bytes. A small write's begins with its
+ * hash table, and its two stages take the place of all from `words_at` on. */
 typedef struct dop_owner_sizes {
+  int32_t count; /* for each strip, in each group of lanes */
+  int32_t groups;
+  int32_t group_entries;
   int32_t strips;
-  int32_t lists_at[2];
+  int32_t strip_bytes;
+  int32_t warp_entries;
+  int32_t ranking_warps; /* those that have entries to reduce, in fours */
+  int32_t cell_bits;
+  int32_t short_terms;
+  int32_t tile_rows;
+  int32_t segments_at;
+  int32_t terms_at;
+  int32_t words_at;
+  int32_t entries_at;
   int32_t counters_at;
-  int32_t counter_bits;
+  int32_t stages_at;
+  int32_t stage_bytes;
 } dop_owner_sizes;
 
 typedef struct dop_chunk_sizes {
   int32_t count;
   int32_t entries;
   int32_t split_shared_bytes;
-  int32_t split_counter_bits;
-  int32_t owned_in_shared; /* an owner with more entries sorts them in the workspace */
-  int32_t counters_at;
-  int32_t owner_counter_bits;
+  int32_t owner_threads;
   int32_t owner_shared_bytes;
+  int32_t counters_at;
+  /* An owner keeps a table of so many keys, and its memory begins with a window's slices. */
+  int32_t keys;
+  int32_t marks_at;
+  int32_t counts_at;
+  int32_t spans_at;
+  int32_t totals_at;
+  int32_t sorted_at;
+  int32_t stage_at;
+  bool carries; /* the chunks hold the values, and not the entries' numbers */
+  /* Or, if `keys` is 0, it sorts its entries: up to so many in shared memory. */
+  int32_t owned_in_shared;
+  int32_t counter_bits;
 } dop_chunk_sizes;
 
 typedef enum dop_claim_place {
@@ -122,7 +140,6 @@ typedef struct dop_cuda_route {
   int32_t threads;
   int32_t shared_bytes;
   dop_key_split split;
-  dop_tile_sizes tiles;
   union {
     dop_bucket_sizes buckets;
     dop_owner_sizes owners;
@@ -145,6 +162,11 @@ const char *dop_cuda_route_name(dop_cuda_route_kind kind);
 /* In route_sizes.c: whether a route of that kind can take the request, and with what blocks. */
 bool dop_cuda_size_route(dop_cuda_route_kind kind, const dop_cuda_request *request,
                          const dop_gpu_limits *limits, dop_cuda_route *route);
+
+static inline bool dop_is_float_extreme(const dop_reduction *reduction) {
+  return reduction->fold == DOP_FOLD_MAX &&
+         (reduction->type == DOP_F32 || reduction->type == DOP_F64);
+}
 
 /* The dynamic shared memory that a block may have, beside its static variables. */
 static inline int32_t dop_cuda_shared_room(const dop_gpu_limits *limits) {

@@ -31,9 +31,8 @@ static bool can_use_atomics(const dop_cuda_request *request) {
   const dop_reduction *reduction = &request->reduction;
   if (request->access != DOP_CUDA_REDUCE || (reduction->ordered && !request->relaxed)) return false;
   /* The hardware emulates narrower atomics with a retry loop, which is slower than sorting. */
-  if (dop_width(reduction->type) < 4 || !reduction->include_self || reduction->mean) return false;
-  const bool integer = reduction->type == DOP_U32 || reduction->type == DOP_U64;
-  return reduction->fold == DOP_FOLD_ADD || (integer && reduction->fold == DOP_FOLD_MAX);
+  if (dop_width(reduction->type) < 4 || reduction->mean) return false;
+  return reduction->fold == DOP_FOLD_ADD || reduction->fold == DOP_FOLD_MAX;
 }
 
 static bool size_staged(const dop_cuda_request *request, dop_cuda_route *route) {
@@ -60,10 +59,15 @@ static bool size_staged(const dop_cuda_request *request, dop_cuda_route *route) 
   return true;
 }
 
+static int64_t total_bytes_of(const dop_cuda_request *request) {
+  const bool mean = request->access == DOP_CUDA_REDUCE && request->reduction.mean;
+  return dop_width(request->indexing->dtype) == 8 || mean ? 8 : 4;
+}
+
 static int64_t bucket_bytes(const dop_cuda_request *request, int64_t keys, int64_t threads) {
   const bool reducing = request->access == DOP_CUDA_REDUCE;
   const bool mean = reducing && request->reduction.mean;
-  const int64_t total_bytes = dop_width(request->indexing->dtype) == 8 || mean ? 8 : 4;
+  const int64_t total_bytes = total_bytes_of(request);
   const int64_t lined_up = reducing && threads > 32 ? threads * DOP_BUCKET_BATCH : 0;
   /* A term and two keys for each entry of a tile; a total, a claim and a count for each key. */
   return lined_up * (total_bytes + 4) + keys * (total_bytes + 4 + (mean ? 4 : 0));
@@ -174,8 +178,13 @@ static void size_claims(const dop_indexing *indexing, const dop_gpu_limits *limi
 
 static int floor_log2(int64_t positive) { return dop_bits_for((uint64_t)positive + 1) - 1; }
 
-/* Owners find keys, entries and columns with 32-bit arithmetic. */
-static bool can_be_owned(const dop_indexing *indexing) {
+/* Owners find keys, entries and columns with 32-bit arithmetic, and have no products. */
+static bool can_be_owned(const dop_cuda_request *request) {
+  const dop_indexing *indexing = request->indexing;
+  const dop_fold fold = request->reduction.fold;
+  if (request->access == DOP_CUDA_REDUCE && (fold == DOP_FOLD_MUL || fold == DOP_FOLD_DIV)) {
+    return false;
+  }
   const int inner_rank = (int)dop_max(indexing->walk.rank, indexing->slots.rank);
   return dop_key_count(indexing) <= INT32_MAX && dop_row_bytes(indexing) <= INT32_MAX / 2 &&
          indexing->lanes.rank + inner_rank <= DOP_CUDA_NARROW_RANK &&
@@ -183,117 +192,224 @@ static bool can_be_owned(const dop_indexing *indexing) {
          dop_fits_narrow(&indexing->slots) && dop_fits_narrow(&indexing->row);
 }
 
-/* Lays two tiles of up to `most_rows` out from `at`. Returns where they end, or 0 if none fit. */
-static int64_t size_tiles(const dop_indexing *indexing, int64_t at, int64_t room, int64_t most_rows,
-                          dop_tile_sizes *tiles) {
-  enum { LEAST_ROWS = 16 };
-  tiles->carries_at = (int32_t)at;
-  tiles->stages_at = (int32_t)(at + 2 * 8 * tiles->strip_bytes / dop_width(indexing->dtype));
-  const int64_t fitting = ((room - tiles->stages_at) / 2 - 16) / tiles->strip_bytes;
-  tiles->rows = (int32_t)clamp(most_rows, 1, fitting);
-  tiles->stage_bytes = (int32_t)round_up((int64_t)tiles->rows * tiles->strip_bytes, 16);
-  return fitting < LEAST_ROWS ? 0 : tiles->stages_at + 2LL * tiles->stage_bytes;
+/* Takes `bytes` of shared memory from `*end` on, and returns where they are. */
+static int32_t lay_out(int64_t *end, int64_t bytes) {
+  const int64_t at = *end;
+  *end += round_up(bytes, 16);
+  return (int32_t)dop_min(at, INT32_MAX);
+}
+
+/* Whether the index is its lanes end to end, so that a plain sweep checks it. */
+static bool is_flat(const dop_indexing *indexing) {
+  const dop_dims *walk = &indexing->walk;
+  return indexing->rule.depth == 1 && indexing->lanes.rank == 1 && walk->rank == 1 &&
+         dop_inner_stride(walk, DOP_INDEX) != 0 &&
+         dop_inner_stride(&indexing->lanes, DOP_INDEX) ==
+             walk->count * dop_inner_stride(walk, DOP_INDEX);
 }
 
 static void share_rows(const dop_indexing *indexing, const dop_gpu_limits *limits,
                        dop_cuda_route *route) {
-  const int64_t entries = dop_entry_count(indexing);
+  dop_owner_sizes *owners = &route->owners;
+  const int64_t all_entries = dop_entry_count(indexing);
   const int64_t row_bytes = dop_row_bytes(indexing);
   /* Each block reads the whole index, which must be worth its share of the work. */
   const int64_t blocks =
-      clamp(entries * (row_bytes + DOP_CUDA_OWNER_ENTRY_BYTES) / DOP_CUDA_OWNER_BLOCK_BYTES, 1,
+      clamp(all_entries * (row_bytes + DOP_CUDA_OWNER_ENTRY_BYTES) / DOP_CUDA_OWNER_BLOCK_BYTES, 1,
             limits->multiprocessors);
   const int64_t least_strips = dop_ceil_div(row_bytes, DOP_CUDA_OWNER_STRIP_BYTES);
-  route->split = split_keys(indexing, floor_log2(dop_max(blocks / least_strips, 1)));
-  const int64_t strips = dop_max(least_strips, blocks >> route->split.owner_bits);
+  /* It looks for its keys only in its own group of lanes. */
+  const bool has_groups = all_entries >= DOP_CUDA_OWNER_GROUPED_ENTRIES && is_flat(indexing);
+  const int64_t lanes =
+      dop_ceil_div(indexing->lanes.count, has_groups ? dop_max(blocks / least_strips, 1) : 1);
+  const int64_t groups = dop_ceil_div(indexing->lanes.count, lanes);
+  const int64_t entries = lanes * indexing->walk.count;
+  const int64_t keys = dop_min(entries, lanes * indexing->slots.count);
+  const int64_t count =
+      clamp(blocks / least_strips / groups, dop_ceil_div(keys, DOP_CUDA_OWNER_KEYS), keys);
+  const int64_t strips = dop_max(least_strips, blocks / groups / count);
+  owners->groups = (int32_t)groups;
+  owners->group_entries = (int32_t)entries;
   const int64_t strip_bytes = dop_min(round_up(dop_ceil_div(row_bytes, strips), 32), row_bytes);
-  route->tiles.strip_bytes = (int32_t)strip_bytes;
+  owners->count = (int32_t)count;
+  owners->strip_bytes = (int32_t)strip_bytes;
   /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a call with empty rows is only checked */
-  route->owners.strips = (int32_t)((row_bytes + strip_bytes - 1) / strip_bytes);
-  /* Every warp pays for every step, so a block has no more than its work can use. */
-  const int64_t owned_bytes = (entries >> route->split.owner_bits) * route->tiles.strip_bytes;
-  const int64_t wanted =
-      dop_max(entries / DOP_CUDA_OWNER_THREAD_ENTRIES, owned_bytes / DOP_CUDA_OWNER_THREAD_BYTES);
-  route->threads =
-      1 << floor_log2(clamp(wanted, DOP_CUDA_OWNER_LEAST_THREADS, DOP_OWNER_MOST_THREADS));
+  owners->strips = (int32_t)((row_bytes + strip_bytes - 1) / strip_bytes);
+  owners->cell_bits = dop_bits_for((uint64_t)(2 * (keys / count) + DOP_OWNER_LEAST_CELLS));
+  /* Every warp pays for every step, so a block has no more than its work can use. But it needs a
+   * thread for each piece of a strip. */
+  const int64_t wanted = dop_max(all_entries / DOP_CUDA_OWNER_THREAD_ENTRIES,
+                                 entries / count * strip_bytes / DOP_CUDA_OWNER_THREAD_BYTES);
+  route->threads = 1 << dop_bits_for((uint64_t)dop_max(
+                       clamp(wanted, DOP_OWNER_LEAST_THREADS, DOP_CUDA_OWNER_MOST_THREADS),
+                       strip_bytes / dop_alignment(indexing->dtype)));
 }
 
 static bool size_owners(const dop_cuda_request *request, const dop_gpu_limits *limits,
                         dop_cuda_route *route) {
+  enum { LEAST_TILE_ROWS = 16 };
   const dop_indexing *indexing = request->indexing;
-  const int64_t entries = dop_entry_count(indexing);
-  if (entries > DOP_CUDA_OWNER_ENTRIES || !can_be_owned(indexing)) return false;
+  const bool reducing = request->access == DOP_CUDA_REDUCE;
+  if (dop_entry_count(indexing) > DOP_CUDA_OWNER_ENTRIES || !can_be_owned(request)) return false;
   share_rows(indexing, limits, route);
   dop_owner_sizes *owners = &route->owners;
-  const int64_t list_bytes = round_up(2 * (entries + 1), 16);
-  owners->lists_at[0] = (int32_t)round_up(4 * entries, 16);
-  owners->lists_at[1] = (int32_t)(owners->lists_at[0] + list_bytes);
-  owners->counters_at = (int32_t)(owners->lists_at[1] + list_bytes);
-  owners->counter_bits = DOP_CUDA_DIGIT_BITS + (int32_t)dop_min(floor_log2(entries / 128 + 1), 3);
-  int64_t end = owners->counters_at;
-  if (request->access == DOP_CUDA_REDUCE) {
-    const int64_t rows = dop_min(entries, DOP_CUDA_OWNER_TILE_BYTES / route->tiles.strip_bytes);
-    end = size_tiles(indexing, end, dop_cuda_shared_room(limits), rows, &route->tiles);
+  const int64_t entries = owners->group_entries;
+  const int64_t cells = (int64_t)1 << owners->cell_bits;
+  /* Each warp that ranks has counters of its own to sum, so fewer do that, in whole batches. */
+  const int64_t warp_entries =
+      round_up(dop_ceil_div(entries, route->threads / 32), reducing ? 32 * DOP_TILE_BATCH : 32);
+  owners->warp_entries = (int32_t)warp_entries;
+  owners->ranking_warps = reducing ? (int32_t)round_up(dop_ceil_div(entries, warp_entries), 4) : 0;
+  int64_t end = 10 * cells;
+  owners->segments_at = lay_out(&end, reducing ? 8 * cells : 0);
+  owners->terms_at = lay_out(&end, reducing ? 2 * entries : 0);
+  owners->words_at = owners->stages_at = lay_out(&end, 4 * entries);
+  owners->entries_at = lay_out(&end, 2 * entries);
+  owners->counters_at = lay_out(&end, 2 * cells * owners->ranking_warps);
+  if (reducing) {
+    const int64_t room = (dop_cuda_shared_room(limits) - owners->stages_at) / 2 - 16;
+    const int64_t rows = dop_min(room, DOP_CUDA_OWNER_TILE_BYTES) / owners->strip_bytes;
+    if (rows < LEAST_TILE_ROWS) return false;
+    owners->short_terms = DOP_CUDA_OWNER_SHORT_TERMS;
+    owners->tile_rows = (int32_t)dop_min(rows, entries);
+    owners->stage_bytes = (int32_t)round_up((int64_t)owners->tile_rows * owners->strip_bytes, 16);
+    end = dop_max(end, owners->stages_at + (entries > rows ? 2LL : 1LL) * owners->stage_bytes);
   }
-  route->shared_bytes = (int32_t)dop_max(end, owners->counters_at + (4 << owners->counter_bits));
-  return end > 0;
+  route->shared_bytes = (int32_t)end;
+  return true;
 }
 
-static bool size_chunks(const dop_indexing *indexing, const dop_gpu_limits *limits,
-                        dop_cuda_route *route) {
-  enum { STEP = DOP_CHUNK_THREADS, WARP_BITS = 4, COUNTER_BITS = WARP_BITS + DOP_CUDA_DIGIT_BITS };
-  _Static_assert(32 << WARP_BITS == DOP_CHUNK_THREADS, "each warp has its own counters");
-  const int64_t entries = dop_entry_count(indexing);
-  const int64_t room = dop_cuda_shared_room(limits);
-  if (dop_key_count(indexing) > INT32_MAX) return false;
-  const int wanted_bits = dop_bits_for((uint64_t)dop_ceil_div(entries, DOP_CUDA_OWNED_ENTRIES));
-  route->split =
-      split_keys(indexing, (int)clamp(wanted_bits, DOP_CUDA_LEAST_OWNER_BITS, DOP_CUDA_DIGIT_BITS));
-  dop_chunk_sizes *chunks = &route->chunks;
-  chunks->split_counter_bits = WARP_BITS + route->split.owner_bits;
-  /* Each entry has its hash, and its place in the sorted chunk. */
-  const int64_t fitting = (room - (4 << chunks->split_counter_bits)) / 12 / STEP * STEP;
-  const int64_t share = dop_ceil_div(entries, limits->multiprocessors);
-  chunks->entries =
-      (int32_t)clamp(round_up(share, STEP), STEP, dop_min(fitting, DOP_CUDA_CHUNK_ENTRIES));
-  if (entries > (int64_t)chunks->entries * DOP_MOST_CHUNKS) return false;
-  chunks->count = (int32_t)dop_ceil_div(entries, chunks->entries);
-  chunks->split_shared_bytes = 12 * chunks->entries + (4 << chunks->split_counter_bits);
+/* Gives an owner of chunks about its share of entries, and if it can no more than `most_keys`. */
+static void choose_owners(const dop_indexing *indexing, int64_t most_keys, dop_cuda_route *route) {
+  const int64_t keys = dop_key_count(indexing);
+  const int for_entries =
+      dop_bits_for((uint64_t)dop_ceil_div(dop_entry_count(indexing), DOP_CUDA_OWNED_ENTRIES));
+  const int for_keys = dop_bits_for((uint64_t)dop_ceil_div(keys, most_keys));
+  const int64_t bits =
+      dop_max(clamp(for_entries, DOP_CUDA_LEAST_OWNER_BITS, DOP_CUDA_USUAL_OWNER_BITS),
+              dop_min(for_keys, DOP_CUDA_MOST_OWNER_BITS));
+  route->split = split_keys(indexing, (int)bits);
+  route->split.owner_bits += route->split.owner_bits == 0; /* they are counted in pairs */
+  /* Hot keys are often neighbours, and should part where little is lost by that. */
+  if (keys < DOP_CUDA_NEIGHBOURLY_KEYS) route->split.neighbour_bits = 0;
+}
 
+static bool size_split(const dop_indexing *indexing, const dop_gpu_limits *limits,
+                       dop_cuda_route *route) {
+  dop_chunk_sizes *chunks = &route->chunks;
+  const int64_t entries = dop_entry_count(indexing);
+  const int64_t owners = (int64_t)1 << route->split.owner_bits;
+  /* A thread has its entries, and a share of its warp's counters. */
+  const int64_t thread_bytes = 8 * DOP_TILE_BATCH + dop_max(2 * owners / 32, 1);
+  const int64_t most =
+      dop_min(DOP_CUDA_CHUNK_ENTRIES / DOP_TILE_BATCH, dop_cuda_shared_room(limits) / thread_bytes);
+  const int64_t share = dop_ceil_div(entries, (int64_t)limits->multiprocessors * DOP_TILE_BATCH);
+  const int64_t threads =
+      clamp(round_up(share, DOP_OWNER_LEAST_THREADS), dop_max(owners / 2, DOP_OWNER_LEAST_THREADS),
+            most / DOP_OWNER_LEAST_THREADS * DOP_OWNER_LEAST_THREADS);
+  chunks->entries = (int32_t)threads * DOP_TILE_BATCH;
+  chunks->count = (int32_t)dop_ceil_div(entries, chunks->entries);
+  chunks->split_shared_bytes = (int32_t)(threads * thread_bytes);
+  route->threads = chunks->owner_threads;
+  route->shared_bytes = (int32_t)dop_max(chunks->split_shared_bytes, chunks->owner_shared_bytes);
+  return entries <= INT32_MAX && dop_key_count(indexing) <= INT32_MAX;
+}
+
+/* What an owner with a table keeps, in bytes; 0 for a list of segments, which has neither. */
+typedef struct table_needs {
+  bool ranks;
+  int64_t total_bytes; /* for each key */
+  int64_t stage_bytes; /* for each entry of a tile */
+} table_needs;
+
+static int64_t lay_out_table(const table_needs *needs, int64_t threads, dop_chunk_sizes *chunks) {
+  const int64_t keys = chunks->keys;
+  const int64_t tile = threads * DOP_TILE_BATCH;
+  int64_t end = 8 * dop_min(threads * DOP_SLICE_BATCH, round_up(chunks->count, 2));
+  chunks->marks_at = lay_out(&end, tile / 8);
+  chunks->counts_at = lay_out(&end, 4 * keys);
+  chunks->totals_at = lay_out(&end, needs->total_bytes * keys);
+  chunks->spans_at = lay_out(&end, needs->ranks ? 4 * keys : 0);
+  chunks->counters_at = lay_out(&end, needs->ranks ? 2 * keys * (threads / 32) : 0);
+  chunks->sorted_at = lay_out(&end, needs->ranks && needs->total_bytes ? 4 * tile : 0);
+  chunks->stage_at =
+      needs->stage_bytes ? lay_out(&end, needs->stage_bytes * tile) : chunks->sorted_at;
+  return end;
+}
+
+static bool size_tables(const dop_indexing *indexing, const table_needs *needs,
+                        const dop_gpu_limits *limits, dop_cuda_route *route) {
+  dop_chunk_sizes *chunks = &route->chunks;
+  choose_owners(indexing, needs->ranks ? DOP_CUDA_OWNED_KEYS : DOP_CUDA_OWNED_ASSIGNED_KEYS, route);
+  const dop_key_split split = route->split;
+  const int64_t neighbours = (int64_t)1 << split.neighbour_bits;
+  const int64_t keys = round_up(
+      dop_ceil_div(dop_key_count(indexing), neighbours << split.owner_bits) * neighbours, 8);
+  if (!size_split(indexing, limits, route) || (needs->ranks && keys > DOP_CUDA_OWNED_MOST_KEYS)) {
+    return false;
+  }
+  chunks->keys = (int32_t)keys;
+  const int64_t usual = dop_entry_count(indexing) >> split.owner_bits;
+  int64_t threads = clamp(round_up((usual + usual / 8) / DOP_TILE_BATCH, DOP_OWNER_LEAST_THREADS),
+                          DOP_CUDA_OWNED_LEAST_THREADS,
+                          needs->ranks ? DOP_CUDA_OWNED_MOST_THREADS : DOP_OWNER_MOST_THREADS);
+  while (threads > DOP_OWNER_LEAST_THREADS &&
+         (lay_out_table(needs, threads, chunks) > dop_cuda_shared_room(limits) ||
+          threads * DOP_TILE_BATCH * needs->stage_bytes > DOP_CUDA_CHUNK_TILE_BYTES)) {
+    threads -= DOP_OWNER_LEAST_THREADS;
+  }
+  route->threads = chunks->owner_threads = (int32_t)threads;
+  chunks->owner_shared_bytes = (int32_t)dop_min(lay_out_table(needs, threads, chunks), INT32_MAX);
+  route->shared_bytes = (int32_t)dop_max(chunks->split_shared_bytes, chunks->owner_shared_bytes);
+  return route->shared_bytes <= dop_cuda_shared_room(limits);
+}
+
+static bool size_sorts(const dop_indexing *indexing, const dop_gpu_limits *limits,
+                       dop_cuda_route *route) {
+  enum { WARP_BITS = 4, COUNTER_BITS = WARP_BITS + DOP_CUDA_DIGIT_BITS };
+  _Static_assert(32 << WARP_BITS == DOP_SORT_THREADS, "each warp has its own counters");
+  dop_chunk_sizes *chunks = &route->chunks;
+  *chunks = (dop_chunk_sizes){.owner_threads = DOP_SORT_THREADS};
+  choose_owners(indexing, INT32_MAX, route);
   const int low_bits = route->split.low_bits;
   const int64_t digit_bits =
       dop_ceil_div(low_bits, dop_max(dop_ceil_div(low_bits, DOP_CUDA_DIGIT_BITS), 1));
   /* The counters' room first holds where each chunk's slice begins, on both sides. */
-  chunks->owner_counter_bits =
-      (int32_t)dop_max(WARP_BITS + digit_bits, floor_log2(DOP_MOST_CHUNKS) + 2);
-  const int64_t usual = entries >> route->split.owner_bits;
-  const int64_t owned =
-      dop_min(usual + usual / 4 + DOP_CUDA_OWNED_SLACK, (room - (4 << COUNTER_BITS)) / 16);
-  chunks->owned_in_shared = (int32_t)owned;
-  chunks->counters_at = (int32_t)(16 * owned);
-  chunks->owner_shared_bytes = chunks->counters_at + (4 << chunks->owner_counter_bits);
-  route->threads = DOP_CHUNK_THREADS;
-  route->shared_bytes = (int32_t)dop_max(chunks->split_shared_bytes, chunks->owner_shared_bytes);
-  return true;
+  chunks->counter_bits = (int32_t)dop_max(WARP_BITS + digit_bits, floor_log2(DOP_SORT_THREADS) + 2);
+  const int64_t usual = dop_entry_count(indexing) >> route->split.owner_bits;
+  chunks->owned_in_shared =
+      (int32_t)dop_min(usual + usual / 4 + DOP_CUDA_OWNED_SLACK,
+                       (dop_cuda_shared_room(limits) - (4 << COUNTER_BITS)) / 16);
+  chunks->counters_at = 16 * chunks->owned_in_shared;
+  chunks->owner_shared_bytes = chunks->counters_at + (4 << chunks->counter_bits);
+  return size_split(indexing, limits, route) && chunks->count <= DOP_SORT_THREADS;
 }
 
-static bool size_owners_of_chunks(const dop_indexing *indexing, const dop_gpu_limits *limits,
+static bool size_sorted_in_chunks(const dop_indexing *indexing, const dop_gpu_limits *limits,
                                   dop_cuda_route *route) {
-  if (dop_row_bytes(indexing) > DOP_CUDA_OWNER_STRIP_BYTES || !can_be_owned(indexing) ||
-      !size_chunks(indexing, limits, route)) {
+  const dop_chunk_sizes *chunks = &route->chunks;
+  if (dop_is_dense(indexing) &&
+      size_tables(indexing, &(table_needs){.ranks = true}, limits, route) &&
+      chunks->count <= chunks->owner_threads * DOP_SLICE_BATCH) {
+    return true;
+  }
+  return dop_entry_count(indexing) <= DOP_CUDA_CHUNK_SORT_ENTRIES &&
+         size_sorts(indexing, limits, route);
+}
+
+static bool size_owners_of_chunks(const dop_cuda_request *request, const dop_gpu_limits *limits,
+                                  dop_cuda_route *route) {
+  const dop_indexing *indexing = request->indexing;
+  const bool reducing = request->access == DOP_CUDA_REDUCE;
+  const bool carries = indexing->row.count == 1 && dop_width(indexing->dtype) <= 4;
+  if (!can_be_owned(request) || indexing->row.count > DOP_OWNER_LEAST_THREADS ||
+      !(reducing || carries)) {
     return false;
   }
-  dop_chunk_sizes *chunks = &route->chunks;
-  route->tiles.strip_bytes = (int32_t)dop_row_bytes(indexing);
-  /* Where owners outnumber the multiprocessors, two should fit each. */
-  const bool are_many = 1 << route->split.owner_bits > limits->multiprocessors;
-  const int64_t rows =
-      (are_many ? DOP_CUDA_CHUNK_TILE_BYTES : DOP_CUDA_OWNER_TILE_BYTES) / route->tiles.strip_bytes;
-  const int64_t end =
-      size_tiles(indexing, chunks->counters_at, dop_cuda_shared_room(limits), rows, &route->tiles);
-  chunks->owner_shared_bytes = (int32_t)dop_max(chunks->owner_shared_bytes, end);
-  route->shared_bytes = (int32_t)dop_max(route->shared_bytes, end);
-  return end > 0;
+  const table_needs needs = {reducing, indexing->row.count * total_bytes_of(request),
+                             carries ? 0 : dop_row_bytes(indexing)};
+  route->chunks.carries = carries;
+  return size_tables(indexing, &needs, limits, route);
 }
 
 static bool size_route(const dop_cuda_request *request, const dop_gpu_limits *limits,
@@ -315,7 +431,7 @@ static bool size_route(const dop_cuda_request *request, const dop_gpu_limits *li
     case DOP_ROUTE_unordered: return can_use_atomics(request);
     case DOP_ROUTE_owners: return !reading && size_owners(request, limits, route);
     case DOP_ROUTE_owners_of_chunks:
-      return reducing && size_owners_of_chunks(indexing, limits, route);
+      return !has_no_order && size_owners_of_chunks(request, limits, route);
     case DOP_ROUTE_buckets_of_lanes:
       return !has_no_order && can_number && size_buckets_of_lanes(request, limits, route);
     case DOP_ROUTE_buckets_of_keys:
@@ -323,7 +439,8 @@ static bool size_route(const dop_cuda_request *request, const dop_gpu_limits *li
     case DOP_ROUTE_last_writer:
       if (assigning && can_number) size_claims(indexing, limits, route);
       return assigning && can_number;
-    case DOP_ROUTE_sorted_in_chunks: return reducing && size_chunks(indexing, limits, route);
+    case DOP_ROUTE_sorted_in_chunks:
+      return reducing && size_sorted_in_chunks(indexing, limits, route);
     case DOP_ROUTE_sorted: return reducing && can_number;
     default: return false;
   }

@@ -8,6 +8,9 @@
 /* A read walks strips of columns when all of them would take more of the L2 cache than this. */
 #define DOP_CUDA_STRIP_BYTES (4 << 20)
 
+/* Up to this many units of memory are moved by a thread each. */
+#define DOP_CUDA_UNIT_MOVES (1 << 17)
+
 /* A lane is staged in shared memory if there are this many, it is this long, and it has at most
  * this many bytes for each step of the walk. */
 #define DOP_CUDA_STAGED_MIN_LANES 128
@@ -62,39 +65,58 @@
 /* A write of up to this many entries is one launch; a reduce, if it also has at most these bytes.
  */
 #define DOP_CUDA_OWNER_ENTRIES 16384
-#define DOP_CUDA_OWNER_FOLD_BYTES (4 << 20)
+#define DOP_CUDA_OWNER_FOLD_BYTES (64 << 20)
 
-/* It has a block for so many bytes of work, in which an entry counts for so many beside its row. */
+/* It has a block for so many bytes of work, in which an entry counts for so many beside its row;
+ * and for so many keys. */
 #define DOP_CUDA_OWNER_BLOCK_BYTES 4096
 #define DOP_CUDA_OWNER_ENTRY_BYTES 32
+#define DOP_CUDA_OWNER_KEYS 480
+
+/* From this many entries on, it takes its keys from some of the lanes. */
+#define DOP_CUDA_OWNER_GROUPED_ENTRIES 2048
 
 /* That block has a thread for so many entries of the index, or so many bytes of its own rows. */
 #define DOP_CUDA_OWNER_THREAD_ENTRIES 8
-#define DOP_CUDA_OWNER_THREAD_BYTES 32
-#define DOP_CUDA_OWNER_LEAST_THREADS 128
+#define DOP_CUDA_OWNER_THREAD_BYTES 16
+#define DOP_CUDA_OWNER_MOST_THREADS 1024
 
-/* An owner takes a strip of a row, in tiles; smaller ones if two owners share a multiprocessor. */
+/* It takes a strip of a row. Segments with more terms than this go through tiles. */
 #define DOP_CUDA_OWNER_STRIP_BYTES 512
+#define DOP_CUDA_OWNER_SHORT_TERMS 8
 #define DOP_CUDA_OWNER_TILE_BYTES (48 << 10)
-#define DOP_CUDA_CHUNK_TILE_BYTES (24 << 10)
 
-/* Up to this many entries are grouped in chunks. A hot key's owner sorts all its entries alone,
- * which beyond that costs more than a global sort. Buckets of keys are slower still on a hot key,
- * so single elements stay in chunks for longer. */
-#define DOP_CUDA_CHUNKED_ENTRIES (3 << 19)
-#define DOP_CUDA_CHUNKED_ELEMENTS (5 << 20)
+/* Up to this many entries are grouped in chunks; fewer if their owners must sort them, as a hot
+ * key's owner does that alone. */
+#define DOP_CUDA_CHUNKED_ENTRIES (4 << 20)
+#define DOP_CUDA_CHUNK_SORT_ENTRIES (1 << 18)
 
-/* Their owners also fold them, if the entries are at most this many and rows at most this long. */
-#define DOP_CUDA_CHUNK_FOLD_ENTRIES (5 << 17)
-#define DOP_CUDA_CHUNK_ROW_BYTES 16
+/* Their owners also fold rows of up to this size, in tiles of up to this. */
+#define DOP_CUDA_CHUNK_ROW_BYTES 32
+#define DOP_CUDA_CHUNK_TILE_BYTES (64 << 10)
 
 /* Each multiprocessor is given one chunk, until that would have more entries than this. */
-#define DOP_CUDA_CHUNK_ENTRIES 12288
+#define DOP_CUDA_CHUNK_ENTRIES 8192
 
-/* An owner should get about this many entries, and has room for a quarter more, and this slack. */
+/* An owner should get about this many entries, and no more than so many keys to fold or to assign.
+ */
 #define DOP_CUDA_OWNED_ENTRIES 4096
-#define DOP_CUDA_OWNED_SLACK 384
+#define DOP_CUDA_OWNED_KEYS 1024
+#define DOP_CUDA_OWNED_ASSIGNED_KEYS 16384
 #define DOP_CUDA_LEAST_OWNER_BITS 7
+#define DOP_CUDA_USUAL_OWNER_BITS 9
+#define DOP_CUDA_MOST_OWNER_BITS 10
+
+/* It has a table if it has up to this many keys to rank, and threads within these bounds. */
+#define DOP_CUDA_OWNED_MOST_KEYS 4096
+#define DOP_CUDA_OWNED_LEAST_THREADS 256
+#define DOP_CUDA_OWNED_MOST_THREADS 512
+
+/* Keys whose rows share a sector keep one owner, if there are this many. */
+#define DOP_CUDA_NEIGHBOURLY_KEYS (1 << 18)
+
+/* An owner that sorts has room for a quarter more than its share, and this slack. */
+#define DOP_CUDA_OWNED_SLACK 384
 
 /* A block sorts on this many bits of a key at a time. */
 #define DOP_CUDA_DIGIT_BITS 9

@@ -55,6 +55,14 @@ void spread_evenly(const array *index, int64_t limit) {
   }
 }
 
+void crowd_one_hash(const array *index, int64_t limit) {
+  for (int64_t i = 0, key = 0; i < element_count(index); i++) {
+    do key = (key + 1) % limit;
+    while ((uint32_t)key * 0x9e3779b9U >> 24 != 0);
+    put(index, i, key);
+  }
+}
+
 void crowd_in_order(draw *d, const array *index, int64_t limit) {
   const int64_t count = element_count(index);
   for (int64_t i = 0, key = 0; i < count; i++) {

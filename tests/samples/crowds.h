@@ -14,6 +14,8 @@ void bag_by_powers(const array *offsets, int64_t index_count);
 void crowd_in_phases(draw *d, const array *index, int64_t limit);
 /* Keys that leap about, and are as common in one stretch of the slots as in another. */
 void spread_evenly(const array *index, int64_t limit);
+/* Keys that a hash by the golden ratio puts in the lowest 256th of its range, each in turn. */
+void crowd_one_hash(const array *index, int64_t limit);
 /* Keys that ascend from 0 to the limit, with repeats. */
 void crowd_in_order(draw *d, const array *index, int64_t limit);
 /* Sets about one in 100 to any value from `lowest` on. All are at odd positions, so samples that

@@ -79,6 +79,8 @@ START_TEST(each_call_takes_its_route) {
                {MOVE(DOP_CUDA_ASSIGN, 1, 90000, 900000, 1000, false), &h100, "last_writer"},
                {MOVE(DOP_CUDA_ASSIGN, 1, 90000, 900000, 1000, true), &h100, "direct"},
                {MOVE(DOP_CUDA_ASSIGN, 9000, 4000, 4000, 1, false), &h100, "buckets_of_lanes"},
+               {MOVE(DOP_CUDA_ASSIGN, 1, 90000, 90000, 1, false), &h100, "owners_of_chunks"},
+               {MOVE(DOP_CUDA_ASSIGN, 9, 90000, 90000, 1, false), &h100, "last_writer"},
                {SUM(DOP_F32, 1, 16384, 3000, 64, false), &h100, "owners"},
                {SUM(DOP_F32, 1, 16384, 3000, 64, false), &t4, "sorted_in_chunks"},
                {SUM(DOP_F32, 1, 16385, 3000, 64, false), &h100, "sorted_in_chunks"},
@@ -104,15 +106,25 @@ START_TEST(too_many_entries_to_order_have_no_route) {
 }
 END_TEST
 
+static int64_t chunk_owner_bytes(const call_shape *shape, const dop_cuda_route *taken,
+                                 int64_t total_bytes) {
+  const dop_chunk_sizes *chunks = &taken->chunks;
+  if (chunks->keys == 0) return 16LL * chunks->owned_in_shared + 8LL * (chunks->count + 1);
+  const int64_t tile = 8LL * chunks->owner_threads;
+  const int64_t stream = 8 * smaller(chunks->count, 4LL * chunks->owner_threads) + tile / 8;
+  if (shape->access == DOP_CUDA_ASSIGN) return stream + 8LL * chunks->keys;
+  const int64_t ranking = stream + chunks->keys * (8LL + 2 * chunks->owner_threads / 32);
+  if (taken->kind == DOP_ROUTE_sorted_in_chunks) return ranking;
+  const int64_t row_bytes = chunks->carries ? 0 : shape->row * dop_width(shape->dtype);
+  return ranking + chunks->keys * shape->row * total_bytes + tile * (4 + row_bytes);
+}
+
 /* What the kernels lay out in shared memory, worked out apart from the routes. */
 static int64_t bytes_needed(const call_shape *shape, const dop_cuda_route *taken) {
   const int64_t width = dop_width(shape->dtype);
-  const int64_t entries = shape->lanes * shape->steps;
   const bool reducing = shape->access == DOP_CUDA_REDUCE;
   const bool mean = reducing && shape->reduce == DOP_REDUCE_MEAN;
   const int64_t total_bytes = mean || width == 8 ? 8 : 4;
-  const int64_t tiles = 2LL * taken->tiles.strip_bytes * taken->tiles.rows +
-                        2 * total_bytes * taken->tiles.strip_bytes / width;
   switch (taken->kind) {
     case DOP_ROUTE_staged:
       return shape->access == DOP_CUDA_READ ? shape->slots * width + 15 : shape->slots / 8;
@@ -122,22 +134,30 @@ static int64_t bytes_needed(const call_shape *shape, const dop_cuda_route *taken
       return taken->buckets.keys * (total_bytes + (mean ? 8 : 4)) +
              (has_tile ? taken->threads * (total_bytes + 4) * DOP_BUCKET_BATCH : 0);
     }
-    case DOP_ROUTE_owners:
-      return 8 * entries + larger(reducing ? tiles : 0, 4 << DOP_CUDA_DIGIT_BITS);
+    case DOP_ROUTE_owners: {
+      const dop_owner_sizes *owners = &taken->owners;
+      const int64_t cells = 1LL << owners->cell_bits;
+      const int64_t entries = owners->group_entries;
+      if (!reducing) return 10 * cells + 6 * entries;
+      const int64_t warps = (entries - 1) / owners->warp_entries + 1;
+      const int64_t staged = smaller(2LL * owners->tile_rows, entries) * owners->strip_bytes;
+      return 18 * cells + 2 * entries + larger(6 * entries + 2 * cells * warps, staged);
+    }
     case DOP_ROUTE_last_writer:
       return taken->claims.place == DOP_CLAIM_IN_SHARED ? 4 * shape->slots / taken->claims.parts
                                                         : 0;
     case DOP_ROUTE_owners_of_chunks:
     case DOP_ROUTE_sorted_in_chunks:
-      return larger(
-          12LL * taken->chunks.entries + (4 << taken->split.owner_bits),
-          16LL * taken->chunks.owned_in_shared + larger(tiles, 8LL * (DOP_MOST_CHUNKS + 1)));
+      return larger(8LL * taken->chunks.entries +
+                        (2LL << taken->split.owner_bits) * (taken->chunks.entries / 256),
+                    chunk_owner_bytes(shape, taken, total_bytes));
     default: return 0;
   }
 }
 
 static bool covers_the_call(const call_shape *shape, const dop_cuda_route *taken) {
   const int64_t keys = shape->lanes * shape->slots;
+  const int64_t entries = shape->lanes * shape->steps;
   const bool splits_all_keys = keys <= 1LL << (taken->split.owner_bits + taken->split.low_bits);
   switch (taken->kind) {
     case DOP_ROUTE_buckets_of_lanes:
@@ -145,14 +165,27 @@ static bool covers_the_call(const call_shape *shape, const dop_cuda_route *taken
              taken->buckets.count * taken->buckets.keys >= keys;
     case DOP_ROUTE_buckets_of_keys:
       return splits_all_keys && taken->buckets.keys < DOP_BUCKET_NO_KEY;
-    case DOP_ROUTE_owners:
-      return splits_all_keys && (int64_t)taken->owners.strips * taken->tiles.strip_bytes >=
-                                    shape->row * dop_width(shape->dtype);
+    case DOP_ROUTE_owners: {
+      const dop_owner_sizes *owners = &taken->owners;
+      return (int64_t)owners->strips * owners->strip_bytes >=
+                 shape->row * dop_width(shape->dtype) &&
+             (int64_t)owners->warp_entries * (taken->threads / 32) >= owners->group_entries &&
+             owners->group_entries % shape->steps == 0 &&
+             (int64_t)owners->groups * owners->group_entries >= entries &&
+             taken->threads * dop_alignment(shape->dtype) >= owners->strip_bytes;
+    }
     case DOP_ROUTE_owners_of_chunks:
-    case DOP_ROUTE_sorted_in_chunks:
-      return splits_all_keys && taken->chunks.count <= DOP_MOST_CHUNKS &&
-             1 << taken->split.owner_bits <= DOP_CHUNK_THREADS &&
-             (int64_t)taken->chunks.count * taken->chunks.entries >= shape->lanes * shape->steps;
+    case DOP_ROUTE_sorted_in_chunks: {
+      const dop_chunk_sizes *chunks = &taken->chunks;
+      const int64_t owners = 1LL << taken->split.owner_bits;
+      const int64_t most_chunks = taken->kind == DOP_ROUTE_owners_of_chunks
+                                      ? INT32_MAX
+                                      : chunks->owner_threads * (chunks->keys ? 4 : 1);
+      /* A thread of a chunk has 8 entries, and a pair of owners. */
+      return splits_all_keys && (chunks->keys == 0 || chunks->keys * owners >= keys) &&
+             chunks->count <= most_chunks && chunks->entries <= 8 * 1024 &&
+             owners <= chunks->entries / 4 && (int64_t)chunks->count * chunks->entries >= entries;
+    }
     default: return true;
   }
 }

@@ -16,6 +16,7 @@ typedef enum filling {
   UNIFORM,
   POWERS, /* see crowds.h for these */
   PHASES,
+  ONE_HASH,
   IN_ORDER,
   STRAYS, /* in order, but for some */
   SPREAD,
@@ -387,25 +388,58 @@ static const aimed_call for_a_gpu[] = {
     {"group_in_chunks", "push_rows", "bf16[1,300] i64[16385] bf16[16385,300] reduce=add -> @0", 1,
      UNIFORM},
     {"claim_hashed", "scatter", "f32[32,9000] i64[32,513] f32[32,513] axis=1 -> @0", 9000, PHASES},
-    /* An owner with more entries than its shared memory holds, in one pass of the sort and in two.
-     */
+    /* Groups of lanes, of which the last is smaller; and the most entries that have none. */
+    {"fold_by_owners", "scatter",
+     "bf16[37,9000] i32[37,56] bf16[37,56] axis=1 reduce=add index_mode=signed -> @0", 9000,
+     STRAYS},
+    {"assign_by_owners", "scatter",
+     "u8[37,9000] i64[37,56] u8[37,56] axis=1 index_mode=padded -> @0", 9000, STRAYS},
+    {"fold_by_owners", "scatter_add", "f32[37,9000] i64[37,56] f32[37,56] axis=1 -> @0", 9000,
+     PHASES},
+    {"fold_by_owners", "scatter_add", "f32[23,9000] i64[23,89] f32[23,89] axis=1 -> @0", 9000,
+     PHASES},
+    /* So many keys have one owner that its table overflows. */
+    {"fold_by_owners", "push_rows", "f32[900000,4] i64[9000] f32[9000,4] reduce=add -> @0", 900000,
+     ONE_HASH},
+    {"assign_by_owners", "scatter", "u16[900000] i32[9000] u16[9000] -> @0", 900000, ONE_HASH},
+    /* The owners of chunks have several tiles: of values that are carried, and of rows in each unit
+     * up to the longest. */
     {"fold_chunks_by_owners", "scatter_add",
      "f32[3000] i32[200000] f32[200000] index_mode=skip -> @0", 3000, PHASES},
-    {"fold_chunks_by_owners", "scatter_add", "f32[900000] i64[200000] f32[200000] -> @0", 900000,
-     PHASES},
-    {"fold_chunks_by_owners", "push_rows", "f32[9000,4] i64[90000] f32[90000,4] reduce=sub -> @0",
+    {"fold_chunks_by_owners", "scatter", "f32[300000] i64[200000] f32[200000] reduce=sub -> @0",
+     300000, PHASES},
+    {"fold_chunks_by_owners", "scatter", "f16[9000] i32[90000] f16[90000] reduce=mean -> @0", 9000,
+     IN_ORDER},
+    {"fold_chunks_by_owners", "push_rows", "f32[9000,8] i64[90000] f32[90000,8] reduce=sub -> @0",
      9000, PHASES},
-    {"group_in_chunks", "push_rows", "f32[900000,17] i64[90000] f32[90000,17] reduce=add -> @0",
-     900000, PHASES},
-    /* The most entries whose owners fold them, and one more. */
-    {"fold_chunks_by_owners", "scatter_add", "f16[9000] i32[655360] f16[655360] -> @0", 9000,
+    {"fold_chunks_by_owners", "push_rows",
+     "u8[9000,7] i64[90000] u8[90000,7] reduce=min include_self=false -> @0", 9000, PHASES},
+    {"group_in_chunks", "push_rows", "f32[9000,9] i64[90000] f32[90000,9] reduce=sub -> @0", 9000,
      PHASES},
-    {"group_in_chunks", "scatter_add", "f16[9000] i32[655361] f16[655361] -> @0", 9000, PHASES},
-    /* The most entries that are sorted in chunks, and one more. */
-    {"group_in_chunks", "push_rows", "f16[70000,2] i32[1572864] f16[1572864,2] reduce=add -> @0",
-     70000, UNIFORM},
-    {"sort_keys", "push_rows", "f16[70000,2] i32[1572865] f16[1572865,2] reduce=add -> @0", 70000,
+    {"assign_chunks_by_owners", "scatter", "u16[300000] i32[200000] u16[200000] -> @0", 300000,
+     PHASES},
+    /* Their slices come in more than one window. */
+    {"fold_chunks_by_owners", "scatter_add", "f32[9000] i32[17000000] f32[17000000] -> @0", 9000,
      UNIFORM},
+    /* The most keys for each entry that a table is kept for, and one more. Those owners sort: more
+     * entries than their shared memory holds, and the most that they take. */
+    {"fold_chunks_by_owners", "scatter_add", "f32[320000] i32[20000] f32[20000] -> @0", 320000,
+     UNIFORM},
+    {"sort_in_chunks", "scatter_add", "f32[320001] i32[20000] f32[20000] -> @0", 320001, PHASES},
+    {"sort_in_chunks", "scatter_add", "f16[9000000] i32[262144] f16[262144] -> @0", 9000000,
+     PHASES},
+    {"sort_keys", "scatter_add", "f16[9000000] i32[262145] f16[262145] -> @0", 9000000, UNIFORM},
+    /* Products have no owners that fold. */
+    {"group_in_chunks", "push_rows", "f32[99,4] i32[900] f32[900,4] reduce=mul -> @0", 99, POWERS},
+    /* A float's extremes are swapped in, while many terms contend for a slot. */
+    {"swap_vectors", "push_rows", "f32[9000,8] i64[200000] f32[200000,8] reduce=min -> @0", 9000,
+     PHASES},
+    {"swap_scalars", "scatter",
+     "f64[90000] i32[200000] f64[200000] reduce=max include_self=false -> @0", 90000, PHASES},
+    /* The most units that have a thread each, and one more. */
+    {"move_units", "pull_rows", "u8[99,16] i32[131072] -> u8[131072,16]", 99, UNIFORM},
+    {"move_elements", "pull_rows", "u8[99,16] i32[131073] -> u8[131073,16]", 99, UNIFORM},
+    {"move_rows", "pull_rows", "u8[99,3] i32[43691] -> u8[43691,3]", 99, UNIFORM},
     /* More long segments, and more short ones, than there are blocks for. */
     {"fold_scalars", "push_rows", "f32[1000,17] i32[300000] f32[300000,17] reduce=add -> @0", 1000,
      UNIFORM},
@@ -499,6 +533,7 @@ static void fill(draw *d, const call *c, const aimed_call *aim) {
   }
   if (aim->filling == POWERS && !offsets) crowd_by_powers(d, index, aim->index_limit);
   if (aim->filling == PHASES) crowd_in_phases(d, index, aim->index_limit);
+  if (aim->filling == ONE_HASH) crowd_one_hash(index, aim->index_limit);
   if (aim->filling == IN_ORDER || aim->filling == STRAYS)
     crowd_in_order(d, index, aim->index_limit);
   if (aim->filling == SPREAD || aim->filling == SPREAD_STRAYS)

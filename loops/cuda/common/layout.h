@@ -56,6 +56,11 @@ static inline int64_t dop_key_count(const dop_indexing *indexing) {
   return indexing->lanes.count * indexing->slots.count;
 }
 
+/* Whether work for each key costs little beside that for each entry. */
+static inline bool dop_is_dense(const dop_indexing *indexing) {
+  return dop_key_count(indexing) <= DOP_CUDA_BUCKET_SPARSITY * dop_entry_count(indexing);
+}
+
 /* Whether some value of an index would be an error. */
 static inline bool dop_index_can_be_bad(const dop_index_rule *rule) {
   bool has_empty_range = false;

@@ -14,6 +14,9 @@ struct narrow {
   static constexpr int max_rank = DOP_CUDA_NARROW_RANK;
 };
 
+// The same with less code, for kernels that have many instances and seldom more than one dimension.
+struct terse : narrow {};
+
 struct wide {
   using count = uint64_t;
   using stride = int64_t;

@@ -1,17 +1,12 @@
 // A block's stable radix sort of any number of items, in shared or in global memory. CUB's block
 // sort holds a fixed number in registers, and takes as long for a few as for that many.
 //
-// In a pass, each warp counts the digits of its own stretch of the items. With two warps:
-//
-//   items    b a b | a a b
-//   counts   a: 1 2   b: 2 1        a column for each warp
-//   places   a: 0 1   b: 3 5        their running sum, digit by digit
-//
-// Each warp then goes through its stretch again, and puts each item in its digit's next place.
+// A pass goes as in ranks.cuh, but reads the items twice: each warp counts the digits of its own
+// stretch, and then puts each item in its digit's next place.
 #ifndef DOP_LOOPS_CUDA_INDEX_BLOCK_SORT_CUH
 #define DOP_LOOPS_CUDA_INDEX_BLOCK_SORT_CUH
 
-#include "loops/cuda/common/block_sums.cuh"
+#include "loops/cuda/index/ranks.cuh"
 
 namespace dop {
 
@@ -21,11 +16,10 @@ struct block_sort {
   uint32_t *counters;  // in shared memory, aligned for vectors
   int counter_bits;    // there are 2^counter_bits, enough for one warp's digits at least
 
-  // Sorts item_at(0) to item_at(count - 1) into `sorted`, and drops those whose digit has more
-  // bits. Thread d is told where digit d went. It begins and ends at a barrier.
-  template <class Item, class ItemAt, class DigitOf>
-  __device__ stretch pass(uint32_t count, ItemAt item_at, DigitOf digit_of, int bits,
-                          Item *sorted) const {
+  // It begins and ends at a barrier.
+  template <class Item, class DigitOf>
+  __device__ void pass(uint32_t count, const Item *items, DigitOf digit_of, int bits,
+                       Item *sorted) const {
     const int warp_bits =
         min(min(thread_bits() - 5, counter_bits - bits), 32 - __clz((count - 1) / (32 * batch)));
     const stretch own = stretch_of_warp(count, warp_bits);
@@ -36,7 +30,7 @@ struct block_sort {
     const auto fetch = [&](uint32_t first) {
       first += threadIdx.x % 32;
 #pragma unroll
-      for (int i = 0; i < batch; i++) item[i] = item_at(min(first + 32 * i, own.end - 1));
+      for (int i = 0; i < batch; i++) item[i] = items[min(first + 32 * i, own.end - 1)];
 #pragma unroll
       for (int i = 0; i < batch; i++) {
         digit[i] = digit_of(item[i]) | (first + 32 * i < own.end ? 0 : digits);
@@ -58,7 +52,7 @@ struct block_sort {
       }
     }
     __syncthreads();
-    const stretch of_digit = turn_counts_into_places(digits, digits << warp_bits);
+    turn_counts_into_places(digits, digits << warp_bits);
     __syncthreads();
 #pragma unroll 1
     for (uint32_t first = own.begin; first < own.end; first += 32 * batch) {
@@ -77,7 +71,6 @@ struct block_sort {
       }
     }
     __syncthreads();
-    return of_digit;
   }
 
   // Sorts `items` on the low bits of their keys. The two arrays may change places.
@@ -94,58 +87,34 @@ struct block_sort {
       Item *from = items;
       bits = min(bits, key_bits - shift);
       pass(
-          count, [from](uint32_t i) { return from[i]; },
-          [&](Item item) { return key_of(item) >> shift & ((1U << bits) - 1); }, bits, spare);
+          count, from, [&](Item item) { return key_of(item) >> shift & ((1U << bits) - 1); }, bits,
+          spare);
       items = spare;
       spare = from;
     }
   }
 
  private:
-  __device__ stretch turn_counts_into_places(uint32_t digits, uint32_t used) const {
+  __device__ void turn_counts_into_places(uint32_t digits, uint32_t used) const {
     const uint32_t end = threadIdx.x < digits ? used : 0;
     uint32_t count = 0;
 #pragma unroll 2
     for (uint32_t i = threadIdx.x; i < end; i += digits) count += counters[i];
     uint32_t total = 0;
-    const uint32_t begin = sum_of_earlier_threads(count, total);
-    uint32_t place = begin;
+    uint32_t place = sum_of_earlier_threads(count, total);
 #pragma unroll 2
     for (uint32_t i = threadIdx.x; i < end; i += digits) {
       const uint32_t of_warp = counters[i];
       counters[i] = place;
       place += of_warp;
     }
-    return {begin, place};
-  }
-
-  // The threads with the same digit, by a vote on each bit.
-  static __device__ void find_peers(const uint32_t (&digit)[batch], int bits,
-                                    unsigned (&peers)[batch]) {
-#pragma unroll
-    for (int i = 0; i < batch; i++) peers[i] = __ballot_sync(whole_warp, digit[i] >> bits == 0);
-#pragma unroll
-    for (int bit = 0; bit < DOP_CUDA_DIGIT_BITS; bit++) {
-      if (bit >= bits) break;
-#pragma unroll
-      for (int i = 0; i < batch; i++) {
-        // The compiler would select between two masks, which takes half as long again.
-        asm volatile(
-            "{ .reg .pred set; .reg .b32 votes;"
-            "  and.b32 votes, %1, %2; setp.ne.u32 set, votes, 0;"
-            "  vote.sync.ballot.b32 votes, set, 0xffffffff;"
-            "  @!set not.b32 votes, votes; and.b32 %0, %0, votes; }"
-            : "+r"(peers[i])
-            : "r"(digit[i]), "r"(1U << bit));
-      }
-    }
   }
 };
 
 // Lists where each segment of equal keys begins, and then `count`. Returns how many there are, at a
 // barrier.
-template <class Place, class KeyAt>
-__device__ uint32_t find_segments(uint32_t count, KeyAt key_at, Place *firsts) {
+template <class KeyAt>
+__device__ uint32_t find_segments(uint32_t count, KeyAt key_at, uint32_t *firsts) {
   const stretch own = stretch_of_warp(count, thread_bits() - 5);
   constexpr int batch = 4;
   // A bit for each of this thread's items from `first`, 32 apart, that begins a segment.
@@ -175,12 +144,11 @@ __device__ uint32_t find_segments(uint32_t count, KeyAt key_at, Place *firsts) {
 #pragma unroll
     for (int i = 0; i < batch; i++) {
       const unsigned votes = __ballot_sync(whole_warp, begins >> i & 1);
-      if (begins >> i & 1)
-        firsts[next + count_earlier_threads(votes)] = static_cast<Place>(first + 32 * i);
+      if (begins >> i & 1) firsts[next + count_earlier_threads(votes)] = first + 32 * i;
       next += __popc(votes);
     }
   }
-  if (threadIdx.x == 0) firsts[total] = static_cast<Place>(count);
+  if (threadIdx.x == 0) firsts[total] = count;
   __syncthreads();
   return total;
 }

@@ -1,89 +1,93 @@
-#include "loops/cuda/index/chunk_owner.cuh"
+#include "loops/cuda/index/chunks.cuh"
+
+#include "loops/cuda/index/ranks.cuh"
 
 namespace dop {
 namespace {
 
-constexpr int threads = DOP_CHUNK_THREADS;
-static_assert(DOP_CUDA_CHUNK_ENTRIES < slice::refused);
+static_assert(DOP_OWNER_MOST_THREADS * tile_batch < slice::refused);
 
-__global__ void __launch_bounds__(threads, 2)
-    split_chunks(const __grid_constant__ split_index split,
-                 const __grid_constant__ hash_reader reader) {
-  constexpr int batch = 4;
-  extern __shared__ uint4 shared[];
-  __shared__ uint32_t kept;
-  hashed_entry *sorted = reinterpret_cast<hashed_entry *>(shared);
-  uint32_t *hashes = reinterpret_cast<uint32_t *>(sorted + split.sizes.entries);
-  const uint32_t begin = blockIdx.x * split.sizes.entries;
-  const uint32_t end = min(begin + split.sizes.entries, reader.count);
-  await_previous_kernel();
-  if (blockIdx.x == 0 && threadIdx.x == 0) *split.head = {};
-
-  bool bad = false;
-  reader.with_reading([&](auto read) {
-#pragma unroll 1
-    for (uint32_t first = threadIdx.x; first < end - begin; first += threads * batch) {
-      uint32_t item[batch];
-      uint32_t hash[batch];
+__device__ void load_payloads(const carried_values &carried, const uint32_t (&item)[tile_batch],
+                              uint32_t (&payload)[tile_batch]) {
+  if (!carried.values) {
 #pragma unroll
-      for (int i = 0; i < batch; i++) item[i] = min(begin + first + i * threads, end - 1);
-      bad |= read(item, hash);
+    for (int i = 0; i < tile_batch; i++) payload[i] = item[i];
+    return;
+  }
+  int64_t at[tile_batch];
+  carried.values_of_entry.offset_each(item, at);
+  with_unit<8>(carried.width, [&](auto unit) {
+    using Element = typename decltype(unit)::type;
+    if constexpr (sizeof(Element) <= sizeof(uint32_t)) {
 #pragma unroll
-      for (int i = 0; i < batch; i++) {
-        if (item[i] == begin + first + i * threads) hashes[item[i] - begin] = hash[i];
+      for (int i = 0; i < tile_batch; i++) {
+        payload[i] = load_number<true, Element>(carried.values + at[i]);
       }
     }
   });
-  const uint32_t owners = 1U << split.owner_bits;
-  slice *own_slice = split.slices + blockIdx.x * owners + threadIdx.x;
-  if (__syncthreads_or(bad)) {
-    if (threadIdx.x < owners) *own_slice = {0, slice::refused};
-    return reader.report_bad(begin, end);
-  }
-
-  const stretch owned =
-      block_sort{hashes + split.sizes.entries, split.sizes.split_counter_bits}.pass(
-          end - begin,
-          [&](uint32_t i) {
-            return hashed_entry{begin + i, hashes[i]};
-          },
-          [&](hashed_entry own) { return own.hash >> split.hashing.low_bits; }, split.owner_bits,
-          sorted);
-  if (threadIdx.x < owners) {
-    *own_slice = {static_cast<uint16_t>(owned.begin),
-                  static_cast<uint16_t>(owned.end - owned.begin)};
-  }
-  if (threadIdx.x == owners - 1) kept = owned.end;
-  __syncthreads();
-  uint4 *pairs = reinterpret_cast<uint4 *>(split.entries + begin);
-#pragma unroll 2
-  for (uint32_t i = threadIdx.x; i < kept / 2; i += threads) pairs[i] = shared[i];
-  if (threadIdx.x == 0 && kept % 2) split.entries[begin + kept - 1] = sorted[kept - 1];
 }
 
-__global__ void __launch_bounds__(threads, 2)
-    list_owned(const __grid_constant__ split_index split, uint32_t *grouped,
-               const __grid_constant__ segment_lists lists) {
+// A chunk is one tile.
+__global__ void __launch_bounds__(DOP_OWNER_MOST_THREADS)
+    split_chunks(const __grid_constant__ split_index split,
+                 const __grid_constant__ carried_values carried,
+                 const __grid_constant__ hash_reader reader) {
   extern __shared__ uint4 shared[];
-  __shared__ list_additions additions;
-  chunk_owner owned;
+  const uint32_t owners = 1U << split.hash.owner_bits;
+  const uint32_t begin = blockIdx.x * split.sizes.entries;
+  const uint32_t count = min(split.sizes.entries, reader.count - begin);
+  dealt_entry *sorted = reinterpret_cast<dealt_entry *>(shared);
+  const digit_ranks ranks{reinterpret_cast<uint16_t *>(sorted + split.sizes.entries),
+                          max(owners, 8), split.hash.owner_bits};
   await_previous_kernel();
-  if (!owned.group(split, reinterpret_cast<char *>(shared))) return;
-#pragma unroll 4
-  for (uint32_t i = threadIdx.x; i < owned.term_count; i += threads) {
-    grouped[owned.before + i] = owned.entry_of(i);
+  if (blockIdx.x == 0 && threadIdx.x == 0) *split.head = {};
+
+  uint32_t item[tile_batch];
+  uint32_t payload[tile_batch] = {};
+  uint32_t key[tile_batch];
+#pragma unroll
+  for (int i = 0; i < tile_batch; i++) item[i] = begin + min(place_in_tile(i), count - 1);
+  load_payloads(carried, item, payload);
+  ranks.clear();
+  const bool bad = reader.read(item, key);
+  uint32_t owner[tile_batch];
+  uint32_t rank[tile_batch];
+#pragma unroll
+  for (int i = 0; i < tile_batch; i++) {
+    owner[i] =
+        place_in_tile(i) < count && key[i] != no_hash ? split.hash.owner_of(key[i]) : no_hash;
   }
-  for (uint32_t round = 0; round < owned.segment_count; round += threads) {
-    const uint32_t number = min(round + threadIdx.x, owned.segment_count - 1);
-    const bool real = number == round + threadIdx.x;
-    const uint32_t first = owned.firsts[number];
-    const segment found{split.hashing.key_of(owned.hash_of(first)), owned.before + first,
-                        owned.firsts[number + 1] - first};
-    additions.begin();
-    const uint32_t ticket = real ? additions.announce(lists, found.length) : 0;
-    additions.take_room(lists);
-    if (real) additions.add(lists, found, ticket);
+  ranks.rank(owner, rank);
+
+  const bool has_pair = threadIdx.x < owners / 2;
+  uint2 *own_slices = reinterpret_cast<uint2 *>(split.slices + blockIdx.x * owners) + threadIdx.x;
+  if (__syncthreads_or(bad)) {
+    if (has_pair) *own_slices = {uint32_t{slice::refused} << 16, uint32_t{slice::refused} << 16};
+    return reader.report_bad(begin, begin + count);
   }
+  const digit_pair lengths = has_pair ? ranks.count(threadIdx.x) : digit_pair{};
+  uint32_t kept = 0;
+  const digit_pair begins =
+      lengths.from(sum_of_earlier_threads(lengths.even() + lengths.odd(), kept));
+  if (has_pair) {
+    *own_slices = {begins.even() | lengths.even() << 16, begins.odd() | lengths.odd() << 16};
+    ranks.start(threadIdx.x, begins);
+  }
+  __syncthreads();
+  ranks.place(owner, rank);
+#pragma unroll
+  for (int i = 0; i < tile_batch; i++) {
+    const dealt_entry dealt{payload[i] ^ carried.mask, split.hash.low_of(key[i])};
+    if (owner[i] != no_hash) sorted[rank[i]] = dealt;
+  }
+  __syncthreads();
+  uint4 *pairs = reinterpret_cast<uint4 *>(split.entries + begin);
+#pragma unroll
+  for (int i = 0; i < tile_batch / 2; i++) {
+    const uint32_t pair = i * blockDim.x + threadIdx.x;
+    if (pair < kept / 2) pairs[pair] = shared[pair];
+  }
+  if (threadIdx.x == 0 && kept % 2) split.entries[begin + kept - 1] = sorted[kept - 1];
 }
 
 }  // namespace
@@ -91,37 +95,31 @@ __global__ void __launch_bounds__(threads, 2)
 dop_status chunk_grouping::plan(dop_node *node, const dop_index_rule &rule, const keying &keyed,
                                 const dop_cuda_route &route, const dop_gpu_limits &limits,
                                 dop_error *error) {
-  reader = keyed.hashes(rule, key_scrambler::of(route.split));
+  reader = keyed.hashes(rule);
   sizes = route.chunks;
-  owner_bits = route.split.owner_bits;
+  hash = {route.split};
   entries.reserve(node, keyed.entry_count);
-  for (auto &spare : spares) spare.reserve(node, keyed.entry_count);
-  slices.reserve(node, int64_t{sizes.count} << owner_bits);
-  DOP_TRY(allow_shared_memory(list_owned, limits, error));
+  for (auto &spare : spares) spare.reserve(node, sizes.keys ? 0 : keyed.entry_count);
+  slices.reserve(node, int64_t{sizes.count} << hash.owner_bits);
   return allow_shared_memory(split_chunks, limits, error);
 }
 
 split_index chunk_grouping::in(const dop_launch *launch, control *head) const {
   return {sizes,
-          reader.hashing,
-          owner_bits,
+          hash,
           head,
           slices.in(launch),
           entries.in(launch),
           {spares[0].in(launch), spares[1].in(launch)}};
 }
 
-dop_status chunk_grouping::split(const dop_launch *launch, control *head, dop_error *error) const {
+dop_status chunk_grouping::split(const dop_launch *launch, control *head,
+                                 const carried_values &carried, dop_error *error) const {
   hash_reader bound = reader;
   bound.entries.bind(launch, nullptr);
-  return start(launch, error, split_chunks, {sizes.count, threads, sizes.split_shared_bytes},
-               in(launch, head), bound);
-}
-
-dop_status chunk_grouping::list(const dop_launch *launch, uint32_t *grouped,
-                                const segment_lists &lists, dop_error *error) const {
-  note(launch, DOP_CUDA_group_in_chunks);
-  return start(launch, error, list_owned, owner_blocks(), in(launch, lists.head), grouped, lists);
+  return start(launch, error, split_chunks,
+               {sizes.count, sizes.entries / tile_batch, sizes.split_shared_bytes},
+               in(launch, head), carried, bound);
 }
 
 }  // namespace dop

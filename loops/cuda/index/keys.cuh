@@ -33,8 +33,8 @@ struct keying {
   dop_dims table_dims;
 
   dop_status plan(const dop_indexing &indexing, dop_error *error);
-  hash_reader hashes(const dop_index_rule &rule, key_scrambler hashing) const {
-    return hash_reader::of(entry_dims, rule, keys.slot_step, hashing);
+  hash_reader hashes(const dop_index_rule &rule, uint32_t factor = 1) const {
+    return hash_reader::of(entry_dims, rule, keys.slot_step, factor);
   }
 };
 

@@ -78,20 +78,18 @@ __global__ void __launch_bounds__(range_threads)
   __syncthreads();
   await_previous_kernel();
   bool bad = false;
-  keys.with_reading([&](auto read) {
 #pragma unroll 1
-    for (uint32_t first = end - steps + threadIdx.x; first < end; first += range_threads * batch) {
-      uint32_t item[batch];
-      uint32_t key[batch];
+  for (uint32_t first = end - steps + threadIdx.x; first < end; first += range_threads * batch) {
+    uint32_t item[batch];
+    uint32_t key[batch];
 #pragma unroll
-      for (int i = 0; i < batch; i++) item[i] = min(first + i * range_threads, end - 1);
-      bad |= read(item, key);
+    for (int i = 0; i < batch; i++) item[i] = min(first + i * range_threads, end - 1);
+    bad |= keys.read(item, key);
 #pragma unroll
-      for (int i = 0; i < batch; i++) {
-        if (key[i] - first_key < own_slots) atomicMax(&cells[key[i] - first_key], item[i] + 1);
-      }
+    for (int i = 0; i < batch; i++) {
+      if (key[i] - first_key < own_slots) atomicMax(&cells[key[i] - first_key], item[i] + 1);
     }
-  });
+  }
   if (__syncthreads_or(bad)) return keys.report_bad(end - steps, end);
   for (uint32_t i = threadIdx.x; i < own_slots; i += range_threads)
     winners[first_key + i] = cells[i];
@@ -171,7 +169,7 @@ dop_status last_writer::plan(dop_node *node, const dop_indexing &indexing, const
   steps = static_cast<uint32_t>(indexing.walk.count);
   slots = static_cast<uint32_t>(indexing.slots.count);
   range_blocks = {indexing.lanes.count * sizes.parts, route.threads, route.shared_bytes};
-  lane_keys = keyed.hashes(indexing.rule, key_scrambler::none());
+  lane_keys = keyed.hashes(indexing.rule);
   return allow_shared_memory(claim_range, limits, error);
 }
 

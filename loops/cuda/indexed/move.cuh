@@ -68,6 +68,23 @@ __global__ void __launch_bounds__(block_threads)
   source.report_all(bad, first, source.total());
 }
 
+// For little work, whose time is that of one thread: each resolves its own row, and moves one unit.
+template <class Unit, class Source>
+__global__ void __launch_bounds__(block_threads)
+    move_units(const __grid_constant__ Source source, const __grid_constant__ move_shape shape) {
+  using count = typename Source::count;
+  uint32_t row = blockIdx.x * block_threads + threadIdx.x;
+  const uint32_t column = shape.chunk_units.split(row);
+  await_previous_kernel();
+  if (source.cancelled() || row >= source.total()) return;
+  move moves[1];
+  const unsigned bad = source.resolve({count{row}}, moves);
+  Unit value = bad ? spoiled_unit<Unit>(shape.of_bools) : shape.fill_at<Unit>(column);
+  if (moves[0].from) value = __ldg(reinterpret_cast<const Unit *>(moves[0].from) + column);
+  if (moves[0].to) reinterpret_cast<Unit *>(moves[0].to)[column] = value;
+  source.report_all(bad, count{row} - threadIdx.x, source.total());
+}
+
 constexpr int row_batch = 2;
 constexpr int most_rows_per_block = block_threads * row_batch;
 
@@ -183,6 +200,12 @@ struct move_plan {
     move_shape shape{fill, run_bytes / unit_bytes, {}, {}, 0, keep_written, of_bools};
     return with_unit(unit_bytes, [&](auto unit_tag) {
       using Unit = typename decltype(unit_tag)::type;
+      if (items <= DOP_CUDA_UNIT_MOVES / shape.run_units) {
+        shape.chunk_units = divisor<uint32_t>::of(shape.run_units);
+        note(launch, DOP_CUDA_move_units);
+        return start(launch, error, move_units<Unit, Source>,
+                     {dop_ceil_div(items * shape.run_units, block_threads)}, source, shape);
+      }
       if (shape.run_units == 1) {
         note(launch, DOP_CUDA_move_elements);
         return start(launch, error, move_elements<Unit, Source>,

@@ -1,8 +1,9 @@
-// A write in which a block owns the keys that hash to it, and a strip of their rows. It finds its
-// entries, sorts them by key, and then moves or folds each segment. No block waits for another.
+// A write in which a block owns the keys that hash to it. It finds its entries, groups them by key,
+// and then moves or folds each segment. No block waits for another.
 //
 // A small write is one launch: every block reads the whole index, and so knows by itself whether
-// there is a bad entry. A larger reduce of narrow rows has its index split first, by chunks.cuh.
+// there is a bad entry. It may own only a strip of its rows. A larger write of narrow rows has its
+// index split first, by chunks.cuh.
 #ifndef DOP_LOOPS_CUDA_INDEXED_OWNERS_CUH
 #define DOP_LOOPS_CUDA_INDEXED_OWNERS_CUH
 
@@ -10,32 +11,36 @@
 
 namespace dop {
 
+// A strip cut into pieces of one size, each for a thread.
+struct strip_cut {
+  uint32_t bytes;
+  divisor<uint32_t> pieces;
+
+  static strip_cut of(int strip_bytes, int bytes) {
+    return {static_cast<uint32_t>(bytes), divisor<uint32_t>::of(strip_bytes / bytes)};
+  }
+};
+
 // The rows of a call. A place in a row is a count of bytes, without the gaps between its runs.
 struct owned_rows {
   char *table;
   const char *values;
   dop_reduction reduction;
-  dop_tile_sizes tiles;
   uint32_t row_bytes;
-  int unit_bytes;
-  divisor<uint32_t> strip_units;
-  key_scrambler hashing;
-  space<narrow, 1> values_of_entry;
-  space<narrow, 1> table_of_key;
+  uint32_t strip_bytes;  // of all strips but the last
+  strip_cut units;       // the widest that can be moved
+  strip_cut columns;     // that are folded together: a vector of floats, or an element
+  strip_cut elements;
+  space<terse, 1> values_of_entry;
+  space<terse, 1> table_of_key;
   divisor<uint32_t> run_bytes;
-  space<narrow, 3> runs;
+  space<terse, 3> runs;
 
   __device__ offsets<3> column_at(uint32_t byte) const {
     if (runs.total == 1) return {{byte, 0, byte}};
     const uint32_t within = run_bytes.split(byte);
     const offsets<3> at = runs.locate(byte);
     return {{at.of[DOP_TABLE] + within, 0, at.of[DOP_VALUES] + within}};
-  }
-  __device__ const char *values_of(uint32_t entry) const {
-    return values + values_of_entry.offset(entry);
-  }
-  __device__ char *target_of(uint32_t hash) const {
-    return table + table_of_key.offset(hashing.key_of(hash));
   }
 };
 
@@ -45,7 +50,10 @@ struct owned_write {
   dop_pattern fill;
   owned_rows rows;
   alignment strides;
+  bool folds_vectors;
+  uint32_t key_count;
   dop_owner_sizes sizes;
+  line_check other_groups;
   grid size;
   union {
     hash_reader reader;
@@ -61,7 +69,7 @@ struct owned_write {
  private:
   // In owners/of_chunks.cu.
   dop_status allow_chunk_owners(const dop_gpu_limits &limits, dop_error *error) const;
-  dop_status run_chunk_owners(const dop_launch *launch, const owned_rows &bound, control *head,
+  dop_status run_chunk_owners(const dop_launch *launch, owned_rows bound, control *head,
                               dop_error *error) const;
 };
 

@@ -9,6 +9,7 @@ dop_status sorted_fold::plan(dop_node *node, const dop_cuda_request &request, co
   if (in_chunks) grouped.reserve(node, keyed.entry_count);
   DOP_TRY(in_chunks ? chunks.plan(node, request.indexing->rule, keyed, route, limits, error)
                     : groups.plan(node, keyed, error));
+  if (in_chunks) DOP_TRY(chunks.allow_lists(limits, error));
   dop_dims row = request.indexing->row;
   for (int d = 0; d < row.rank; d++) {
     const dop_dim dim = row.dim[d];
@@ -29,7 +30,7 @@ dop_status sorted_fold::plan(dop_node *node, const dop_cuda_request &request, co
 dop_status sorted_fold::run(const dop_launch *launch, const keying &keyed, control *head,
                             dop_error *error) const {
   if (in_chunks) {
-    DOP_TRY(chunks.split(launch, head, error));
+    DOP_TRY(chunks.split(launch, head, {}, error));
     DOP_TRY(chunks.list(launch, grouped.in(launch), fold.lists_in(launch, head), error));
   } else {
     DOP_TRY(groups.run(launch, keyed, head, error));

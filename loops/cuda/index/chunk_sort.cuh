@@ -1,6 +1,7 @@
-// A block of the second launch of chunks.cuh, as far as knowing its segments.
-#ifndef DOP_LOOPS_CUDA_INDEX_CHUNK_OWNER_CUH
-#define DOP_LOOPS_CUDA_INDEX_CHUNK_OWNER_CUH
+// An owner of chunks whose keys are too many for a table. It collects all its entries, and sorts
+// them by key.
+#ifndef DOP_LOOPS_CUDA_INDEX_CHUNK_SORT_CUH
+#define DOP_LOOPS_CUDA_INDEX_CHUNK_SORT_CUH
 
 #include <cuda_pipeline_primitives.h>
 
@@ -9,26 +10,22 @@
 
 namespace dop {
 
-struct chunk_owner {
+struct chunk_sort {
   uint32_t term_count;
   uint32_t segment_count;
   uint32_t before;  // the entries of the owners before this one
-  const hashed_entry *terms;
+  const dealt_entry *terms;
   const uint32_t *firsts;  // each segment's first term, and then the number of terms
 
-  __device__ uint32_t entry_of(uint32_t term) const { return terms[term].entry; }
-  __device__ uint32_t hash_of(uint32_t term) const { return terms[term].hash; }
+  __device__ uint32_t entry_of(uint32_t term) const { return terms[term].payload; }
+  __device__ uint32_t low_of(uint32_t term) const { return terms[term].low; }
 
   // Returns false if there is nothing to do: the block has no entry, or the index has a bad one.
   __device__ bool group(const split_index &split, char *shared) {
-    hashed_entry *in_shared = reinterpret_cast<hashed_entry *>(shared);
+    dealt_entry *in_shared = reinterpret_cast<dealt_entry *>(shared);
     uint32_t *counters = reinterpret_cast<uint32_t *>(shared + split.sizes.counters_at);
     uint2 *places = reinterpret_cast<uint2 *>(counters);
-    if (!find_slices(split, places)) {
-      if (blockIdx.x == 0 && threadIdx.x == 0) split.head->guard = 1;
-      return false;
-    }
-    if (term_count == 0) return false;
+    if (!find_slices(split, places) || term_count == 0) return false;
     // Apart, so that the compiler knows which memory each is in.
     if (term_count <= static_cast<uint32_t>(split.sizes.owned_in_shared)) {
       collect<true>(split, places, in_shared);
@@ -49,14 +46,14 @@ struct chunk_owner {
     const uint32_t start = sum_of_earlier_threads(own.length, term_count);
     if (chunk < chunks) places[chunk] = {start, chunk * split.sizes.entries + own.begin};
     if (chunk == 0) places[chunks] = {term_count, 0};
-    if (__syncthreads_or(own.length == slice::refused)) return false;
+    if (split.is_refused(own.length == slice::refused)) return false;
     sum_of_earlier_warps(sum_of_warp(own.begin), before);
     return true;
   }
 
   // A team of threads takes each slice.
   template <bool ToShared>
-  __device__ void collect(const split_index &split, const uint2 *places, hashed_entry *to) const {
+  __device__ void collect(const split_index &split, const uint2 *places, dealt_entry *to) const {
     const uint32_t chunks = split.sizes.count;
     const int team_bits = min(max(__clz(chunks) - __clz(term_count), 2), thread_bits());
     const uint32_t team = 1U << team_bits;
@@ -65,17 +62,17 @@ struct chunk_owner {
          chunk += blockDim.x >> team_bits) {
       const uint2 place = places[chunk];
       const uint32_t length = places[chunk + 1].x - place.x;
-      const hashed_entry *from = split.entries + place.y;
+      const dealt_entry *from = split.entries + place.y;
       if constexpr (ToShared) {
 #pragma unroll 1
         for (uint32_t i = threadIdx.x & (team - 1); i < length; i += team) {
-          __pipeline_memcpy_async(to + place.x + i, from + i, sizeof(hashed_entry));
+          __pipeline_memcpy_async(to + place.x + i, from + i, sizeof(dealt_entry));
         }
       } else {
         constexpr int batch = 4;
 #pragma unroll 1
         for (uint32_t first = threadIdx.x & (team - 1); first < length; first += team * batch) {
-          hashed_entry found[batch];
+          dealt_entry found[batch];
 #pragma unroll
           for (int i = 0; i < batch; i++) found[i] = from[min(first + i * team, length - 1)];
 #pragma unroll
@@ -91,13 +88,12 @@ struct chunk_owner {
   }
 
   __device__ __forceinline__ void sort(const split_index &split, uint32_t *counters,
-                                       hashed_entry *items, hashed_entry *spare) {
-    block_sort{counters, split.sizes.owner_counter_bits}.sort(
-        term_count, [](hashed_entry own) { return own.hash; }, split.hashing.low_bits, items,
-        spare);
+                                       dealt_entry *items, dealt_entry *spare) {
+    block_sort{counters, split.sizes.counter_bits}.sort(
+        term_count, [](dealt_entry own) { return own.low; }, split.hash.low_bits, items, spare);
     uint32_t *listed = reinterpret_cast<uint32_t *>(spare);
     segment_count = find_segments(
-        term_count, [items](uint32_t i) { return items[i].hash; }, listed);
+        term_count, [items](uint32_t i) { return items[i].low; }, listed);
     terms = items;
     firsts = listed;
   }
