@@ -85,8 +85,9 @@ dop_cuda_routes dop_cuda_choose_routes(const dop_cuda_request *request,
       {DOP_ROUTE_owners, request->access != DOP_CUDA_REDUCE ||
                              entries * dop_row_bytes(indexing) <= DOP_CUDA_OWNER_FOLD_BYTES},
       {DOP_ROUTE_buckets_of_lanes, in_lanes},
-      {DOP_ROUTE_owners_of_chunks,
-       dop_is_dense(indexing) && dop_row_bytes(indexing) <= DOP_CUDA_CHUNK_ROW_BYTES && !assigns_lanes},
+      {DOP_ROUTE_owners_of_chunks, dop_is_dense(indexing) &&
+                                       dop_row_bytes(indexing) <= DOP_CUDA_CHUNK_ROW_BYTES &&
+                                       !assigns_lanes},
       {DOP_ROUTE_last_writer, true},
       {DOP_ROUTE_sorted_in_chunks, entries <= DOP_CUDA_CHUNKED_ENTRIES},
       {DOP_ROUTE_buckets_of_keys, dop_is_dense(indexing)},

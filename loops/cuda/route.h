@@ -162,6 +162,9 @@ const char *dop_cuda_route_name(dop_cuda_route_kind kind);
 /* In route_sizes.c: whether a route of that kind can take the request, and with what blocks. */
 bool dop_cuda_size_route(dop_cuda_route_kind kind, const dop_cuda_request *request,
                          const dop_gpu_limits *limits, dop_cuda_route *route);
+/* Whether group_index can do without a global sort. */
+bool dop_cuda_size_grouping(const dop_indexing *indexing, const dop_gpu_limits *limits,
+                            dop_cuda_route *route);
 
 static inline bool dop_is_float_extreme(const dop_reduction *reduction) {
   return reduction->fold == DOP_FOLD_MAX &&

@@ -320,6 +320,7 @@ typedef struct table_needs {
   bool ranks;
   int64_t total_bytes; /* for each key */
   int64_t stage_bytes; /* for each entry of a tile */
+  bool in_key_order;   /* each owner has a range of the keys */
 } table_needs;
 
 static int64_t lay_out_table(const table_needs *needs, int64_t threads, dop_chunk_sizes *chunks) {
@@ -341,6 +342,7 @@ static bool size_tables(const dop_indexing *indexing, const table_needs *needs,
                         const dop_gpu_limits *limits, dop_cuda_route *route) {
   dop_chunk_sizes *chunks = &route->chunks;
   choose_owners(indexing, needs->ranks ? DOP_CUDA_OWNED_KEYS : DOP_CUDA_OWNED_ASSIGNED_KEYS, route);
+  if (needs->in_key_order) route->split.neighbour_bits = route->split.low_bits;
   const dop_key_split split = route->split;
   const int64_t neighbours = (int64_t)1 << split.neighbour_bits;
   const int64_t keys = round_up(
@@ -385,14 +387,29 @@ static bool size_sorts(const dop_indexing *indexing, const dop_gpu_limits *limit
   return size_split(indexing, limits, route) && chunks->count <= DOP_SORT_THREADS;
 }
 
+/* For owners that count their keys, which takes all their slices in one window. */
+static bool size_counts(const dop_indexing *indexing, bool in_key_order,
+                        const dop_gpu_limits *limits, dop_cuda_route *route) {
+  const table_needs needs = {.ranks = true, .in_key_order = in_key_order};
+  return size_tables(indexing, &needs, limits, route) &&
+         route->chunks.count <= route->chunks.owner_threads * DOP_SLICE_BATCH;
+}
+
+bool dop_cuda_size_grouping(const dop_indexing *indexing, const dop_gpu_limits *limits,
+                            dop_cuda_route *route) {
+  const int64_t entries = dop_entry_count(indexing);
+  /* The chunks drop what is skipped, and a grouping lists it. */
+  const bool skips =
+      indexing->rule.mode == DOP_INDEX_PADDED || indexing->rule.mode == DOP_INDEX_SKIP;
+  *route = (dop_cuda_route){.kind = DOP_ROUTE_sorted_in_chunks};
+  return !skips && entries > 0 && entries <= DOP_CUDA_CHUNKED_ENTRIES &&
+         indexing->slots.count > 0 && indexing->slots.count <= INT32_MAX &&
+         size_counts(indexing, true, limits, route);
+}
+
 static bool size_sorted_in_chunks(const dop_indexing *indexing, const dop_gpu_limits *limits,
                                   dop_cuda_route *route) {
-  const dop_chunk_sizes *chunks = &route->chunks;
-  if (dop_is_dense(indexing) &&
-      size_tables(indexing, &(table_needs){.ranks = true}, limits, route) &&
-      chunks->count <= chunks->owner_threads * DOP_SLICE_BATCH) {
-    return true;
-  }
+  if (dop_is_dense(indexing) && size_counts(indexing, false, limits, route)) return true;
   return dop_entry_count(indexing) <= DOP_CUDA_CHUNK_SORT_ENTRIES &&
          size_sorts(indexing, limits, route);
 }
@@ -406,8 +423,9 @@ static bool size_owners_of_chunks(const dop_cuda_request *request, const dop_gpu
       !(reducing || carries)) {
     return false;
   }
-  const table_needs needs = {reducing, indexing->row.count * total_bytes_of(request),
-                             carries ? 0 : dop_row_bytes(indexing)};
+  const table_needs needs = {.ranks = reducing,
+                             .total_bytes = indexing->row.count * total_bytes_of(request),
+                             .stage_bytes = carries ? 0 : dop_row_bytes(indexing)};
   route->chunks.carries = carries;
   return size_tables(indexing, &needs, limits, route);
 }

@@ -28,8 +28,7 @@ typedef struct call_shape {
   bool relaxed;
 } call_shape;
 
-static dop_cuda_routes routes_with_terms(call_shape shape, dop_dtype term_type,
-                                         const dop_gpu_limits *limits) {
+static dop_indexing indexing_of(call_shape shape) {
   const int64_t width = dop_width(shape.dtype);
   const int64_t row_bytes = shape.row * width;
   const int64_t value_bytes = shape.access == DOP_CUDA_FILL ? 0 : row_bytes;
@@ -46,6 +45,12 @@ static dop_cuda_routes routes_with_terms(call_shape shape, dop_dtype term_type,
   dop_dims_add(&indexing.walk, (dop_dim){shape.steps, {0, 8, value_bytes, 1}});
   dop_dims_add(&indexing.row, (dop_dim){shape.row, {width, 0, value_bytes / shape.row}});
   dop_dims_add(&indexing.slots, (dop_dim){shape.slots, {row_bytes}});
+  return indexing;
+}
+
+static dop_cuda_routes routes_with_terms(call_shape shape, dop_dtype term_type,
+                                         const dop_gpu_limits *limits) {
+  const dop_indexing indexing = indexing_of(shape);
   dop_cuda_request request = {&indexing, shape.access, shape.relaxed, {0}};
   if (shape.access == DOP_CUDA_REDUCE) {
     request.reduction = dop_reduction_of(shape.dtype, shape.reduce, true);
@@ -85,10 +90,12 @@ START_TEST(each_call_takes_its_route) {
                {SUM(DOP_F32, 1, 16384, 3000, 64, false), &t4, "sorted_in_chunks"},
                {SUM(DOP_F32, 1, 16385, 3000, 64, false), &h100, "sorted_in_chunks"},
                {SUM(DOP_F32, 1, 16385, 3000, 4, false), &h100, "owners_of_chunks"},
-               {SUM(DOP_F32, 1, 16384, 3000, 900, false), &h100, "sorted_in_chunks"},
+               {SUM(DOP_F32, 1, 16384, 3000, 1024, false), &h100, "owners"},
+               {SUM(DOP_F32, 1, 16384, 3000, 1025, false), &h100, "sorted_in_chunks"},
                {SUM(DOP_F32, 1, 16385, 3000, 64, true), &h100, "unordered"},
                {SUM(DOP_I32, 1, 16385, 3000, 64, false), &h100, "unordered"},
-               {SUM(DOP_F32, 1, 30000000, 900000, 1, false), &h100, "buckets_of_keys"},
+               {SUM(DOP_F32, 1, 30000000, 900000, 1, false), &h100, "owners_of_chunks"},
+               {SUM(DOP_F32, 1, 30000000, 9000000, 1, false), &h100, "buckets_of_keys"},
                {SUM(DOP_F32, 1, 30000000, 900000, 64, false), &h100, "sorted"},
                {SUM(DOP_F32, 1, 100, 3000000000, 1, false), &h100, "sorted"},
                {SUM(DOP_F32, 4096, 2, 8, 1, false), &t4, "buckets_of_lanes"}};
@@ -235,6 +242,27 @@ START_TEST(every_route_fits_every_gpu) {
 }
 END_TEST
 
+START_TEST(a_grouping_in_chunks_fits_every_gpu) {
+  draw d = {.state = settings.seed};
+  for (int g = 0; g < LENGTH(gpus); g++) {
+    const dop_gpu_limits limits = {gpus[g].multiprocessors, gpus[g].shared_kb << 10, true, 0};
+    int taken = 0;
+    for (int number = 0; number < 2000; number++) {
+      const call_shape shape =
+          SUM(DOP_I64, 1, draw_extent(&d, 1, 1 << 23), draw_extent(&d, 1, 1 << 23), 1, false);
+      const dop_indexing indexing = indexing_of(shape);
+      dop_cuda_route route;
+      if (!dop_cuda_size_grouping(&indexing, &limits, &route)) continue;
+      taken++;
+      ck_assert(route.shared_bytes + 1024 <= limits.shared_bytes &&
+                route.shared_bytes >= bytes_needed(&shape, &route) &&
+                covers_the_call(&shape, &route) && route.chunks.keys >= 1 << route.split.low_bits);
+    }
+    ck_assert_int_gt(taken, 1000);
+  }
+}
+END_TEST
+
 START_TEST(a_sum_of_narrower_terms_is_sorted) {
   draw d = {.state = settings.seed};
   for (int number = 0; number < 2000; number++) {
@@ -256,5 +284,6 @@ void add_cuda_routes_tests(void) {
   add_test(each_call_takes_its_route);
   add_test(too_many_entries_to_order_have_no_route);
   add_test(every_route_fits_every_gpu);
+  add_test(a_grouping_in_chunks_fits_every_gpu);
   add_test(a_sum_of_narrower_terms_is_sorted);
 }

@@ -429,6 +429,18 @@ static const aimed_call for_a_gpu[] = {
     {"sort_in_chunks", "scatter_add", "f16[9000000] i32[262144] f16[262144] -> @0", 9000000,
      PHASES},
     {"sort_keys", "scatter_add", "f16[9000000] i32[262145] f16[262145] -> @0", 9000000, UNIFORM},
+    /* Owners of ranges: with one key and with many tiles, and at the most keys and entries. */
+    {"order_in_chunks", "group_index", "i32[90000] size=1 -> i32[90000] i32[2]", 1, UNIFORM},
+    {"order_in_chunks", "group_index", "i64[90000] size=4096 -> i64[90000] i64[4097]", 4096,
+     PHASES},
+    {"order_in_chunks", "group_index", "i32[9000] size=4194304 -> i32[9000] i32[4194305]", 4194304,
+     UNIFORM},
+    {"write_groups", "group_index", "i32[9000] size=4194305 -> i32[9000] i32[4194306]", 4194305,
+     UNIFORM},
+    {"order_in_chunks", "group_index", "i32[4194304] size=9000 -> i32[4194304] i32[9001]", 9000,
+     IN_ORDER},
+    {"write_groups", "group_index", "i32[4194305] size=9000 -> i32[4194305] i32[9001]", 9000,
+     UNIFORM},
     /* Products have no owners that fold. */
     {"group_in_chunks", "push_rows", "f32[99,4] i32[900] f32[900,4] reduce=mul -> @0", 99, POWERS},
     /* A float's extremes are swapped in, while many terms contend for a slot. */
@@ -517,6 +529,7 @@ static const array *offsets_of(const call *c) {
 
 /* Anything if the call has none. */
 static const array *index_of(const call *c) {
+  if (c->input_count == 1) return &c->operands[0];
   return &c->operands[offsets_of(c) == &c->operands[1] ? 2 : 1];
 }
 

@@ -1,4 +1,5 @@
-// The owners of chunks list their segments, for a fold that follows.
+// The owners of chunks list their segments, for a fold that follows or for group_index.
+#include "loops/cuda/common/spoil.cuh"
 #include "loops/cuda/index/chunk_sort.cuh"
 #include "loops/cuda/index/chunk_stream.cuh"
 
@@ -61,22 +62,22 @@ __device__ void line_up(const uint32_t *counts, uint32_t keys, uint32_t place, u
   }
 }
 
-// It goes through its stream, which is one window, twice: to count the keys, and to place them.
-__global__ void __launch_bounds__(DOP_OWNER_MOST_THREADS)
-    list_counted(const __grid_constant__ split_index split, uint32_t *grouped,
-                 const __grid_constant__ segment_lists lists) {
+// An owner goes through its stream, which is one window, twice: to count the keys, and to place
+// them. All its threads call list(begins, counts), and each put(place, entry) for some entries.
+// Returns false if the index has a bad entry.
+template <class List, class Put>
+__device__ __forceinline__ bool count_and_place(const split_index &split, List list, Put put) {
   extern __shared__ uint4 shared_vectors[];
   char *shared = reinterpret_cast<char *>(shared_vectors);
   const uint32_t keys = split.sizes.keys;
   uint32_t *counts = reinterpret_cast<uint32_t *>(shared + split.sizes.counts_at);
   uint32_t *next_places = reinterpret_cast<uint32_t *>(shared + split.sizes.spans_at);
-  await_previous_kernel();
   chunk_stream stream(split, shared);
   for (uint32_t low = threadIdx.x; low < keys; low += blockDim.x) counts[low] = 0;
   const uint32_t own_before = stream.entries_before();
-  if (!stream.open_window() || stream.count == 0) return;
+  if (!stream.open_window()) return false;
   // Backwards, so that the first tile is at hand afterwards.
-  uint32_t first = (stream.count - 1) / stream.tile_size() * stream.tile_size();
+  uint32_t first = (max(stream.count, 1) - 1) / stream.tile_size() * stream.tile_size();
   dealt_tile tile = stream.fetch(first);
   uint32_t before = 0;
   sum_of_earlier_warps(sum_of_warp(own_before), before);
@@ -93,9 +94,7 @@ __global__ void __launch_bounds__(DOP_OWNER_MOST_THREADS)
   }
   __syncthreads();
   line_up(counts, keys, before, next_places);
-  list_each(lists, keys, [&](uint32_t low) {
-    return segment{split.hash.key_at(blockIdx.x, low), next_places[low], counts[low]};
-  });
+  list(next_places, counts);
 
   const digit_ranks ranks = stream.ranks(shared);
   uint32_t *places = counts;  // of each key's first entry in the tile
@@ -120,9 +119,44 @@ __global__ void __launch_bounds__(DOP_OWNER_MOST_THREADS)
 #pragma unroll
     for (int i = 0; i < tile_batch; i++) {
       const uint32_t place = places[min(now.low[i], keys - 1)] + rank[i];
-      if (now.low[i] != no_hash) grouped[place] = now.payload[i];
+      if (now.low[i] != no_hash) put(place, now.payload[i]);
     }
   }
+  return true;
+}
+
+__global__ void __launch_bounds__(DOP_OWNER_MOST_THREADS)
+    list_counted(const __grid_constant__ split_index split, uint32_t *grouped,
+                 const __grid_constant__ segment_lists lists) {
+  await_previous_kernel();
+  count_and_place(
+      split,
+      [&](const uint32_t *begins, const uint32_t *counts) {
+        list_each(lists, split.sizes.keys, [&](uint32_t low) {
+          return segment{split.hash.key_at(blockIdx.x, low), begins[low], counts[low]};
+        });
+      },
+      [&](uint32_t place, uint32_t entry) { grouped[place] = entry; });
+}
+
+__global__ void __launch_bounds__(DOP_OWNER_MOST_THREADS)
+    order_counted(const __grid_constant__ split_index split,
+                  const __grid_constant__ groups_out out) {
+  await_previous_kernel();
+  const auto put_offsets = [&](const uint32_t *begins, const uint32_t * /*counts*/) {
+    for (uint32_t low = threadIdx.x; low >> split.hash.low_bits == 0; low += blockDim.x) {
+      const uint32_t key = split.hash.key_at(blockIdx.x, low);
+      if (key < out.key_count) out.put_offset(key, begins[low]);
+    }
+    if (blockIdx.x == 0 && threadIdx.x == 0) out.put_offset(out.key_count, out.entry_count);
+  };
+  const auto put_entry = [&](uint32_t place, uint32_t entry) { out.put_entry(place, entry); };
+  if (count_and_place(split, put_offsets, put_entry)) return;
+  const uint64_t spoiled = spoiled_unit<uint64_t>(false);
+  const uint32_t first = blockIdx.x * blockDim.x + threadIdx.x;
+  const uint32_t step = gridDim.x * blockDim.x;
+  for (int64_t i = first; i < out.entry_count; i += step) out.put_entry(i, spoiled);
+  for (int64_t i = first; i <= out.key_count; i += step) out.put_offset(i, spoiled);
 }
 
 auto kernel_for(const dop_chunk_sizes &sizes) { return sizes.keys ? list_counted : list_sorted; }
@@ -138,6 +172,16 @@ dop_status chunk_grouping::list(const dop_launch *launch, uint32_t *grouped,
   note(launch, sizes.keys ? DOP_CUDA_group_in_chunks : DOP_CUDA_sort_in_chunks);
   return start(launch, error, kernel_for(sizes), owner_blocks(), in(launch, lists.head), grouped,
                lists);
+}
+
+dop_status chunk_grouping::allow_order(const dop_gpu_limits &limits, dop_error *error) const {
+  return allow_shared_memory(order_counted, limits, error);
+}
+
+dop_status chunk_grouping::order(const dop_launch *launch, control *head, const groups_out &out,
+                                 dop_error *error) const {
+  note(launch, DOP_CUDA_order_in_chunks);
+  return start(launch, error, order_counted, owner_blocks(), in(launch, head), out);
 }
 
 }  // namespace dop

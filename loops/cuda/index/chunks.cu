@@ -114,9 +114,9 @@ split_index chunk_grouping::in(const dop_launch *launch, control *head) const {
 }
 
 dop_status chunk_grouping::split(const dop_launch *launch, control *head,
-                                 const carried_values &carried, dop_error *error) const {
+                                 const carried_values &carried, dop_error *error, int input) const {
   hash_reader bound = reader;
-  bound.entries.bind(launch, nullptr);
+  bound.entries.bind(launch, nullptr, input);
   return start(launch, error, split_chunks,
                {sizes.count, sizes.entries / tile_batch, sizes.split_shared_bytes},
                in(launch, head), carried, bound);

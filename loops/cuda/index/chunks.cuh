@@ -10,6 +10,7 @@
 #ifndef DOP_LOOPS_CUDA_INDEX_CHUNKS_CUH
 #define DOP_LOOPS_CUDA_INDEX_CHUNKS_CUH
 
+#include "loops/cuda/index/groups_out.cuh"
 #include "loops/cuda/index/key_hash.cuh"
 #include "loops/cuda/index/keys.cuh"
 #include "loops/cuda/index/segment_lists.cuh"
@@ -70,13 +71,17 @@ struct chunk_grouping {
   // The first launch, which checks the index and leaves a fresh control. For the second, see
   // chunk_stream.cuh and chunk_sort.cuh.
   dop_status split(const dop_launch *launch, control *head, const carried_values &carried,
-                   dop_error *error) const;
+                   dop_error *error, int input = DOP_INDEX_INPUT) const;
 
   // In chunk_lists.cu: a second launch that writes the entries' numbers in their groups, and lists
   // those.
   dop_status allow_lists(const dop_gpu_limits &limits, dop_error *error) const;
   dop_status list(const dop_launch *launch, uint32_t *grouped, const segment_lists &lists,
                   dop_error *error) const;
+  // Or one that writes all of group_index's results, if each owner has a range of the keys.
+  dop_status allow_order(const dop_gpu_limits &limits, dop_error *error) const;
+  dop_status order(const dop_launch *launch, control *head, const groups_out &out,
+                   dop_error *error) const;
 };
 
 }  // namespace dop

@@ -5,14 +5,6 @@
 namespace dop {
 namespace {
 
-__device__ void store_number(void *address, int bytes, uint64_t number) {
-  if (bytes == 4) {
-    *static_cast<uint32_t *>(address) = static_cast<uint32_t>(number);
-  } else {
-    *static_cast<uint64_t *>(address) = number;
-  }
-}
-
 struct sort_input : no_sink {
   key_rule rule;
   char *keys;
@@ -55,20 +47,14 @@ struct sort_input : no_sink {
   }
 };
 
-struct strided {
-  char *first;
-  int64_t stride;
-};
-
 __global__ void __launch_bounds__(block_threads)
-    write_order_and_offsets(key_array keys, const uint32_t *entries, uint64_t key_count, int width,
-                            strided order, strided starts, const uint32_t *guard) {
+    write_order_and_offsets(key_array keys, const uint32_t *entries, groups_out out,
+                            const uint32_t *guard) {
   await_previous_kernel();
   const uint64_t spoiled = *guard ? spoiled_unit<uint64_t>(false) : 0;
   const int64_t i = int64_t{blockIdx.x} * block_threads + threadIdx.x;
-  if (i < keys.count) store_number(order.first + i * order.stride, width, entries[i] | spoiled);
-  if (static_cast<uint64_t>(i) > key_count) return;
-  store_number(starts.first + i * starts.stride, width, keys.first_at_least(i) | spoiled);
+  if (i < out.entry_count) out.put_entry(i, entries[i] | spoiled);
+  if (i <= out.key_count) out.put_offset(i, keys.first_at_least(i) | spoiled);
 }
 
 }  // namespace
@@ -125,15 +111,12 @@ dop_status grouping::run(const dop_launch *launch, const keying &keyed, control 
                   sorted_payloads.in(launch), scratch.in(launch), &bytes, stream_of(launch), error);
 }
 
-dop_status grouping::write_groups(const dop_launch *launch, const keying &keyed,
-                                  const control *head, int width, int64_t order_stride,
-                                  int64_t offsets_stride, dop_error *error) const {
+dop_status grouping::write_groups(const dop_launch *launch, const control *head,
+                                  const groups_out &out, dop_error *error) const {
   note(launch, DOP_CUDA_write_groups);
   return start(launch, error, write_order_and_offsets,
-               {dop_ceil_div(dop_max(keyed.entry_count, keyed.key_count + 1), block_threads)},
-               grouped_keys(launch), grouped_entries(launch), keyed.key_count, width,
-               {output_of(launch, 0), order_stride}, {output_of(launch, 1), offsets_stride},
-               &head->guard);
+               {dop_ceil_div(dop_max(out.entry_count, out.key_count + 1), block_threads)},
+               grouped_keys(launch), grouped_entries(launch), out, &head->guard);
 }
 
 }  // namespace dop

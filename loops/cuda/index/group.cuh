@@ -2,6 +2,7 @@
 #ifndef DOP_LOOPS_CUDA_INDEX_GROUP_CUH
 #define DOP_LOOPS_CUDA_INDEX_GROUP_CUH
 
+#include "loops/cuda/index/groups_out.cuh"
 #include "loops/cuda/index/key_hash.cuh"
 #include "loops/cuda/index/keys.cuh"
 #include "loops/cuda/index/sort.cuh"
@@ -80,8 +81,7 @@ struct grouping {
   }
 
   // After `run`: the entries in order, and where each key's begin.
-  dop_status write_groups(const dop_launch *launch, const keying &keyed, const control *head,
-                          int width, int64_t order_stride, int64_t offsets_stride,
+  dop_status write_groups(const dop_launch *launch, const control *head, const groups_out &out,
                           dop_error *error) const;
 
  private:
