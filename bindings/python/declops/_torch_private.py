@@ -273,6 +273,7 @@ def wrap_compiled_graphs(make_around: Callable[[], Around]) -> None:
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 Compiled = Callable[..., Any]
 Options = Mapping[str, Any]
+_REAL_TENSORS = (torch.Tensor, torch.nn.Parameter)
 
 
 def formal_arguments(operator: Any) -> list[Any]:
@@ -318,6 +319,23 @@ def hide_from_dynamo(kernel: _Function) -> _Function:
     skip = frames._FrameAction.SKIP
     frames.set_code_exec_strategy(kernel.__code__, frames._FrameExecStrategy(skip, skip))
     return kernel
+
+
+def spare_the_dispatcher(operator: Any, kernel: Callable[..., Any]) -> None:
+    """A compiled graph's calls go straight to the kernel. Boxing them takes as long as a launch."""
+    dispatch, count_modes = operator._op, _torch._C._len_torch_dispatch_stack
+
+    def call(*operands: Any, **keywords: Any) -> Any:
+        is_real = operands and type(operands[0]) in _REAL_TENSORS and not count_modes()
+        return (kernel if is_real else dispatch)(*operands, **keywords)
+
+    operator._op = hide_from_dynamo(call)
+
+
+def in_one_kernel() -> Any:
+    """Copies each of a list of tensors to its like. Inductor makes that one launch, in which it
+    works the sources out."""
+    return _torch.ops.aten._foreach_copy.default
 
 
 def outside_dynamo(function: _Function) -> _Function:
@@ -471,8 +489,12 @@ def pass_of(node: torch.fx.Node) -> str | None:
     return node.meta.get("partitioner_tag")
 
 
+def is_for_backward(node: torch.fx.Node) -> bool:
+    return pass_of(node) in ("is_backward", "must_be_in_backward")
+
+
 def has_backward(graph: torch.fx.Graph) -> bool:
-    return any(pass_of(node) == "is_backward" for node in graph.nodes)
+    return any(map(is_for_backward, graph.nodes))
 
 
 def forbid_recomputing(node: torch.fx.Node) -> None:

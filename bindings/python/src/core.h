@@ -112,8 +112,9 @@ void trim_cuda_queues(void);
 typedef enum check_mode {
   CHECK_BY_DEFAULT, /* as the block that the call is in ends; or else now, unless it is captured */
   CHECK_NOW,
-  CHECK_LATER, /* from synchronize() */
-  CHECK_HALT,  /* nowhere: it stops the device */
+  CHECK_LATER,   /* from synchronize() */
+  CHECK_HALT,    /* nowhere: it stops the device */
+  CHECK_VOUCHED, /* by an earlier call on the same index; only the pass in Inductor asks for this */
 } check_mode;
 
 typedef struct cuda_call {

@@ -61,9 +61,9 @@ cuda_queue *borrow_queue(cuda_stream *stream) {
   return queue;
 }
 
-cuda_queue *halting_queue(cuda_stream *stream) {
-  if (!stream->halting) stream->halting = new_queue(stream);
-  return stream->halting;
+cuda_queue *queue_on_demand(cuda_stream *stream, cuda_queue **kept) {
+  if (!*kept) *kept = new_queue(stream);
+  return *kept;
 }
 
 void return_queue(cuda_queue *queue) {

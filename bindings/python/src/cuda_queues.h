@@ -28,14 +28,16 @@ struct cuda_stream {
   dop_device device;
   bool is_parents;    /* it was in use before a fork, and cannot be used in this process */
   cuda_queue *shared; /* is never lent, and keeps its errors for synchronize(); the first sibling */
-  cuda_queue *halting; /* is never lent either, and is made on demand */
+  /* These two are never lent either, and are made on demand. Nobody collects their errors. */
+  cuda_queue *halting;
+  cuda_queue *vouched;
   cuda_queue *idle;
 };
 
 /* These three give NULL, and set an exception, on failure. */
 cuda_stream *find_stream(dop_device device, void *handle);
 cuda_queue *borrow_queue(cuda_stream *stream);
-cuda_queue *halting_queue(cuda_stream *stream);
+cuda_queue *queue_on_demand(cuda_stream *stream, cuda_queue **kept);
 void return_queue(cuda_queue *queue);
 
 /* Between these a thread has the queue, and not the GIL: even a launch blocks on a full stream. */

@@ -82,7 +82,11 @@ int run_on_cuda(const cuda_call *call, dop_error *error) {
   collector *owner = NULL;
   if (!stream) return -1;
   if (call->check == CHECK_HALT) {
-    return run_and_go_on(call, halting_queue(stream), dop_queue_halt_on_bad_index, error);
+    return run_and_go_on(call, queue_on_demand(stream, &stream->halting),
+                         dop_queue_halt_on_bad_index, error);
+  }
+  if (call->check == CHECK_VOUCHED) {
+    return run_and_go_on(call, queue_on_demand(stream, &stream->vouched), NULL, error);
   }
   if (call->check != CHECK_LATER) {
     const bool is_captured = dop_queue_is_capturing(stream->shared->queue);

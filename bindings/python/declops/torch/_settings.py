@@ -53,12 +53,13 @@ def is_served(device: torch.device) -> bool:
     return found
 
 
+def is_capturing() -> bool:
+    return bool(_cuda.is_initialized() and _cuda.is_current_stream_capturing())
+
+
 def switched_check(*, may_wait: bool) -> Check:
     """The `check` of a call that the program did not ask for, and so will not collect errors of."""
     scope = current_scope()
     if scope and scope.captured:
         return None
-    is_heard = (scope or may_wait) and not (
-        _cuda.is_initialized() and _cuda.is_current_stream_capturing()
-    )
-    return None if is_heard else "halt"
+    return None if (scope or may_wait) and not is_capturing() else "halt"

@@ -48,7 +48,7 @@ def test_runs_in_declops_forward_and_backward(device, name):
     assert in_declops
     assert not in_aten
     assert sources
-    assert not any("atomic_add" in source for source in sources)
+    assert not any(re.search("atomic_add(?!_found)", source) for source in sources)
 
 
 @on_each_device
@@ -278,6 +278,20 @@ def test_where_the_error_comes_late_a_read_is_spoiled_and_a_cache_is_kept():
         assert found[1].isnan().all()
     assert integers.tolist() == [[3, 4, 5], [255] * 3]
     assert cache.equal(torch.ones(3, 3))
+
+
+@pytest.mark.usefixtures("late_errors")
+def test_where_the_error_comes_late_each_of_several_caches_is_judged_alone():
+    def step(caches, lengths, row):
+        for cache, length in zip(caches, lengths, strict=True):
+            cache.index_copy_(0, length[None], row)
+            row = row + 1
+
+    caches = [torch.full((3, 2), -1.0 * n) for n in range(3)]
+    lengths = [torch.tensor(n) for n in (0, 3, 2)]
+    _, (source,) = run_and_get_code(compile_ours(step), caches, lengths, torch.ones(1, 2))
+    assert [cache[:, 0].tolist() for cache in caches] == [[1, 0, 0], [-1, -1, -1], [-2, -2, 3]]
+    assert not re.search(r"empty_strided\w+\(\(3, 2\)", source)
 
 
 @on_each_device

@@ -6,7 +6,9 @@ import pytest
 import torch
 from torch._inductor.utils import run_and_get_code
 
+import declops
 from aten_cases import spread
+from declops.torch._inductor import checks
 from torch_support import on_each_device, profiled, with_gradients
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*in beta")
@@ -98,6 +100,58 @@ def test_no_tensor_has_a_row_for_each_edge_and_each_index_is_grouped_once(device
     assert {op: in_declops[op] for op in expected} == expected
     assert in_declops["group_index"] == 2
     assert not has_edge_rows
+
+
+@on_each_device
+@pytest.mark.parametrize("name", ["attention", "a max with ties", "dot products"])
+@pytest.mark.parametrize("end", [0, 1])
+def test_a_bad_index_is_raised_once_by_the_forward_pass(device, name, end):
+    torch.compiler.reset()
+    function, (x, scores, edges) = FUSED[name][0], graph(device)
+    compiled, bad = torch.compile(function, backend="declops", fullgraph=True), edges.clone()
+    bad[end, 5] = NODES
+    with pytest.raises(IndexError, match=f"value {NODES}"):
+        compiled(x, scores, bad)
+    declops.synchronize()
+    torch.testing.assert_close(
+        *(with_gradients(f, (x, scores, edges)) for f in (compiled, function))
+    )
+
+
+def reporting_ops(function, monkeypatch):
+    """Of each pass, the ops that a GPU's graph would wait for."""
+    torch.compiler.reset()
+    monkeypatch.setattr(checks, "raises_at_once", lambda index: False)
+    compiled, operands = torch.compile(function, backend="declops", fullgraph=True), graph("cpu")
+    with torch.compiler.config.patch(force_disable_caches=True):
+        found, sources = run_and_get_code(with_gradients, compiled, operands)
+    torch.testing.assert_close(found, with_gradients(function, operands))
+    call = r"= torch.ops.declops_inductor.(\w+).*check='by the graph'"
+    return [set(re.findall(call, source)) for source in sources]
+
+
+@pytest.mark.parametrize("name", ["attention", "two layers", "a max with ties", "dot products"])
+def test_a_gpu_would_wait_only_for_the_checks_of_the_forward_pass(name, monkeypatch):
+    forward, backward = reporting_ops(FUSED[name][0], monkeypatch)
+    assert {"pull_rows"} <= forward <= {"pull_rows", "group_index"}
+    assert not backward
+
+
+@on_each_device
+def test_a_bad_index_that_only_the_backward_pass_uses_is_raised(device):
+    class Reversed(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x, edges):
+            context.save_for_backward(edges)
+            return reduced(x.index_select(0, edges[0]), edges[1])
+
+        @staticmethod
+        def backward(context, grad):
+            (edges,) = context.saved_tensors
+            return reduced(grad.index_select(0, edges[1] + 2), edges[0]), None
+
+    with pytest.raises(IndexError, match=f"value {NODES}"):
+        run(lambda x, s, e: Reversed.apply(x, e), device)
 
 
 @on_each_device

@@ -204,7 +204,8 @@ def run_error_input(info, case):
 @on_each_device
 def test_error_inputs_in_eager_mode(device):
     cases = [case for name in OPS for case in error_inputs(name, device)]
-    assert len(cases) > 25
+    # On a GPU PyTorch has none for an index out of range, which would stop the device.
+    assert len(cases) > (25 if device == "cpu" else 20)
     with ours.enabled(check=True):
         for info, case in cases:
             with pytest.raises(Exception) as caught:  # noqa: PT011

@@ -10,7 +10,7 @@ from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.fx.node import map_arg
 
-from ..._torch_private import is_pure, run_on_fakes
+from ..._torch_private import is_for_backward, is_pure, run_on_fakes
 from . import operators
 from .nodes import aten, constant_value, fake, is_call, is_row_major, prims, same_extents
 
@@ -55,6 +55,9 @@ class Builder:
         live = set(self.graph.nodes)
         self._made = {key: node for key, node in self._made.items() if node in live}
 
+    def is_in_backward(self) -> bool:
+        return is_for_backward(self._anchor)
+
     def merge_repeats(self) -> None:
         """Makes equal indices one node, and equal views too."""
         # The caller may write to one result, so two must not share their memory.
@@ -79,16 +82,19 @@ class Builder:
 
     def call(self, target: Any, *arguments: Any, **keywords: Any) -> Node:
         key = target, _frozen((arguments, keywords))
-        known = self._made.get(key)
-        if known and known < self._anchor:
-            return known
-        with self.graph.inserting_before(self._anchor):
-            node = self._made[key] = self.graph.call_function(target, arguments, keywords)
-        if known:  # made for a later node, by an earlier rule
-            known.replace_all_uses_with(node)
-        node.meta = {k: v for k, v in self._anchor.meta.items() if k not in _OF_THE_VALUE}
-        values: Any = map_arg((arguments, keywords), lambda each: each.meta["val"])
-        node.meta["val"] = run_on_fakes(self.graph, target, *values)
+        node = self._made.get(key)
+        if node and node < self._anchor:
+            return node
+        if node:  # made for a later node, by an earlier rule
+            self._anchor.prepend(node)
+            value = node.meta["val"]
+        else:
+            with self.graph.inserting_before(self._anchor):
+                node = self._made[key] = self.graph.call_function(target, arguments, keywords)
+            values: Any = map_arg((arguments, keywords), lambda each: each.meta["val"])
+            value = run_on_fakes(self.graph, target, *values)
+        notes = {k: v for k, v in self._anchor.meta.items() if k not in _OF_THE_VALUE}
+        node.meta = {**notes, "val": value}
         return node
 
     def compact(self, operands: Sequence[Any]) -> tuple[list[Any], dict[str, Any]]:
@@ -102,7 +108,10 @@ class Builder:
                     node.args[0] if value is None else self.full([], value, fake(node))
                 )
                 broadcasts.append((place, self.shape(node)))
-        return compacted, {"broadcasts": operators.packed(broadcasts), "check": self.check}
+        return compacted, {
+            "broadcasts": operators.packed(broadcasts),
+            "check": operators.CHECKS[self.check],
+        }
 
     def declops(self, name: str, *operands: Node | None, **attributes: Any) -> Any:
         """A node for each result, or the one."""

@@ -72,18 +72,16 @@ def spoiled(build: Builder, result: Node, is_bad: Node | None, more_axes: int = 
     return build.where(build.with_axes(is_bad, more_axes), value, result)
 
 
-def _arithmetic_of(node: Node) -> list[Node] | None:
-    """The nodes that make one number from the graph's inputs, if nothing larger takes part."""
-    found = [node]
+def arithmetic_of(node: Node, after: Node) -> list[Node] | None:
+    """The nodes from `after` on that make one number, if nothing larger among them takes part."""
+    found = [] if node < after else [node]
     for each in found:
         value = each.meta.get("val")
-        if not (isinstance(value, torch.Tensor) and statically_known_true(value.numel() == 1)):
+        is_number = isinstance(value, torch.Tensor) and statically_known_true(value.numel() == 1)
+        if not (is_number and is_pure(each.target)):
             return None
-        if each.op != "placeholder":
-            if not is_pure(each.target):
-                return None
-            found += [source for source in each.all_input_nodes if source not in found]
-    return sorted(each for each in found if each.op != "placeholder")
+        found += [x for x in each.all_input_nodes if not (x < after or x in found)]
+    return sorted(found)
 
 
 def merge_single_checks(build: Builder) -> None:
@@ -91,14 +89,15 @@ def merge_single_checks(build: Builder) -> None:
     alike: dict[Any, list[Any]] = defaultdict(list)
     for check in build.visit(OWN["pull_rows"]):
         index: Any = check.args[1]
-        if statically_known_true(fake(check).numel() == 1) and _arithmetic_of(index) is not None:
-            alike[check.args[0], fake(index).dtype, str(check.kwargs), pass_of(check)].append(check)
+        if statically_known_true(fake(check).numel() == 1):
+            checks = alike[check.args[0], fake(index).dtype, str(check.kwargs), pass_of(check)]
+            if not checks or arithmetic_of(index, after=checks[0]) is not None:
+                checks.append(check)
     batches = {checks[0]: checks for checks in alike.values() if len(checks) > 1}
     for first in filter(batches.__contains__, build.visit(OWN["pull_rows"])):
         indices = [check.args[1] for check in batches[first]]
-        for node in (node for index in indices for node in _arithmetic_of(index) or ()):
-            if node > first:
-                first.prepend(node)
+        for node in (node for index in indices for node in arithmetic_of(index, after=first) or ()):
+            first.prepend(node)
         joined = build.call(aten.cat.default, [build.reshape(index, [1]) for index in indices])
         marks = build.call(first.target, first.args[0], joined, **first.kwargs)
         for place, check in enumerate(batches[first]):

@@ -12,12 +12,12 @@ from torch import Tensor
 
 import declops
 
-from ..._torch_private import IS_TESTED, hide_from_dynamo, schema_of
+from ..._torch_private import IS_TESTED, hide_from_dynamo, schema_of, spare_the_dispatcher
 from .. import _aten, _settings
 from .._aten.forms import Run, functional
 from .._functions import SCHEMAS
 from .._library import aten_overload
-from .._settings import Declined, leave_to_pytorch, switched_check
+from .._settings import Declined, is_capturing, leave_to_pytorch, switched_check
 from .._shapes import FAKE_KERNELS
 
 _torch: Any = torch
@@ -27,17 +27,37 @@ _LIBRARY = _torch.library.Library("declops_inductor", "DEF")
 VIEWS = tuple(map(aten_overload, ("select.int", "slice.Tensor", "view", "permute")))
 READS = tuple(map(aten_overload, ("index_select", "gather", "embedding", "take", "index.Tensor")))
 
+# The values of an operator's `check`: for each of the option's, and for an op of vouching.py.
+CHECKS = {None: "by the graph", True: "now", False: "later"}
+VOUCHED = "_vouched"
+
 
 def packed(lists: Sequence[tuple[int, Sequence[Any]]]) -> list[Any]:
     """Lists of sizes, each with a label, as the one flat list that a schema can hold."""
     return [each for label, sizes in lists for each in (label, len(sizes), *sizes)]
 
 
-def _unpacked(flat: Sequence[int]) -> Iterator[tuple[int, Sequence[int]]]:
+def unpacked(flat: Sequence[int]) -> Iterator[tuple[int, Sequence[int]]]:
     while flat:
         end = 2 + flat[1]
         yield flat[0], flat[2:end]
         flat = flat[end:]
+
+
+def _expanded(operands: Sequence[Any], broadcasts: Sequence[int]) -> Sequence[Any]:
+    shapes = dict(unpacked(broadcasts))
+    return [x.expand(shapes[at]) if at in shapes else x for at, x in enumerate(operands)]
+
+
+def _check_now(named: str) -> Any:
+    if named == VOUCHED:
+        return named
+    if named == CHECKS[False]:
+        return False
+    # A CUDA graph cannot wait between its ops, so it waits after them.
+    if named == CHECKS[True] and not is_capturing():
+        return True
+    return switched_check(may_wait=True) if _settings.is_on else None
 
 
 def _define(name: str, parameters: str, results: str, run: Run, fake: Run, waits: bool) -> Any:
@@ -45,19 +65,14 @@ def _define(name: str, parameters: str, results: str, run: Run, fake: Run, waits
 
     Inductor would write out a broadcast or a constant in full, to give it to a kernel."""
 
-    def expanded(operands: Sequence[Any], broadcasts: Sequence[int]) -> Sequence[Any]:
-        shapes = dict(_unpacked(broadcasts))
-        return [x.expand(shapes[at]) if at in shapes else x for at, x in enumerate(operands)]
+    def kernel(*operands: Any, broadcasts: Sequence[int], check: str, **keywords: Any) -> Any:
+        given = _expanded(operands, broadcasts) if broadcasts else operands
+        return run(*given, check=_check_now(check), **keywords)
 
-    def kernel(*operands: Any, broadcasts: Sequence[int], check: Any, **keywords: Any) -> Any:
-        if check is None and _settings.is_on:
-            check = switched_check(may_wait=True)
-        return run(check, *(expanded(operands, broadcasts) if broadcasts else operands), **keywords)
+    def fake_kernel(*operands: Any, broadcasts: Sequence[int], check: str, **keywords: Any) -> Any:
+        return fake(*_expanded(operands, broadcasts), **keywords)
 
-    def fake_kernel(*operands: Any, broadcasts: Sequence[int], check: Any, **keywords: Any) -> Any:
-        return fake(*expanded(operands, broadcasts), **keywords)
-
-    more = f"{'' if '*' in parameters else '*, '}SymInt[] broadcasts, bool? check"
+    more = f"{'' if '*' in parameters else '*, '}SymInt[] broadcasts, str check"
     # On an untested version nothing would wait after a replay.
     tags = [] if IS_TESTED and not waits else [_torch.Tag.cudagraph_unsafe]
     _LIBRARY.define(
@@ -65,7 +80,9 @@ def _define(name: str, parameters: str, results: str, run: Run, fake: Run, waits
     )
     _LIBRARY.impl(name, hide_from_dynamo(kernel), "CompositeExplicitAutograd")
     torch.library.register_fake(f"declops_inductor::{name}", fake_kernel, lib=_LIBRARY)
-    return getattr(torch.ops.declops_inductor, name).default
+    operator = getattr(torch.ops.declops_inductor, name).default
+    spare_the_dispatcher(operator, kernel)
+    return operator
 
 
 def _parts(schema: str) -> tuple[str, str]:
@@ -78,16 +95,15 @@ def _name(original: Any) -> str:
 
 
 def _own(name: str) -> Any:
-    def run(check: Any, *operands: Any, **attributes: Any) -> Any:
-        return getattr(declops, name)(*operands, **attributes, check=check)
+    def run(*operands: Any, **keywords: Any) -> Any:
+        return getattr(declops, name)(*operands, **keywords)
 
     return _define(name, *_parts(SCHEMAS[name]), run, FAKE_KERNELS[name], waits=False)
 
 
-def _apart_from(dest: Tensor, operand: Any) -> Any:
+def _apart_from(memory: int, operand: Any) -> Any:
     if isinstance(operand, list):
-        return [_apart_from(dest, each) for each in operand]
-    memory = dest.untyped_storage().data_ptr()
+        return [_apart_from(memory, each) for each in operand]
     is_shared = isinstance(operand, Tensor) and operand.untyped_storage().data_ptr() == memory
     return operand.clone() if is_shared else operand
 
@@ -96,11 +112,11 @@ def _write(write: _aten.Write, waits: bool = False) -> Any:
     """It writes to the view of its first operand that `views` lead to, by their places in VIEWS."""
     original = aten_overload(write.in_place)
 
-    def run(check: Any, dest: Tensor, *rest: Any, views: Sequence[int], **keywords: Any) -> None:
-        for place, numbers in _unpacked(views):
+    def run(dest: Tensor, *rest: Any, views: Sequence[int], check: Any, **keywords: Any) -> None:
+        for place, numbers in unpacked(views):
             dest = VIEWS[place](dest, *numbers) if place < 2 else VIEWS[place](dest, numbers)
         # Inductor takes the copy of dest away even where another operand is a view of it.
-        rest = _apart_from(dest, list(rest))
+        rest = _apart_from(dest.untyped_storage().data_ptr(), list(rest))
         try:
             write.run(check, dest, *rest, **keywords)
             return
@@ -115,7 +131,7 @@ def _write(write: _aten.Write, waits: bool = False) -> Any:
 
 
 def _maker(original: Any, make: Callable[..., Tensor], waits: bool = False) -> Any:
-    def run(check: Any, *arguments: Any, **keywords: Any) -> Any:
+    def run(*arguments: Any, check: Any, **keywords: Any) -> Any:
         try:
             return make(check, *arguments, **keywords).contiguous()
         except Declined as why:

@@ -15,8 +15,10 @@ from .reads import (
     check_reads,
     check_single_entries,
     keep_reads_of_overwritten_inputs,
+    read_kept_rows_together,
 )
 from .softmax import fuse_softmaxes
+from .vouching import vouch
 from .writes import hand_over
 
 # Their decompositions wrap negative indices, round to the half types, and lose errors.
@@ -40,9 +42,11 @@ def rewrite(graph: fx.Graph, check: bool | None) -> None:
     fuse_bags(build)
     check_reads(build)
     check_one_hots(build)
-    check_single_entries(build)
+    kept_rows = check_single_entries(build)
     merge_single_checks(build)
+    read_kept_rows_together(build, kept_rows)
     hand_over(build)
+    vouch(build)
     for grouping in build.visit(operators.OWN["group_index"]):
         # The partitioner would as soon make it in both passes, to save a smaller tensor.
         keep_out_of_forward(grouping)

@@ -24,6 +24,7 @@ from .nodes import (
 )
 from .operators import OWN
 from .rows import ROW_WRITES, Read, Write, as_read, as_write, keeps_rows
+from .vouching import guarded_ids
 from .writes import is_overwritten
 
 _MERGES = {"add": aten.add.Tensor, "min": aten.minimum.default, "max": aten.maximum.default}
@@ -58,7 +59,7 @@ def _bags(build: Builder, write: Write, read: Read) -> tuple[Node, Node]:
     """The index and the offsets that pool the read's rows as the write would."""
     grouping = Grouping.of(build, write)
     dtype = torch.promote_types(fake(read.ids.vector).dtype, fake(write.ids.vector).dtype)
-    picks = grouping.ordered(build, read.ids.vector)
+    picks = grouping.ordered(build, guarded_ids(build, read))
     return build.convert(picks, dtype), build.convert(grouping.offsets, dtype)
 
 
@@ -219,7 +220,9 @@ def fuse_dots(build: Builder) -> None:
                 table = build.reshape(table, [*build.shape(table)[:kept], -1])
             operands += [
                 table,
-                read.ids.vector if a.ids.mode == b.ids.mode else _strict_index(build, read),
+                guarded_ids(build, read)
+                if a.ids.mode == b.ids.mode
+                else _strict_index(build, read),
             ]
         dots = build.declops(
             "dot_rows", *operands, index_mode=a.ids.mode if a.ids.mode == b.ids.mode else "strict"

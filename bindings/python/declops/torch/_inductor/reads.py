@@ -1,16 +1,17 @@
 """Leaves to Inductor, behind a checked index, what has no order: reads, and writes of one entry."""
 
+import operator
 from collections.abc import Sequence
 
 import torch
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from ..._torch_private import forbid_recomputing, has_backward
+from ..._torch_private import forbid_recomputing, has_backward, in_one_kernel
 from .._aten.calls import INDEX_DTYPES, place_of_subscripts
 from .._settings import is_served
 from .builder import Builder
-from .checks import checked, spoiled
+from .checks import arithmetic_of, checked, spoiled
 from .nodes import (
     arguments_of,
     aten,
@@ -112,8 +113,11 @@ def check_one_hots(build: Builder) -> None:
             build.replace(node, spoiled(build, filled, is_bad))
 
 
-def check_single_entries(build: Builder) -> None:
-    """One row that is stored into an input, as a decoder stores into its cache."""
+def check_single_entries(build: Builder) -> list[Node]:
+    """One row that is stored into an input, as a decoder stores into its cache.
+
+    Gives the reads of the rows that a bad index is to store again."""
+    kept_rows = []
     for node in build.visit(aten.index_copy.default, aten.index_put.default):
         given = arguments_of(node)
         dest, src, by_axis = given["self"], source_of(node), index_of(node)
@@ -132,5 +136,26 @@ def check_single_entries(build: Builder) -> None:
             index, is_bad = checked(build, index, build.size(dest, axis), mode)
             indices = [*[None] * axis, index]
             if is_bad:
-                src = build.where(is_bad, build.call(aten.index.Tensor, dest, indices), src)
+                kept_rows.append(build.call(aten.index.Tensor, dest, indices))
+                src = build.where(is_bad, kept_rows[-1], src)
             build.replace(node, build.call(aten.index_put.default, dest, indices, src))
+    return kept_rows
+
+
+def read_kept_rows_together(build: Builder, kept_rows: Sequence[Node]) -> None:
+    """Inductor must read each before its store, and would give each a launch of its own."""
+    if len(kept_rows) < 2:
+        return
+    first_use = min(user for row in kept_rows for user in row.users)
+    for _ in (node for node in build.visit(aten.where.self) if node is first_use):
+        rows = []
+        for row in kept_rows:
+            dest, index = row.all_input_nodes
+            steps = arithmetic_of(index, after=first_use)
+            if dest.op == "placeholder" and len(row.users) == 1 and steps is not None:
+                for node in (*steps, row):
+                    first_use.prepend(node)
+                rows.append(row)
+        for place, (row, (user,)) in enumerate([(row, [*row.users]) for row in rows]):
+            copies = build.call(in_one_kernel(), rows, rows)
+            user.replace_input_with(row, build.call(operator.getitem, copies, place))
