@@ -98,7 +98,8 @@ START_TEST(each_call_takes_its_route) {
                {SUM(DOP_F32, 1, 30000000, 9000000, 1, false), &h100, "buckets_of_keys"},
                {SUM(DOP_F32, 1, 30000000, 900000, 64, false), &h100, "sorted"},
                {SUM(DOP_F32, 1, 100, 3000000000, 1, false), &h100, "sorted"},
-               {SUM(DOP_F32, 4096, 2, 8, 1, false), &t4, "buckets_of_lanes"}};
+               {SUM(DOP_F32, 4096, 2, 8, 1, false), &t4, "owners"},
+               {SUM(DOP_F32, 40960, 2, 8, 1, false), &t4, "buckets_of_lanes"}};
   for (int i = 0; i < LENGTH(cases); i++) {
     const dop_cuda_routes routes = routes_for(cases[i].shape, cases[i].gpu);
     const char *taken = dop_cuda_route_name(routes.route[0].kind);
