@@ -1,6 +1,7 @@
 // Devices, streams and events.
 #include <cuda.h>
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include <atomic>
 #include <new>
@@ -67,6 +68,26 @@ dop_status dop_cuda_status(cudaError_t result, dop_error *error) {
   return dop_error_set(error,
                        result == cudaErrorMemoryAllocation ? DOP_ERROR_MEMORY : DOP_ERROR_DEVICE,
                        "CUDA: %s", cudaGetErrorString(result));
+}
+
+dop_status dop_cuda_allow_shared_memory(const void *kernel, int bytes, dop_error *error) {
+  const auto allow = [&] {
+    return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+  };
+  if (cudaPeekAtLastError() == cudaSuccess) return dop_cuda_status(allow(), error);
+  // That call clears its thread's last error. Linked statically, this one is the host program's.
+  int device = 0;
+  DOP_TRY_CUDA(cudaGetDevice(&device), error);
+  dop_status status = DOP_OK;
+  auto work = [&] { status = dop::outside_capture(device, error, allow); };
+  const auto run = [](void *given) -> void * {
+    (*static_cast<decltype(work) *>(given))();
+    return nullptr;
+  };
+  pthread_t thread;
+  if (pthread_create(&thread, nullptr, run, &work) != 0) return dop_cuda_status(allow(), error);
+  pthread_join(thread, nullptr);
+  return status;
 }
 
 int32_t dop_cuda_device_count(const char **why) {

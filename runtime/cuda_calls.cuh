@@ -9,6 +9,9 @@
 dop_status dop_cuda_status(cudaError_t result, dop_error *error);
 #define DOP_TRY_CUDA(call, error) DOP_TRY(dop_cuda_status(call, error))
 
+// Lets a kernel have so much dynamic shared memory on the current device.
+dop_status dop_cuda_allow_shared_memory(const void *kernel, int bytes, dop_error *error);
+
 namespace dop {
 
 inline cudaStream_t as_stream(void *stream) { return static_cast<cudaStream_t>(stream); }

@@ -46,6 +46,15 @@ static bool has_long_lanes(const dop_indexing *indexing) {
          dop_entry_count(indexing) * indexing->row.count >= DOP_CUDA_UNORDERED_BUCKET_ELEMENTS;
 }
 
+static bool owners_of_chunks_pay(const dop_cuda_request *request) {
+  const dop_indexing *indexing = request->indexing;
+  if (!dop_is_dense(indexing) || dop_row_bytes(indexing) > DOP_CUDA_CHUNK_ROW_BYTES) return false;
+  if (request->access == DOP_CUDA_ASSIGN) return indexing->lanes.count == 1;
+  /* An owner pays for each of its keys in every tile. */
+  return dop_entry_count(indexing) <= DOP_CUDA_CHUNKED_ENTRIES ||
+         dop_key_count(indexing) <= DOP_CUDA_OWNED_KEYS << DOP_CUDA_MOST_OWNER_BITS;
+}
+
 typedef struct preference {
   dop_cuda_route_kind kind;
   bool pays;
@@ -72,7 +81,6 @@ dop_cuda_routes dop_cuda_choose_routes(const dop_cuda_request *request,
   const bool in_lanes = lane_buckets_pay(indexing);
   const bool is_small_extreme =
       dop_is_float_extreme(&request->reduction) && entries <= DOP_CUDA_OWNER_ENTRIES;
-  const bool assigns_lanes = request->access == DOP_CUDA_ASSIGN && indexing->lanes.count > 1;
   /* The first that pays and can take the request is the fastest. */
   const preference order[] = {
       {DOP_ROUTE_owners, filling && checks_first},
@@ -85,9 +93,7 @@ dop_cuda_routes dop_cuda_choose_routes(const dop_cuda_request *request,
       {DOP_ROUTE_owners, request->access != DOP_CUDA_REDUCE ||
                              entries * dop_row_bytes(indexing) <= DOP_CUDA_OWNER_FOLD_BYTES},
       {DOP_ROUTE_buckets_of_lanes, in_lanes},
-      {DOP_ROUTE_owners_of_chunks, dop_is_dense(indexing) &&
-                                       dop_row_bytes(indexing) <= DOP_CUDA_CHUNK_ROW_BYTES &&
-                                       !assigns_lanes},
+      {DOP_ROUTE_owners_of_chunks, owners_of_chunks_pay(request)},
       {DOP_ROUTE_last_writer, true},
       {DOP_ROUTE_sorted_in_chunks, entries <= DOP_CUDA_CHUNKED_ENTRIES},
       {DOP_ROUTE_buckets_of_keys, dop_is_dense(indexing)},

@@ -95,7 +95,7 @@ START_TEST(each_call_takes_its_route) {
                {SUM(DOP_F32, 1, 16385, 3000, 64, true), &h100, "unordered"},
                {SUM(DOP_I32, 1, 16385, 3000, 64, false), &h100, "unordered"},
                {SUM(DOP_F32, 1, 30000000, 900000, 1, false), &h100, "owners_of_chunks"},
-               {SUM(DOP_F32, 1, 30000000, 9000000, 1, false), &h100, "buckets_of_keys"},
+               {SUM(DOP_F32, 1, 30000000, 2000000, 1, false), &h100, "buckets_of_keys"},
                {SUM(DOP_F32, 1, 30000000, 900000, 64, false), &h100, "sorted"},
                {SUM(DOP_F32, 1, 100, 3000000000, 1, false), &h100, "sorted"},
                {SUM(DOP_F32, 4096, 2, 8, 1, false), &t4, "owners"},

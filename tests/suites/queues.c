@@ -113,15 +113,21 @@ START_TEST(a_bad_read_gives_nan_and_the_rest_their_values) {
 END_TEST
 
 START_TEST(the_hosts_last_cuda_error_stays_its_own) {
-  scene *s = open_scene(CUDA, NULL, "group_index", "i32[30000]={1,0} size=2 -> i32[30000] i32[3]");
-  find_record("group_index")->reference(&s->call);
-  reload(&s->stage, &s->call);
-  dop_error error;
-  cuda_fail_harmlessly();
-  ASSERT_OK(launch(&s->stage, ONE_SHOT, &error));
-  ck_assert(cuda_take_last_error());
-  ASSERT_STAGE(&s->stage, judge(&s->stage, DOP_OK, &error));
-  close_scene(s);
+  /* One asks for more shared memory, and one goes through CUB. */
+  static const char *const calls[] = {
+      "i32[30000]={1,0} size=2 -> i32[30000] i32[3]",
+      "i32[30000]={1,0} size=2 index_mode=skip -> i32[30000] i32[3]"};
+  for (int i = 0; i < LENGTH(calls); i++) {
+    scene *s = open_scene(CUDA, NULL, "group_index", calls[i]);
+    find_record("group_index")->reference(&s->call);
+    reload(&s->stage, &s->call);
+    dop_error error;
+    cuda_fail_harmlessly();
+    ASSERT_OK(launch(&s->stage, ONE_SHOT, &error));
+    ck_assert_msg(cuda_take_last_error(), "%s cleared it", calls[i]);
+    ASSERT_STAGE(&s->stage, judge(&s->stage, DOP_OK, &error));
+    close_scene(s);
+  }
 }
 END_TEST
 

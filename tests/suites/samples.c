@@ -114,6 +114,10 @@ static const char *draw_gpu_route(draw *d, const call *c) {
       "sorted_in_chunks", "sorted",           "buckets_of_keys", "buckets_of_lanes",
       "buckets_of_lanes", "owners_of_chunks", "owners"};
   if (c->input_count < 3) return DRAW_FROM(d, fills);
+  /* Left to itself, only a large minimum or maximum takes atomics, and few samples are such. */
+  const bool is_extreme = reduction_of(c) == MIN || reduction_of(c) == MAX;
+  const bool is_wide_float = c->operands[0].dtype == DOP_F32 || c->operands[0].dtype == DOP_F64;
+  if (is_extreme && is_wide_float && !one_in(d, 4)) return "unordered";
   return reduction_of(c) != ASSIGN ? DRAW_FROM(d, reductions) : DRAW_FROM(d, assignments);
 }
 

@@ -30,9 +30,8 @@ constexpr int resident_blocks(int wanted) {
 // Lets a kernel have all the shared memory that a route may ask for.
 template <class Kernel>
 dop_status allow_shared_memory(Kernel kernel, const dop_gpu_limits &limits, dop_error *error) {
-  return dop_cuda_status(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                              dop_cuda_shared_room(&limits)),
-                         error);
+  return dop_cuda_allow_shared_memory(reinterpret_cast<const void *>(kernel),
+                                      dop_cuda_shared_room(&limits), error);
 }
 
 // Gives the node a zeroed state.
