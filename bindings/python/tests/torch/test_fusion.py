@@ -131,10 +131,24 @@ def reporting_ops(function, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["attention", "two layers", "a max with ties", "dot products"])
-def test_a_gpu_would_wait_only_for_the_checks_of_the_forward_pass(name, monkeypatch):
+def test_a_gpu_would_wait_only_for_the_checks_of_each_pass(name, monkeypatch):
     forward, backward = reporting_ops(FUSED[name][0], monkeypatch)
     assert {"pull_rows"} <= forward <= {"pull_rows", "group_index"}
-    assert not backward
+    assert backward == {"pull_rows", "group_index"}
+
+
+@on_each_device
+@pytest.mark.parametrize("end", [0, 1])
+def test_an_index_that_goes_bad_between_the_passes_is_raised(device, end):
+    def layer(x, edges):
+        return reduced(x.index_select(0, edges[0]), edges[1])
+
+    torch.compiler.reset()
+    x, _, edges = graph(device)
+    loss = torch.compile(layer, backend="declops", fullgraph=True)(x, edges).sum()
+    edges.data[end, 5] = NODES
+    with pytest.raises(IndexError, match=f"value {NODES}"):
+        loss.backward()
 
 
 @on_each_device

@@ -87,6 +87,7 @@ class Builder:
             return node
         if node:  # made for a later node, by an earlier rule
             self._anchor.prepend(node)
+            node.args, node.kwargs = arguments, keywords  # equal sizes may be other nodes
             value = node.meta["val"]
         else:
             with self.graph.inserting_before(self._anchor):

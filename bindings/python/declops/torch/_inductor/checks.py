@@ -39,15 +39,20 @@ def _counts_up_to(index: Any, size: Size) -> bool:
     return is_plain and statically_known_true(fake(index).shape[0] <= limit)
 
 
+def marks_of(build: Builder, index: Node, size: Size, mode: str, **attributes: Any) -> Node:
+    """A good entry reads 0, and a bad one is spoiled."""
+    zeros = build.full([size], 0, fake(index), torch.int8)
+    marks: Node = build.declops("pull_rows", zeros, index, index_mode=mode, **attributes)
+    return marks
+
+
 def checked(build: Builder, index: Any, size: Size, mode: str = "strict") -> Checked:
     if _counts_up_to(index, size):
         return Checked(index, None)
     if is_call(index, aten.expand.default):
         inner = checked(build, index.args[0], size, mode)
         return inner._replace(bounded=build.expand(inner.bounded, build.shape(index)))
-    # A good entry reads 0, and a bad one is spoiled.
-    zeros = build.full([size], 0, fake(index), torch.int8)
-    marks = build.declops("pull_rows", zeros, index, index_mode=mode)
+    marks = marks_of(build, index, size, mode)
     index = build.convert(index, torch.int64)
     if mode == "signed":
         wrapped = build.call(aten.add.Tensor, index, size)

@@ -37,7 +37,7 @@ def packed(lists: Sequence[tuple[int, Sequence[Any]]]) -> list[Any]:
     return [each for label, sizes in lists for each in (label, len(sizes), *sizes)]
 
 
-def unpacked(flat: Sequence[int]) -> Iterator[tuple[int, Sequence[int]]]:
+def _unpacked(flat: Sequence[int]) -> Iterator[tuple[int, Sequence[int]]]:
     while flat:
         end = 2 + flat[1]
         yield flat[0], flat[2:end]
@@ -45,7 +45,7 @@ def unpacked(flat: Sequence[int]) -> Iterator[tuple[int, Sequence[int]]]:
 
 
 def _expanded(operands: Sequence[Any], broadcasts: Sequence[int]) -> Sequence[Any]:
-    shapes = dict(unpacked(broadcasts))
+    shapes = dict(_unpacked(broadcasts))
     return [x.expand(shapes[at]) if at in shapes else x for at, x in enumerate(operands)]
 
 
@@ -113,7 +113,7 @@ def _write(write: _aten.Write, waits: bool = False) -> Any:
     original = aten_overload(write.in_place)
 
     def run(dest: Tensor, *rest: Any, views: Sequence[int], check: Any, **keywords: Any) -> None:
-        for place, numbers in unpacked(views):
+        for place, numbers in _unpacked(views):
             dest = VIEWS[place](dest, *numbers) if place < 2 else VIEWS[place](dest, numbers)
         # Inductor takes the copy of dest away even where another operand is a view of it.
         rest = _apart_from(dest.untyped_storage().data_ptr(), list(rest))
