@@ -63,9 +63,10 @@ HALF_HOT = Ids(
 
 
 def _extent(make: Inputs, extent: int) -> int:
+    """A plain int, since some versions of torch.compile take no subclass."""
     if isinstance(extent, Medium):
-        return make.medium(extent)
-    return make.big(extent) if isinstance(extent, Big) else extent
+        return int(make.medium(extent))
+    return int(make.big(extent) if isinstance(extent, Big) else extent)
 
 
 def _shape(make: Inputs, shape: Shape) -> Shape:
