@@ -257,7 +257,7 @@ static bool size_owners(const dop_cuda_request *request, const dop_gpu_limits *l
   const int64_t cells = (int64_t)1 << owners->cell_bits;
   /* Each warp that ranks has counters of its own to sum, so fewer do that, in whole batches. */
   const int64_t warp_entries =
-      round_up(dop_ceil_div(entries, route->threads / 32), reducing ? 32 * DOP_TILE_BATCH : 32);
+      round_up(dop_ceil_div(32 * entries, route->threads), reducing ? 32 * DOP_TILE_BATCH : 32);
   owners->warp_entries = (int32_t)warp_entries;
   owners->ranking_warps = reducing ? (int32_t)round_up(dop_ceil_div(entries, warp_entries), 4) : 0;
   int64_t end = 10 * cells;

@@ -37,7 +37,7 @@ def lifted(x: Tensor) -> Tensor:
 
 
 def place_of_subscripts(axes: Sequence[int]) -> int:
-    """The first axis of x[indices] that is the indices' own. Only adjacent ones keep their place."""
+    """The first of the indices' own axes in x[indices]. Only adjacent ones keep their place."""
     return axes[0] if axes[-1] - axes[0] == len(axes) - 1 else 0
 
 
