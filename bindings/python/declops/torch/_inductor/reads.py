@@ -156,6 +156,9 @@ def read_kept_rows_together(build: Builder, kept_rows: Sequence[Node]) -> None:
                 for node in (*steps, row):
                     first_use.prepend(node)
                 rows.append(row)
-        for place, (row, (user,)) in enumerate([(row, [*row.users]) for row in rows]):
-            copies = build.call(in_one_kernel(), rows, rows)
+        if not rows:
+            continue
+        users = [next(iter(row.users)) for row in rows]
+        copies = build.call(in_one_kernel(), rows, rows)
+        for place, (row, user) in enumerate(zip(rows, users, strict=True)):
             user.replace_input_with(row, build.call(operator.getitem, copies, place))

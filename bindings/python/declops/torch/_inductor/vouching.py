@@ -25,9 +25,10 @@ _INDICES = ("index", "a_index", "b_index", "offsets", "order")
 
 def guarded_ids(build: Builder, read: Read) -> Node:
     """The read's index, for a fused op. It depends on its check, which thus comes first."""
-    ids, size = read.ids.vector, build.size(read.table, 0)
+    ids = read.ids.vector
     if checks.raises_at_once(ids) or build.check is not None:
         return ids
+    size = build.size(read.table, 0)
     # The index may have changed since the forward pass. Spelt otherwise, a check is not shared.
     spelling = {"axis": 0} if build.is_in_backward() else {}
     marks = checks.marks_of(build, ids, size, read.ids.mode, **spelling)
