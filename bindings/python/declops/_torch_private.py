@@ -10,7 +10,7 @@ import struct
 import sys
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 import torch
@@ -476,12 +476,11 @@ def run_on_fakes(graph: torch.fx.Graph, target: Any, arguments: Any, keywords: A
         return target(*arguments, **keywords)
 
 
-def number_in(constant: torch.Tensor) -> Any:
-    """The value of a real tensor, while a graph is being traced."""
+def on_real_tensors() -> AbstractContextManager[Any]:
+    """For use while a graph is being traced."""
     from torch.utils._python_dispatch import _disable_current_modes
 
-    with _disable_current_modes():
-        return constant.item()
+    return _disable_current_modes()
 
 
 def pass_of(node: torch.fx.Node) -> str | None:

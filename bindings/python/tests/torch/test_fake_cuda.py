@@ -56,3 +56,18 @@ def test_a_bag_gives_what_its_cuda_kernel_gives(mode, has_last):
 
     nodes = rewritten(function, (9, 4), (20,), (4,))
     assert not any("embedding_bag" in str(node.target) for node in nodes)
+
+
+def test_the_inputs_are_checked_and_grouped_before_other_work():
+    def function(x, edges):
+        source, target = aten.select(edges, 0, 0), aten.select(edges, 0, 1)
+        rows = aten.index_select(aten.sin(x), 0, source)
+        return [aten.index_add(aten.full([6, 4], 0.0, device=x.device), 0, target, rows)]
+
+    names = [str(node.target) for node in rewritten(function, (6, 4), (2, 9))]
+    before = " ".join(names[: names.index("aten.sin.default")])
+    assert ("group_index" in before, "marks" in before, "pool_rows" in before) == (
+        True,
+        True,
+        False,
+    )

@@ -133,8 +133,8 @@ def reporting_ops(function, monkeypatch):
 @pytest.mark.parametrize("name", ["attention", "two layers", "a max with ties", "dot products"])
 def test_a_gpu_would_wait_only_for_the_checks_of_each_pass(name, monkeypatch):
     forward, backward = reporting_ops(FUSED[name][0], monkeypatch)
-    assert {"pull_rows"} <= forward <= {"pull_rows", "group_index"}
-    assert backward == {"pull_rows", "group_index"}
+    assert {"marks"} <= forward <= {"marks", "group_index"}
+    assert backward == {"marks", "group_index"}
 
 
 @on_each_device

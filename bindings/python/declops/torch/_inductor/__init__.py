@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import fx
 
 import declops
@@ -14,6 +15,7 @@ from ... import _torch_private as private
 from .. import _settings
 from .._graphs import WaitOnce
 from .._half_types import widen_reductions
+from .zeros import keep_zero_on
 
 
 @functools.cache
@@ -34,15 +36,20 @@ def _compile(
         return module.forward
     private.wrap_compiled_graphs(WaitOnce)
     widen_reductions(module)
-    key = f"{_version()} {check} {declops.devices() if _uses_gpu(module) else ''}"
+    devices = _devices_of(module)
+    served = declops.devices() if any(each.type == "cuda" for each in devices) else ["cpu"]
+    with private.on_real_tensors():
+        for device in (each for each in devices if str(each) in served):
+            keep_zero_on(device)
+    key = f"{_version()} {check} {served}"
     ours = private.JointPass(functools.partial(rewrite, check=check), key, KEPT_WHOLE, TAKEN_APART)
     # Otherwise Inductor picks among reductions by timing them, and each sums in its own order.
     return private.compile_with_inductor(module, inputs, {"deterministic": True, **options}, ours)
 
 
-def _uses_gpu(module: fx.GraphModule) -> bool:
+def _devices_of(module: fx.GraphModule) -> set[torch.device]:
     values = (node.meta.get("example_value") for node in module.graph.nodes)
-    return any(getattr(value, "is_cuda", False) for value in values)
+    return {value.device for value in values if isinstance(value, torch.Tensor)}
 
 
 def compile_by_switch(

@@ -17,7 +17,7 @@ from .nodes import (
     is_call,
     prims,
 )
-from .operators import OWN, VIEWS
+from .operators import MARKS, VIEWS
 
 
 class Checked(NamedTuple):
@@ -39,11 +39,10 @@ def _counts_up_to(index: Any, size: Size) -> bool:
     return is_plain and statically_known_true(fake(index).shape[0] <= limit)
 
 
-def marks_of(build: Builder, index: Node, size: Size, mode: str, **attributes: Any) -> Node:
+def marks_of(build: Builder, index: Node, size: Size, mode: str, is_again: bool = False) -> Node:
     """A good entry reads 0, and a bad one is spoiled."""
-    zeros = build.full([size], 0, fake(index), torch.int8)
-    marks: Node = build.declops("pull_rows", zeros, index, index_mode=mode, **attributes)
-    return marks
+    operands, keywords = build.compact([index])
+    return build.call(MARKS, *operands, size=size, index_mode=mode, is_again=is_again, **keywords)
 
 
 def checked(build: Builder, index: Any, size: Size, mode: str = "strict") -> Checked:
@@ -92,19 +91,19 @@ def arithmetic_of(node: Node, after: Node) -> list[Node] | None:
 def merge_single_checks(build: Builder) -> None:
     """Each layer of a decoder may have a position of its own. One call checks them all."""
     alike: dict[Any, list[Any]] = defaultdict(list)
-    for check in build.visit(OWN["pull_rows"]):
-        index: Any = check.args[1]
+    for check in build.visit(MARKS):
+        index: Any = check.args[0]
         if statically_known_true(fake(check).numel() == 1):
-            checks = alike[check.args[0], fake(index).dtype, str(check.kwargs), pass_of(check)]
+            checks = alike[fake(index).device, fake(index).dtype, str(check.kwargs), pass_of(check)]
             if not checks or arithmetic_of(index, after=checks[0]) is not None:
                 checks.append(check)
     batches = {checks[0]: checks for checks in alike.values() if len(checks) > 1}
-    for first in filter(batches.__contains__, build.visit(OWN["pull_rows"])):
-        indices = [check.args[1] for check in batches[first]]
+    for first in filter(batches.__contains__, build.visit(MARKS)):
+        indices = [check.args[0] for check in batches[first]]
         for node in (node for index in indices for node in arithmetic_of(index, after=first) or ()):
             first.prepend(node)
         joined = build.call(aten.cat.default, [build.reshape(index, [1]) for index in indices])
-        marks = build.call(first.target, first.args[0], joined, **first.kwargs)
+        marks = build.call(MARKS, joined, **first.kwargs)
         for place, check in enumerate(batches[first]):
             mark = build.call(aten.select.int, marks, 0, place)
             check.replace_all_uses_with(build.reshape(mark, build.shape(check)))

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.fx import Node
 from torch.fx.node import map_arg
 
-from ..._torch_private import is_pure, number_in
+from ..._torch_private import is_pure, on_real_tensors
 from .builder import Builder
 from .nodes import aten, fake, is_call
 
@@ -26,7 +26,8 @@ def _remade(build: Builder, node: Node, device: torch.device) -> Node:
     if is_call(node, aten.lift_fresh_copy.default) and not value.ndim:
         constant: Any = node.args[0]
         if constant.op == "get_attr":
-            number = number_in(operator.attrgetter(constant.target)(node.graph.owning_module))
+            with on_real_tensors():
+                number = operator.attrgetter(constant.target)(node.graph.owning_module).item()
             return build.call(aten.full.default, [], number, dtype=value.dtype, device=device)
     if not is_pure(node.target):
         raise _NeedsCpuData

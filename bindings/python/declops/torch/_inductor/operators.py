@@ -13,12 +13,14 @@ from torch import Tensor
 import declops
 
 from ..._torch_private import IS_TESTED, hide_from_dynamo, schema_of, spare_the_dispatcher
+from ..._waiting import scope
 from .. import _aten, _settings
 from .._aten.forms import Run, functional
 from .._functions import SCHEMAS
 from .._library import aten_overload
 from .._settings import Declined, is_capturing, leave_to_pytorch, switched_check
 from .._shapes import FAKE_KERNELS
+from .zeros import zeros
 
 _torch: Any = torch
 _LIBRARY = _torch.library.Library("declops_inductor", "DEF")
@@ -49,15 +51,19 @@ def _expanded(operands: Sequence[Any], broadcasts: Sequence[int]) -> Sequence[An
     return [x.expand(shapes[at]) if at in shapes else x for at, x in enumerate(operands)]
 
 
-def _check_now(named: str) -> Any:
-    if named == VOUCHED:
-        return named
-    if named == CHECKS[False]:
-        return False
-    # A CUDA graph cannot wait between its ops, so it waits after them.
-    if named == CHECKS[True] and not is_capturing():
-        return True
-    return switched_check(may_wait=True) if _settings.is_on else None
+def _check_by_graph() -> Any:
+    found = scope.get()
+    is_usual = found and found.captured and found.block.is_open
+    return None if is_usual or not _settings.is_on else switched_check(may_wait=True)
+
+
+# What each gives to declops. A CUDA graph cannot wait between its ops, so it waits after them.
+_CHECKS_NOW: dict[str, Callable[[], Any]] = {
+    CHECKS[None]: _check_by_graph,
+    CHECKS[True]: lambda: _check_by_graph() if is_capturing() else True,
+    CHECKS[False]: lambda: False,
+    VOUCHED: lambda: VOUCHED,
+}
 
 
 def _define(name: str, parameters: str, results: str, run: Run, fake: Run, waits: bool) -> Any:
@@ -67,7 +73,7 @@ def _define(name: str, parameters: str, results: str, run: Run, fake: Run, waits
 
     def kernel(*operands: Any, broadcasts: Sequence[int], check: str, **keywords: Any) -> Any:
         given = _expanded(operands, broadcasts) if broadcasts else operands
-        return run(*given, check=_check_now(check), **keywords)
+        return run(*given, check=_CHECKS_NOW[check](), **keywords)
 
     def fake_kernel(*operands: Any, broadcasts: Sequence[int], check: str, **keywords: Any) -> Any:
         return fake(*_expanded(operands, broadcasts), **keywords)
@@ -99,6 +105,10 @@ def _own(name: str) -> Any:
         return getattr(declops, name)(*operands, **keywords)
 
     return _define(name, *_parts(SCHEMAS[name]), run, FAKE_KERNELS[name], waits=False)
+
+
+def _marks(index: Tensor, *, size: int, index_mode: str, is_again: bool, check: Any) -> Any:
+    return declops.pull_rows(zeros(size, index.device), index, index_mode=index_mode, check=check)
 
 
 def _apart_from(memory: int, operand: Any) -> Any:
@@ -156,12 +166,21 @@ OWN = {
         "group_index",
         "pool_matches",
         "pool_rows",
-        "pull_rows",
         "segment_arg",
         "segment_reduce",
         "segment_softmax",
     )
 }
+# Checks an index: a good entry gives 0, and a bad one is spoiled. `is_again` only keeps a second
+# check apart from the first.
+MARKS = _define(
+    "marks",
+    "Tensor index, *, SymInt size, str index_mode, bool is_again",
+    "Tensor",
+    _marks,
+    lambda index, **_: index.new_empty(index.shape, dtype=torch.int8),
+    waits=False,
+)
 # By the functional op that each stands in for.
 _WRITES = {aten_overload(each.functional): each for each in _aten.WRITES}
 WRITES = {original: _write(each) for original, each in _WRITES.items()}

@@ -18,7 +18,7 @@ from .reads import (
     read_kept_rows_together,
 )
 from .softmax import fuse_softmaxes
-from .vouching import vouch
+from .vouching import check_inputs_first, vouch
 from .writes import hand_over
 
 # Their decompositions wrap negative indices, round to the half types, and lose errors.
@@ -47,6 +47,7 @@ def rewrite(graph: fx.Graph, check: bool | None) -> None:
     read_kept_rows_together(build, kept_rows)
     hand_over(build)
     vouch(build)
+    check_inputs_first(build)
     for grouping in build.visit(operators.OWN["group_index"]):
         # The partitioner would as soon make it in both passes, to save a smaller tensor.
         keep_out_of_forward(grouping)

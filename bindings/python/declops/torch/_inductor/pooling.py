@@ -177,10 +177,19 @@ def share_groupings(build: Builder) -> None:
     uses.update(write.ids.vector for write in writes.values() if write and write.starts_afresh())
     for node in build.visit(*ROW_WRITES):
         write = as_write(node)
-        if write and write.starts_afresh() and write.reduce != "mul" and uses[write.ids.vector] > 1:
+        if not (write and write.starts_afresh() and write.reduce != "mul"):
+            continue
+        only_counts = write.reduce == "add" and constant_value(write.src) == 1
+        # On a GPU a grouping counts for less than the launches and the chains of a sum of ones.
+        if uses[write.ids.vector] > 1 or (
+            only_counts and not fake(node).is_cpu and write.ids.outnumber(write.dest)
+        ):
             order, offsets = grouping = Grouping.of(build, write)
-            if write.reduce == "add" and constant_value(write.src) == 1:
-                counts = build.convert(grouping.counts(build, fake(node).ndim), fake(node).dtype)
+            if only_counts:
+                counts = grouping.counts(build, fake(node).ndim)
+                if fake(node).dtype != torch.float64:  # an f32 total stops there
+                    counts = build.call(aten.clamp_max.default, counts, 2**24)
+                counts = build.convert(counts, fake(node).dtype)
                 counts = spoiled(build, counts, build.call(aten.lt.Scalar, counts, 0))
                 reduced = build.expand(counts, build.shape(write.dest))
             else:

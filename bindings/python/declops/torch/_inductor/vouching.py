@@ -11,11 +11,11 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from ..._torch_private import keep_out_of_forward
+from ..._torch_private import is_for_backward, is_pure, keep_out_of_forward
 from . import checks
 from .builder import Builder
 from .nodes import arguments_of, aten, fake, is_call, prims
-from .operators import OWN, VOUCHED
+from .operators import MARKS, OWN, VOUCHED
 from .rows import Read
 
 _IS_GUARDED = "declops_is_guarded"
@@ -29,9 +29,8 @@ def guarded_ids(build: Builder, read: Read) -> Node:
     if checks.raises_at_once(ids) or build.check is not None:
         return ids
     size = build.size(read.table, 0)
-    # The index may have changed since the forward pass. Spelt otherwise, a check is not shared.
-    spelling = {"axis": 0} if build.is_in_backward() else {}
-    marks = checks.marks_of(build, ids, size, read.ids.mode, **spelling)
+    # The index may have changed since the forward pass.
+    marks = checks.marks_of(build, ids, size, read.ids.mode, is_again=build.is_in_backward())
     keep_out_of_forward(marks)
     is_bad = build.call(aten.ne.Scalar, marks, 0)
     guarded = build.where(is_bad, torch.iinfo(fake(ids).dtype).min, ids)
@@ -65,3 +64,27 @@ def vouch(build: Builder) -> None:
         indices = [given[name] for name in names if given.get(name)]
         if not checks.raises_at_once(indices[0]) and all(map(_is_checked, indices)):
             node.update_kwarg("check", VOUCHED)
+
+
+def _makings(node: Node, after: Node) -> list[Node] | None:
+    """The nodes from `after` on that it needs, and itself, if the others are only views and sizes."""
+    found = [node]
+    for each in found:
+        is_view = is_pure(each.target) and each.target.is_view  # type: ignore[union-attr]
+        if not (each is node or is_view or is_call(each, aten.sym_size.int)):
+            return None
+        found += [x for x in each.all_input_nodes if not (x < after or x in found)]
+    return sorted(found)
+
+
+def check_inputs_first(build: Builder) -> None:
+    """The wait for a check is then no wait for the products of matrices that came before it."""
+    rest = next(node for node in build.graph.nodes if node.op != "placeholder")
+    for node in build.visit(MARKS, OWN["group_index"]):
+        if checks.raises_at_once(node.all_input_nodes[0]) or is_for_backward(node):
+            continue
+        for each in _makings(node, after=rest) or ():
+            if each is rest:
+                rest = rest.next
+            elif rest < each:
+                rest.prepend(each)
