@@ -29,7 +29,7 @@ WAYS = {
     "inductor+declops": Way(is_compiled=True, has_switch=True),
 }
 GRAPH_MODELS = ("gcn", "gat", "sage")
-TURNS = 5
+TURNS = 15
 
 
 class Figures(NamedTuple):

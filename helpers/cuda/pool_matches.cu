@@ -1,5 +1,4 @@
 #include "helpers/pool_matches.h"
-#include "loops/casting.h"
 #include "loops/cuda/reduce/teams.cuh"
 
 using namespace dop;
@@ -14,24 +13,13 @@ struct match_state {
   bool has_values;
 };
 
-template <dop_dtype Dtype>
-using stored_as = unit<sizeof(typename dop_types_of<Dtype>::stored)>;
-
 template <dop_dtype Dtype, int Length>
 struct sum_matches {
   using value = typename dop_types_of<Dtype>::value;
   using stored = stored_as<Dtype>;
   using terms = pack<stored, Length>;
+  using totals = numbers<value, Length>;
   static constexpr int length = Length;
-
-  struct alignas(sizeof(value) * Length) totals {
-    value of[Length];
-
-    __device__ void operator+=(const totals &more) {
-#pragma unroll
-      for (int c = 0; c < Length; c++) of[c] += more.of[c];
-    }
-  };
 
   const char *keys;
   const char *values;  // or null
@@ -43,8 +31,8 @@ struct sum_matches {
     return static_cast<value>(dop_real_of(bits.get(c), Dtype));
   }
 
-  __device__ void spoil(const team_job &job, int64_t bag, uint64_t column) const {
-    store_result<stored>(job, bag, column, UINT64_MAX);
+  __device__ void spoil(const team_job &job, int64_t bag, const offsets<3> &at) const {
+    spoiled_unit<terms>(false).store(job.result(bag, at));
   }
 
   template <class Team>
@@ -52,22 +40,20 @@ struct sum_matches {
     const offsets<2> at = row.locate(team.column);
     const auto bag = static_cast<int64_t>(team.bag.key);
     const terms key = read_only<terms>(keys + bag * keys_stride + at.of[in_keys]);
-    const totals sum = team.template sum_in_order<terms>(job, [&](int64_t term_row, terms bits) {
+    const auto term = [&](int64_t term_row, terms bits) {
       terms worth{};
       if (values) worth = read_only<terms>(values + term_row * values_stride + at.of[in_values]);
-      totals term;
-#pragma unroll
-      for (int c = 0; c < Length; c++) {
+      return totals::each([&](int c) {
         const value match = value_of(bits, c) == value_of(key, c);
-        term.of[c] = values ? match * value_of(worth, c) : match;
-      }
-      return term;
-    });
+        return values ? match * value_of(worth, c) : match;
+      });
+    };
+    const totals sum = team.template sum_in_order<terms>(job, totals{}, term);
     if (!team.writes || team.rank > 0) return;
+    terms rounded{};
 #pragma unroll
-    for (int c = 0; c < Length; c++) {
-      store_result<stored>(job, bag, team.column + c, dop_round_f64(sum.of[c], Dtype, false));
-    }
+    for (int c = 0; c < Length; c++) rounded.put(c, dop_round_f64(sum.of[c], Dtype, false));
+    rounded.store(job.result(bag, team.at));
   }
 };
 
@@ -97,13 +83,14 @@ dop_status dop_cuda_pool_matches(const dop_launch *launch, dop_error *error) {
   const fold_operands operands = bags.operands_in(launch);
   const auto start_as = [&](auto work) {
     work = {keys, values, form.extra_stride, form.values_stride, state.row};
-    return start_teams(launch, bags, operands, form.bag_count, work, error);
+    return start_teams(launch, bags, operands, one_for_each_bag, work, error);
   };
   dop_status status = DOP_OK;
   DOP_DISPATCH_DTYPE(DOP_FLOAT_TYPES, form.dtype, T, error, {
     using stored = stored_as<T_dtype>;
     const bool in_packs =
         comes_in_packs<stored>(form, DOP_BAG_X, operands.values, form.x_stride) &&
+        comes_in_packs<stored>(form, DOP_BAG_OUT, operands.table, form.out_stride) &&
         comes_in_packs<stored>(form, DOP_BAG_EXTRA, keys, form.extra_stride) &&
         (!values || comes_in_packs<stored>(form, DOP_BAG_VALUES, values, form.values_stride));
     status = in_packs ? start_as(sum_matches<T_dtype, per_pack<stored>>{})

@@ -1,5 +1,8 @@
 #include "helpers/segment_arg.h"
-#include "loops/cuda/reduce/teams.cuh"
+
+#include <cuda/std/limits>
+
+#include "loops/cuda/reduce/pieces.cuh"
 #include "loops/ranking.h"
 
 using namespace dop;
@@ -11,15 +14,32 @@ struct arg_state {
   bool seeks_min;
 };
 
-struct candidate {
-  int64_t key;
-  int64_t row;
-  uint32_t place;
+template <class Stored>
+struct candidate_of {
+  using key_type = std::conditional_t<sizeof(Stored) == 8, int64_t, int32_t>;
+
+  key_type key;
+  uint32_t place;  // among all the terms
+  Stored bits;
+
+  // As dop_rank_key, in as few registers as will hold it.
+  template <dop_dtype Dtype>
+  static __device__ key_type key_of(Stored bits, bool seeks_min) {
+    const int64_t key = dop_rank_key(bits, Dtype, seeks_min);
+    if (sizeof(Stored) == 8) return key;
+    if (Dtype != DOP_BOOL && dop_is_unsigned(Dtype)) return static_cast<int32_t>(key) ^ INT32_MIN;
+    return key == INT64_MAX ? INT32_MAX : static_cast<int32_t>(key);
+  }
 };
+
+constexpr uint32_t no_place = UINT32_MAX;
 
 template <class Stored, int Length>
 struct find_extremes {
   using terms = pack<Stored, Length>;
+  using candidate = candidate_of<Stored>;
+  using key_type = typename candidate::key_type;
+  using partial = numbers<candidate, Length>;
   static constexpr int length = Length;
 
   dop_dtype dtype;
@@ -27,56 +47,83 @@ struct find_extremes {
   char *rows;
   int64_t rows_stride;
 
-  __device__ void store(const team_job &job, int64_t bag, uint64_t column, uint64_t bits,
-                        int64_t row) const {
-    store_result<Stored>(job, bag, column, dtype == DOP_BOOL ? bits != 0 : bits);
-    char *winner = rows + bag * rows_stride + job.row.locate(column).of[DOP_BAG_EXTRA];
-    *reinterpret_cast<int64_t *>(winner) = row;
-  }
-
-  __device__ void spoil(const team_job &job, int64_t bag, uint64_t column) const {
-    store(job, bag, column, dtype == DOP_BOOL ? 0 : UINT64_MAX, -1);
-  }
-
-  __device__ void rank(const terms &bits, int64_t (&key)[Length]) const {
+  __device__ void rank(const terms &bits, key_type (&key)[Length]) const {
     DOP_DISPATCH_DTYPE_OR(DOP_NUMERIC_TYPES, dtype, T, break, {
       if constexpr (sizeof(T) == sizeof(Stored)) {
-        for (int c = 0; c < Length; c++) key[c] = dop_rank_key(bits.get(c), T_dtype, seeks_min);
+        for (int c = 0; c < Length; c++)
+          key[c] = candidate::template key_of<T_dtype>(bits.get(c), seeks_min);
         return;
       }
     });
     __builtin_unreachable();
   }
 
-  template <class Team>
-  __device__ void run(const team_job &job, const Team &team) const {
-    const auto better = [](const candidate &a, const candidate &b) {
+  static __device__ partial none() {
+    return partial::each([](int) {
+      return candidate{cuda::std::numeric_limits<key_type>::min(), no_place, 0};
+    });
+  }
+
+  static __device__ partial pick(const partial &one, const partial &other) {
+    return partial::each([&](int c) {
+      const candidate &a = one.of[c];
+      const candidate &b = other.of[c];
       return b.key > a.key || (b.key == a.key && b.place < a.place) ? b : a;
-    };
-    candidate best[Length];
-#pragma unroll
-    for (int c = 0; c < Length; c++) best[c] = {INT64_MIN, -1, UINT32_MAX};
-    team.template walk<terms>(job, [&](uint32_t place, int64_t row, const terms &bits) {
-      int64_t key[Length];
+    });
+  }
+
+  template <class Team>
+  __device__ partial gather(const team_job &job, const Team &team) const {
+    partial best = none();
+    team.template walk<terms>(job, [&](uint32_t place, int64_t, const terms &bits) {
+      key_type key[Length];
       rank(bits, key);
       // A member meets its terms in order, so a tie leaves what it has.
-      const bool is_first = best[0].row < 0;
+      const bool is_first = best.of[0].place == no_place;
 #pragma unroll
       for (int c = 0; c < Length; c++) {
-        if (is_first || key[c] > best[c].key) best[c] = {key[c], row, place};
+        if (is_first || key[c] > best.of[c].key) best.of[c] = {key[c], place, bits.get(c)};
       }
     });
-    Stored bits[Length] = {};
+    return best;
+  }
+
+  __device__ void put(const team_job &job, const offsets<3> &at, int64_t bag, const terms &bits,
+                      const numbers<int64_t, Length> &winners) const {
+    bits.store(job.result(bag, at));
+    *reinterpret_cast<numbers<int64_t, Length> *>(rows + at.of[DOP_BAG_EXTRA] + bag * rows_stride) =
+        winners;
+  }
+
+  // The winners' rows are read again, from the cache, as keeping them would take registers.
+  __device__ void store(const team_job &job, const offsets<3> &at, int64_t bag,
+                        const partial &best) const {
+    const fold_operands &in = job.operands;
+    auto winners = numbers<int64_t, Length>::each([](int) { return -1; });
+    terms bits{};
+    if (best.of[0].place != no_place) {
+      const auto places = numbers<uint32_t, Length>::each(
+          [&](int c) { return dop_min(best.of[c].place, in.term_count - 1); });
+      in.request_rows(places.of, winners.of);
+      in.resolve_rows(winners.of);
+    }
 #pragma unroll
     for (int c = 0; c < Length; c++) {
-      best[c] = team.agree(best[c], better);
-      const char *winner = job.operands.values + best[c].row * job.x_stride + team.x_offset;
-      if (team.rank == 0 && best[c].row >= 0) bits[c] = reinterpret_cast<const Stored *>(winner)[c];
+      bits.put(c, dtype == DOP_BOOL ? best.of[c].bits != 0 : best.of[c].bits);
+      winners.of[c] = dop_max(winners.of[c], -1);
     }
-    if (!team.writes || team.rank > 0) return;
-#pragma unroll
-    for (int c = 0; c < Length; c++)
-      store(job, team.bag.key, team.column + c, bits[c], best[c].row);
+    put(job, at, bag, bits, winners);
+  }
+
+  __device__ void spoil(const team_job &job, int64_t bag, const offsets<3> &at) const {
+    put(job, at, bag, spoiled_unit<terms>(dtype == DOP_BOOL),
+        spoiled_unit<numbers<int64_t, Length>>(false));
+  }
+
+  template <class Team>
+  __device__ void run(const team_job &job, const Team &team) const {
+    const partial best = team.agree(gather(job, team), pick);
+    if (team.writes && team.rank == 0) store(job, team.at, team.bag.key, best);
   }
 };
 
@@ -87,7 +134,9 @@ dop_status dop_cuda_segment_arg_prepare(dop_node *node, const dop_segment_arg_ar
   auto *state = make_state<arg_state>(node, error);
   if (!state) return DOP_ERROR_MEMORY;
   state->seeks_min = args->seeks_min;
-  return state->bags.plan(node, args->bagging, error);
+  DOP_TRY(state->bags.plan(node, args->bagging, error));
+  state->bags.fold.plan_pieces(node, args->bagging.index_count, sizeof(candidate_of<uint64_t>));
+  return DOP_OK;
 }
 
 dop_status dop_cuda_segment_arg(const dop_launch *launch, dop_error *error) {
@@ -95,14 +144,23 @@ dop_status dop_cuda_segment_arg(const dop_launch *launch, dop_error *error) {
   const dop_bagging &form = state.bags.form;
   DOP_TRY(state.bags.list_and_check(launch, error));
   const fold_operands operands = state.bags.operands_in(launch);
+  char *rows = output_of(launch, 1);
+  const auto ready = [&](auto work) {
+    return decltype(work){form.dtype, state.seeks_min, rows, form.extra_stride};
+  };
   const auto start_as = [&](auto work) {
-    work = {form.dtype, state.seeks_min, output_of(launch, 1), form.extra_stride};
-    return start_teams(launch, state.bags, operands, form.bag_count, work, error);
+    return start_teams(launch, state.bags, operands, one_for_each_bag, ready(work), error);
   };
   return with_unit<8>(dop_width(form.dtype), [&](auto unit) {
     using stored = typename decltype(unit)::type;
-    return comes_in_packs<stored>(form, DOP_BAG_X, operands.values, form.x_stride)
-               ? start_as(find_extremes<stored, per_pack<stored>>{})
-               : start_as(find_extremes<stored, 1>{});
+    const bool in_packs =
+        comes_in_packs<stored>(form, DOP_BAG_X, operands.values, form.x_stride) &&
+        comes_in_packs<stored>(form, DOP_BAG_OUT, operands.table, form.out_stride) &&
+        comes_in_packs<int64_t>(form, DOP_BAG_EXTRA, rows, form.extra_stride);
+    const find_extremes<stored, 1> by_columns{};
+    const dop_status status =
+        in_packs ? start_as(find_extremes<stored, per_pack<stored>>{}) : start_as(by_columns);
+    if (status != DOP_OK) return status;
+    return pick_from_pieces(launch, state.bags, operands, ready(by_columns), error);
   });
 }

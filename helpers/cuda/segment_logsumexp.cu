@@ -7,7 +7,7 @@ dop_status dop_cuda_segment_logsumexp_prepare(dop_node *node,
                                               const dop_segment_logsumexp_args *args,
                                               dop_error *error) {
   auto *bags = make_state<bag_plan>(node, error);
-  return bags ? bags->plan(node, *args, error) : DOP_ERROR_MEMORY;
+  return bags ? plan_softmax(node, *bags, *args, error) : DOP_ERROR_MEMORY;
 }
 
 dop_status dop_cuda_segment_logsumexp(const dop_launch *launch, dop_error *error) {

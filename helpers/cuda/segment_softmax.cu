@@ -91,7 +91,7 @@ dop_status dop_cuda_segment_softmax_prepare(dop_node *node, const dop_segment_so
   auto *state = make_state<softmax_state>(node, error);
   if (!state) return DOP_ERROR_MEMORY;
   state->args = *args;
-  DOP_TRY(state->bags.plan(node, args->bagging, error));
+  DOP_TRY(plan_softmax(node, state->bags, args->bagging, error));
   if (args->bagging.index_input != DOP_NO_INPUT) return DOP_OK;
   node->never_reports = !dop_index_can_be_bad(&args->ids.rule);
   DOP_TRY(state->keyed.plan(args->ids, error));

@@ -50,7 +50,10 @@
   X(assign_chunks_by_owners) \
   X(swap_scalars)            \
   X(swap_vectors)            \
-  X(order_in_chunks)
+  X(order_in_chunks)         \
+  X(cached_bands)            \
+  X(sparse_bags)             \
+  X(cut_bags)
 
 #define DOP_CUDA_PATH_CONSTANT(name) DOP_CUDA_##name,
 typedef enum dop_cuda_path { DOP_CUDA_PATHS(DOP_CUDA_PATH_CONSTANT) } dop_cuda_path;

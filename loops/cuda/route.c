@@ -52,7 +52,7 @@ static bool owners_of_chunks_pay(const dop_cuda_request *request) {
   if (request->access == DOP_CUDA_ASSIGN) return indexing->lanes.count == 1;
   /* An owner pays for each of its keys in every tile. */
   return dop_entry_count(indexing) <= DOP_CUDA_CHUNKED_ENTRIES ||
-         dop_key_count(indexing) <= DOP_CUDA_OWNED_KEYS << DOP_CUDA_MOST_OWNER_BITS;
+         dop_key_count(indexing) <= DOP_CUDA_OWNED_FOLDED_KEYS << DOP_CUDA_MOST_OWNER_BITS;
 }
 
 typedef struct preference {

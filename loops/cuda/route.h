@@ -105,6 +105,7 @@ typedef struct dop_chunk_sizes {
   int32_t count;
   int32_t entries;
   int32_t split_shared_bytes;
+  int32_t helpers; /* see index/crowded_owners.cuh */
   int32_t owner_threads;
   int32_t owner_shared_bytes;
   int32_t counters_at;

@@ -303,7 +303,9 @@ static bool size_split(const dop_indexing *indexing, const dop_gpu_limits *limit
   const int64_t thread_bytes = 8 * DOP_TILE_BATCH + dop_max(2 * owners / 32, 1);
   const int64_t most =
       dop_min(DOP_CUDA_CHUNK_ENTRIES / DOP_TILE_BATCH, dop_cuda_shared_room(limits) / thread_bytes);
-  const int64_t share = dop_ceil_div(entries, (int64_t)limits->multiprocessors * DOP_TILE_BATCH);
+  const int64_t in_all_waves =
+      dop_ceil_div(entries, (int64_t)limits->multiprocessors * DOP_TILE_BATCH);
+  const int64_t share = dop_ceil_div(in_all_waves, dop_max(dop_ceil_div(in_all_waves, most), 1));
   const int64_t threads =
       clamp(round_up(share, DOP_OWNER_LEAST_THREADS), dop_max(owners / 2, DOP_OWNER_LEAST_THREADS),
             most / DOP_OWNER_LEAST_THREADS * DOP_OWNER_LEAST_THREADS);
@@ -391,8 +393,13 @@ static bool size_sorts(const dop_indexing *indexing, const dop_gpu_limits *limit
 static bool size_counts(const dop_indexing *indexing, bool in_key_order,
                         const dop_gpu_limits *limits, dop_cuda_route *route) {
   const table_needs needs = {.ranks = true, .in_key_order = in_key_order};
-  return size_tables(indexing, &needs, limits, route) &&
-         route->chunks.count <= route->chunks.owner_threads * DOP_SLICE_BATCH;
+  if (!size_tables(indexing, &needs, limits, route)) return false;
+  if (dop_entry_count(indexing) >= DOP_CUDA_HELPED_ENTRIES) {
+    const int32_t owners = 1 << route->split.owner_bits;
+    route->chunks.helpers =
+        (int32_t)dop_max(owners / DOP_CUDA_OWNERS_PER_HELPER, limits->multiprocessors - owners);
+  }
+  return route->chunks.count <= route->chunks.owner_threads * DOP_SLICE_BATCH;
 }
 
 bool dop_cuda_size_grouping(const dop_indexing *indexing, const dop_gpu_limits *limits,

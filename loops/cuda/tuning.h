@@ -95,8 +95,11 @@
 #define DOP_CUDA_CHUNK_ROW_BYTES 32
 #define DOP_CUDA_CHUNK_TILE_BYTES (64 << 10)
 
-/* Each multiprocessor is given one chunk, until that would have more entries than this. */
-#define DOP_CUDA_CHUNK_ENTRIES 8192
+/* A tile in which one key has this many terms is folded by elements, whose chains are quickest. */
+#define DOP_CUDA_CHUNK_CHAIN_TERMS 128
+
+/* Each multiprocessor is given the same number of chunks, the fewest of at most this size. */
+#define DOP_CUDA_CHUNK_ENTRIES 4096
 
 /* An owner should get about this many entries, and no more than so many keys to fold or to assign.
  */
@@ -107,10 +110,18 @@
 #define DOP_CUDA_USUAL_OWNER_BITS 9
 #define DOP_CUDA_MOST_OWNER_BITS 10
 
+/* Beyond DOP_CUDA_CHUNKED_ENTRIES, a sort is faster once each owner would fold over this many. */
+#define DOP_CUDA_OWNED_FOLDED_KEYS 3072
+
 /* It has a table if it has up to this many keys to rank, and threads within these bounds. */
 #define DOP_CUDA_OWNED_MOST_KEYS 4096
 #define DOP_CUDA_OWNED_LEAST_THREADS 256
 #define DOP_CUDA_OWNED_MOST_THREADS 512
+
+/* From this many entries on, owners that list their keys have a helper for every so many, and
+ * at least one for each multiprocessor that they leave idle. */
+#define DOP_CUDA_HELPED_ENTRIES 32768
+#define DOP_CUDA_OWNERS_PER_HELPER 4
 
 /* Keys whose rows share a sector keep one owner, if there are this many. */
 #define DOP_CUDA_NEIGHBOURLY_KEYS (1 << 18)
@@ -127,6 +138,26 @@
 #define DOP_CUDA_SHORT_SEGMENT 32
 #define DOP_CUDA_MEDIUM_SEGMENT 256
 #define DOP_CUDA_HOT_SEGMENT 2048
+
+/* A table whose rows are read this many times each is read in bands of whole cache lines, if that
+ * leaves no more of it in use than the L2 cache holds. */
+#define DOP_CUDA_BAND_READS 4
+#define DOP_CUDA_BAND_LINE_BYTES 128
+#define DOP_CUDA_BAND_BYTES (32 << 20)
+
+/* With this many bags, and so many for each term, all are first written as empty. */
+#define DOP_CUDA_SPARSE_BAGS 65536
+#define DOP_CUDA_BAGS_PER_TERM 2
+
+/* Among this many terms, a bag longer than this is shared among blocks, if its work allows. A piece
+ * has at least these terms, and more where there would be over so many strips of pieces. */
+#define DOP_CUDA_CUT_TERMS 65536
+#define DOP_CUDA_WHOLE_TERMS 8192
+#define DOP_CUDA_PIECE_TERMS 1024
+#define DOP_CUDA_MOST_PIECES 4096
+
+/* The short segments get up to this many blocks for each multiprocessor. */
+#define DOP_CUDA_SHORT_BLOCKS 32
 
 /* Few is up to this many strips of columns for each multiprocessor. */
 #define DOP_CUDA_SPARE_STRIPS 8

@@ -46,6 +46,11 @@ segmenting draw_segmenting(draw *d, int kind) {
   s.terms = kind == HOLLOW ? draw_below(d, 4) : remaining_extent(d, s.length);
   s.segments = kind == HOLLOW ? draw_below(d, 3)
                               : draw_extent(d, 1, kind == LONG_SEGMENTS ? 8 : s.terms + 1);
+  if (kind == NARROW_ROWS && s.terms > 10000 && one_in(d, 3)) {
+    /* Most are empty. */
+    s.segments = larger(s.terms, 65536);
+    s.terms /= 3;
+  }
   s.table_rows = kind == HOLLOW ? draw_below(d, 3) : draw_table_extent(d, s.terms, s.length);
   return s;
 }

@@ -1,9 +1,13 @@
 /* That the suites `samples` and `far`, run before this one, reached every path. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "suites/suites.h"
 #include "support/internals.h"
 #include "support/ledger.h"
+
+/* It needs a table larger than any sample's, so only the suite `paths` aims at it. */
+static const char beyond_samples[] = "cached_bands";
 
 START_TEST(every_path_was_reached) {
   const bool is_narrowed = settings.ops || settings.only_case >= 0 || settings.percent < 100 ||
@@ -19,7 +23,7 @@ START_TEST(every_path_was_reached) {
     for (int path = 0; path_name(type, path); path++) {
       const int64_t runs = runs_of_path(r.device, set, path);
       printf(" %s=%" PRId64, path_name(type, path), runs);
-      missed += runs == 0;
+      missed += runs == 0 && strcmp(path_name(type, path), beyond_samples) != 0;
     }
     putchar('\n');
   }

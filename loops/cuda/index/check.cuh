@@ -13,6 +13,7 @@ struct control {
   uint32_t guard;  // set by a bad index or offset, and stops the steps that follow
   uint32_t bad_offsets;
   uint32_t segment_count[segment_classes];
+  uint32_t piece_count;
   unsigned long long next_strip;
 };
 

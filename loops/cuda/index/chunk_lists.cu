@@ -2,6 +2,7 @@
 #include "loops/cuda/common/spoil.cuh"
 #include "loops/cuda/index/chunk_sort.cuh"
 #include "loops/cuda/index/chunk_stream.cuh"
+#include "loops/cuda/index/crowded_owners.cuh"
 
 namespace dop {
 namespace {
@@ -9,24 +10,15 @@ namespace {
 // Called by a whole block. Segments of length 0 are left out.
 template <class SegmentAt>
 __device__ void list_each(const segment_lists &lists, uint32_t count, SegmentAt segment_at) {
-  constexpr int batch = 4;
-  __shared__ list_additions additions;
 #pragma unroll 1
-  for (uint32_t first = 0; first < count; first += blockDim.x * batch) {
-    segment found[batch];
-    uint32_t ticket[batch];
-    additions.begin();
+  for (uint32_t first = 0; first < count; first += blockDim.x * listing_batch) {
+    segment found[listing_batch];
 #pragma unroll
-    for (int i = 0; i < batch; i++) {
+    for (int i = 0; i < listing_batch; i++) {
       const uint32_t number = first + i * blockDim.x + threadIdx.x;
       found[i] = number < count ? segment_at(number) : segment{};
-      ticket[i] = found[i].length ? additions.announce(lists, found[i].length) : 0;
     }
-    additions.take_room(lists);
-#pragma unroll
-    for (int i = 0; i < batch; i++) {
-      if (found[i].length) additions.add(lists, found[i], ticket[i]);
-    }
+    append(lists, found);
   }
 }
 
@@ -62,20 +54,29 @@ __device__ void line_up(const uint32_t *counts, uint32_t keys, uint32_t place, u
   }
 }
 
-// An owner goes through its stream, which is one window, twice: to count the keys, and to place
-// them. All its threads call list(begins, counts), and each put(place, entry) for some entries.
-// Returns false if the index has a bad entry.
+// A block goes through a stream, which is one window, twice: to count the keys of all of it, and to
+// place those of its own part. In the first part's block all threads call list(begins, counts).
+// Each calls put(place, entry) for some entries. Returns false if the index has a bad entry.
 template <class List, class Put>
-__device__ __forceinline__ bool count_and_place(const split_index &split, List list, Put put) {
+__device__ __forceinline__ bool count_and_place(const split_index &split, const stream_part &part,
+                                                List list, Put put) {
   extern __shared__ uint4 shared_vectors[];
   char *shared = reinterpret_cast<char *>(shared_vectors);
   const uint32_t keys = split.sizes.keys;
   uint32_t *counts = reinterpret_cast<uint32_t *>(shared + split.sizes.counts_at);
   uint32_t *next_places = reinterpret_cast<uint32_t *>(shared + split.sizes.spans_at);
-  chunk_stream stream(split, shared);
-  for (uint32_t low = threadIdx.x; low < keys; low += blockDim.x) counts[low] = 0;
+  uint32_t *in_earlier_parts = reinterpret_cast<uint32_t *>(shared + split.sizes.counters_at);
+  if (part.count == 0) return true;
+  chunk_stream stream(split, part.owner, shared);
+  for (uint32_t low = threadIdx.x; low < keys; low += blockDim.x) {
+    counts[low] = 0;
+    if (part.number > 0) in_earlier_parts[low] = 0;
+  }
   const uint32_t own_before = stream.entries_before();
   if (!stream.open_window()) return false;
+  if (part.is_left_to_helpers(split)) return true;
+  const stretch own = part.within(stream.count, stream.tile_size());
+  if (part.number > 0 && own.begin == own.end) return true;
   // Backwards, so that the first tile is at hand afterwards.
   uint32_t first = (max(stream.count, 1) - 1) / stream.tile_size() * stream.tile_size();
   dealt_tile tile = stream.fetch(first);
@@ -85,21 +86,33 @@ __device__ __forceinline__ bool count_and_place(const split_index &split, List l
   while (true) {
     const dealt_tile now = tile;
     if (first > 0) tile = stream.fetch(first - stream.tile_size());
+    uint32_t *tally = first < own.begin ? in_earlier_parts : counts;
 #pragma unroll
     for (int i = 0; i < tile_batch; i++) {
-      if (now.low[i] != no_hash) atomicAdd(&counts[now.low[i]], 1);
+      if (now.low[i] != no_hash) atomicAdd(&tally[now.low[i]], 1);
     }
     if (first == 0) break;
     first -= stream.tile_size();
   }
   __syncthreads();
+  const auto add_earlier_parts = [&](uint32_t *to) {
+    for (uint32_t low = threadIdx.x; low < keys; low += blockDim.x)
+      to[low] += in_earlier_parts[low];
+    __syncthreads();
+  };
+  if (part.number > 0) add_earlier_parts(counts);
   line_up(counts, keys, before, next_places);
-  list(next_places, counts);
+  if (part.number > 0) {
+    add_earlier_parts(next_places);
+    tile = stream.fetch(own.begin);
+  } else {
+    list(next_places, counts);
+  }
 
   const digit_ranks ranks = stream.ranks(shared);
   uint32_t *places = counts;  // of each key's first entry in the tile
 #pragma unroll 1
-  for (; first < stream.count; first += stream.tile_size()) {
+  for (first = own.begin; first < own.end; first += stream.tile_size()) {
     const dealt_tile now = tile;
     tile = stream.fetch(first + stream.tile_size());
     uint32_t rank[tile_batch] = {};
@@ -129,11 +142,12 @@ __global__ void __launch_bounds__(DOP_OWNER_MOST_THREADS)
     list_counted(const __grid_constant__ split_index split, uint32_t *grouped,
                  const __grid_constant__ segment_lists lists) {
   await_previous_kernel();
+  const stream_part part = stream_part::of_block(split);
   count_and_place(
-      split,
+      split, part,
       [&](const uint32_t *begins, const uint32_t *counts) {
         list_each(lists, split.sizes.keys, [&](uint32_t low) {
-          return segment{split.hash.key_at(blockIdx.x, low), begins[low], counts[low]};
+          return segment{split.hash.key_at(part.owner, low), begins[low], counts[low]};
         });
       },
       [&](uint32_t place, uint32_t entry) { grouped[place] = entry; });
@@ -143,18 +157,20 @@ __global__ void __launch_bounds__(DOP_OWNER_MOST_THREADS)
     order_counted(const __grid_constant__ split_index split,
                   const __grid_constant__ groups_out out) {
   await_previous_kernel();
+  const stream_part part = stream_part::of_block(split);
   const auto put_offsets = [&](const uint32_t *begins, const uint32_t * /*counts*/) {
     for (uint32_t low = threadIdx.x; low >> split.hash.low_bits == 0; low += blockDim.x) {
-      const uint32_t key = split.hash.key_at(blockIdx.x, low);
+      const uint32_t key = split.hash.key_at(part.owner, low);
       if (key < out.key_count) out.put_offset(key, begins[low]);
     }
-    if (blockIdx.x == 0 && threadIdx.x == 0) out.put_offset(out.key_count, out.entry_count);
+    if (part.owner == 0 && threadIdx.x == 0) out.put_offset(out.key_count, out.entry_count);
   };
   const auto put_entry = [&](uint32_t place, uint32_t entry) { out.put_entry(place, entry); };
-  if (count_and_place(split, put_offsets, put_entry)) return;
+  if (count_and_place(split, part, put_offsets, put_entry) || blockIdx.x < split.sizes.helpers)
+    return;
   const uint64_t spoiled = spoiled_unit<uint64_t>(false);
-  const uint32_t first = blockIdx.x * blockDim.x + threadIdx.x;
-  const uint32_t step = gridDim.x * blockDim.x;
+  const uint32_t first = part.owner * blockDim.x + threadIdx.x;
+  const uint32_t step = split.owners() * blockDim.x;
   for (int64_t i = first; i < out.entry_count; i += step) out.put_entry(i, spoiled);
   for (int64_t i = first; i <= out.key_count; i += step) out.put_offset(i, spoiled);
 }

@@ -42,7 +42,7 @@ struct chunk_sort {
   __device__ bool find_slices(const split_index &split, uint2 *places) {
     const uint32_t chunk = threadIdx.x;
     const uint32_t chunks = split.sizes.count;
-    const slice own = chunk < chunks ? split.slices[chunk * gridDim.x + blockIdx.x] : slice{};
+    const slice own = chunk < chunks ? split.slice_of(chunk, blockIdx.x) : slice{};
     const uint32_t start = sum_of_earlier_threads(own.length, term_count);
     if (chunk < chunks) places[chunk] = {start, chunk * split.sizes.entries + own.begin};
     if (chunk == 0) places[chunks] = {term_count, 0};

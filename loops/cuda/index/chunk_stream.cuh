@@ -19,6 +19,7 @@ struct chunk_stream {
   static constexpr int slice_batch = DOP_SLICE_BATCH;
 
   const split_index &split;
+  uint32_t owner;
   // For each slice of the window that has entries: where it starts in the stream, and how far from
   // there it lies in the chunks.
   uint2 *places;
@@ -28,8 +29,9 @@ struct chunk_stream {
   uint32_t next_chunk;
   slice next[slice_batch];
 
-  __device__ chunk_stream(const split_index &all, char *shared)
+  __device__ chunk_stream(const split_index &all, uint32_t own, char *shared)
       : split(all),
+        owner(own),
         places(reinterpret_cast<uint2 *>(shared)),
         marks(reinterpret_cast<uint32_t *>(shared + all.sizes.marks_at) +
               threadIdx.x / 32 * tile_batch),
@@ -116,7 +118,7 @@ struct chunk_stream {
 #pragma unroll
     for (int i = 0; i < slice_batch; i++) {
       const bool exists = chunk_of(i) < static_cast<uint32_t>(split.sizes.count);
-      next[i] = exists ? split.slices[chunk_of(i) * gridDim.x + blockIdx.x] : slice{};
+      next[i] = exists ? split.slice_of(chunk_of(i), owner) : slice{};
     }
   }
 

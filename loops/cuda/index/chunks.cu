@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(DOP_OWNER_MOST_THREADS)
                  const __grid_constant__ carried_values carried,
                  const __grid_constant__ hash_reader reader) {
   extern __shared__ uint4 shared[];
-  const uint32_t owners = 1U << split.hash.owner_bits;
+  const uint32_t owners = split.owners();
   const uint32_t begin = blockIdx.x * split.sizes.entries;
   const uint32_t count = min(split.sizes.entries, reader.count - begin);
   dealt_entry *sorted = reinterpret_cast<dealt_entry *>(shared);

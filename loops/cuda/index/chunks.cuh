@@ -38,10 +38,15 @@ struct split_index {
   dealt_entry *entries;
   dealt_entry *spares[2];  // for owners that sort
 
+  __device__ uint32_t owners() const { return 1U << hash.owner_bits; }
+  __device__ slice slice_of(uint32_t chunk, uint32_t owner) const {
+    return slices[chunk * owners() + owner];
+  }
+
   // A barrier, at which an owner learns whether any of its threads met a refused slice.
   __device__ bool is_refused(bool met_one) const {
     if (!__syncthreads_or(met_one)) return false;
-    if (blockIdx.x == 0 && threadIdx.x == 0) head->guard = 1;
+    if (threadIdx.x == 0) head->guard = 1;
     return true;
   }
 };
@@ -65,7 +70,7 @@ struct chunk_grouping {
                   const dop_cuda_route &route, const dop_gpu_limits &limits, dop_error *error);
   split_index in(const dop_launch *launch, control *head) const;
   grid owner_blocks() const {
-    return {1 << hash.owner_bits, sizes.owner_threads, sizes.owner_shared_bytes};
+    return {sizes.helpers + (1 << hash.owner_bits), sizes.owner_threads, sizes.owner_shared_bytes};
   }
 
   // The first launch, which checks the index and leaves a fresh control. For the second, see

@@ -28,10 +28,12 @@ dop_status bag_plan::plan(dop_node *node, const dop_bagging &bagging,
   entries.stride[DOP_POSITION] = 1;
   index.plan(line(entries), form.rule);
   head.reserve(node, 1);
-  const bool lists_all = form.offsets_input == DOP_NO_INPUT;
-  const int64_t bags = lists_all ? dop_min(form.bag_count, form.index_count) : form.bag_count;
+  const bool is_sparse = form.bag_count >= DOP_CUDA_SPARSE_BAGS &&
+                         form.bag_count >= DOP_CUDA_BAGS_PER_TERM * form.index_count;
+  const bool lists_all = form.offsets_input == DOP_NO_INPUT || is_sparse;
   fold.plan(node, form.row, alignment{}.with(form.x_stride).with(form.out_stride), reduction,
-            weights, form.index_count, bags, lists_all ? bags : 0,
+            weights, form.index_count, form.bag_count,
+            lists_all ? dop_min(form.bag_count, form.index_count) : 0,
             dop_cuda_limits(node->device.id));
   return DOP_OK;
 }

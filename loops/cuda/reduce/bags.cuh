@@ -23,7 +23,8 @@ struct bag_plan {
   reserved<control> head;
   segment_fold fold;
 
-  // If the offsets are no input, the lists have room for the short bags too.
+  // If the offsets are no input, or most bags are empty, the lists have room for the short bags
+  // too.
   dop_status plan(dop_node *node, const dop_bagging &, const dop_reduction &, dop_dtype weights,
                   dop_error *error);
   // For loops that use only the fold's lists.

@@ -3,22 +3,13 @@
 namespace dop {
 namespace {
 
-constexpr int batch = 4;
+constexpr int batch = listing_batch;
 
-// Called by a whole block. A length of 0 is no segment.
-__device__ void append(const segment_lists &lists, const segment (&found)[batch]) {
-  __shared__ list_additions additions;
-  additions.begin();
-  uint32_t ticket[batch];
+__device__ void append_or_cut(const segment_lists &lists, const segment (&found)[batch]) {
+  append(lists, found);
+  if (lists.piece_capacity == 0) return;
 #pragma unroll
-  for (int i = 0; i < batch; i++) {
-    if (found[i].length) ticket[i] = additions.announce(lists, found[i].length);
-  }
-  additions.take_room(lists);
-#pragma unroll
-  for (int i = 0; i < batch; i++) {
-    if (found[i].length) additions.add(lists, found[i], ticket[i]);
-  }
+  for (int i = 0; i < batch; i++) lists.cut_if_too_long(found[i]);
 }
 
 // The end of the segment of `key`, which reaches `known` at least. Most end soon.
@@ -74,7 +65,7 @@ __global__ void __launch_bounds__(block_threads)
         later ? first + word * 32 + __ffs(later) - 1 : segment_end(keys, next + 1, found[i].key);
     found[i].length = end - item[i];
   }
-  append(lists, found);
+  append_or_cut(lists, found);
 }
 
 __global__ void __launch_bounds__(block_threads)
@@ -83,6 +74,7 @@ __global__ void __launch_bounds__(block_threads)
   await_previous_kernel();
   uint64_t item[batch];
   segment found[batch];
+  const int64_t longest_unlisted = lists.capacity[short_class] > 0 ? 0 : DOP_CUDA_SHORT_SEGMENT;
   const int real = take_items(uint64_t{blockIdx.x} * (block_threads * batch), bag_count + 1, item);
 #pragma unroll
   for (int i = 0; i < batch; i++) {
@@ -92,11 +84,11 @@ __global__ void __launch_bounds__(block_threads)
     if (end < begin || end > term_count) {
       lists.head->guard = lists.head->bad_offsets = 1;
       dop_report_bad_index(report, input, item[i], end, begin, term_count + 1);
-    } else if (i < real && item[i] > 0 && begin >= 0 && end - begin > DOP_CUDA_SHORT_SEGMENT) {
+    } else if (i < real && item[i] > 0 && begin >= 0 && end - begin > longest_unlisted) {
       found[i] = {item[i] - 1, static_cast<uint32_t>(begin), static_cast<uint32_t>(end - begin)};
     }
   }
-  append(lists, found);
+  append_or_cut(lists, found);
 }
 
 }  // namespace
@@ -106,7 +98,9 @@ void segment_fold::plan(dop_node *node, const dop_dims &row, alignment outer,
                         int64_t segments, int64_t most_listed, const dop_gpu_limits &limits) {
   reduction = chosen;
   weight_dtype = weights;
-  segment_bound = segments;
+  segment_bound = most_listed > 0 ? most_listed : segments;
+  longest_whole = UINT32_MAX;
+  piece_capacity = 0;
   multiprocessors = limits.multiprocessors;
   most_for_blocks =
       DOP_CUDA_SPARE_STRIPS * multiprocessors / dop_max(dop_ceil_div(row.count, 32), 1);
@@ -138,10 +132,29 @@ void segment_fold::plan(dop_node *node, const dop_dims &row, alignment outer,
   }
 }
 
+void segment_fold::plan_pieces(dop_node *node, int64_t terms, size_t note_bytes) {
+  const int64_t columns = static_cast<int64_t>(row_by_scalars.total);
+  const int64_t most = DOP_CUDA_MOST_PIECES / dop_max(dop_ceil_div(columns, 32), 1);
+  if (terms < DOP_CUDA_CUT_TERMS || columns == 0 || most == 0) return;
+  piece_terms = static_cast<uint32_t>(dop_max(DOP_CUDA_PIECE_TERMS, dop_ceil_div(terms, most)));
+  // A bag that one block ends before the other bags are done gains nothing by being cut.
+  const int64_t whole = dop_max(DOP_CUDA_WHOLE_TERMS, 2 * dop_max(piece_terms, longest_long));
+  if (whole >= terms) return;
+  longest_whole = static_cast<uint32_t>(whole);
+  // The last piece of each bag may be short.
+  piece_capacity = static_cast<uint32_t>(terms / piece_terms + terms / longest_whole);
+  pieces.reserve(node, piece_capacity);
+  notes.reserve(node, piece_capacity * columns, note_bytes);
+}
+
 segment_lists segment_fold::lists_in(const dop_launch *launch, control *head) const {
   segment_lists bound{};
   bound.head = head;
   bound.longest_long = longest_long;
+  bound.longest_whole = longest_whole;
+  bound.piece_terms = piece_terms;
+  bound.piece_capacity = piece_capacity;
+  bound.pieces = pieces.in(launch);
   for (int kind = short_class; kind < segment_classes; kind++) {
     bound.list[kind] = lists[kind].in(launch);
     bound.capacity[kind] = capacity[kind];

@@ -12,7 +12,7 @@ struct fold_job {
   segment_lists lists;
   uint32_t strip_blocks;  // the first blocks, which take the long segments
   uint32_t most_for_blocks;
-  divisor<uint64_t> row_units;
+  bands shorts;
   space<wide, 1> values_of_term;
   space<wide, 1> table_of_key;
   space<wide, 3> row;
@@ -23,10 +23,12 @@ struct shares {
   uint32_t count[segment_classes];
   int first_for_blocks;  // the shortest class that blocks take
   uint32_t mediums;      // that are left to threads
+  uint64_t shorts;
   bool cancelled;
 
   // A thread would be slow over a medium segment, so blocks take those too while they are few.
-  __device__ void work_out(const segment_lists &lists, uint32_t most_for_blocks) {
+  __device__ void work_out(const fold_job &job) {
+    const segment_lists &lists = job.lists;
     const control &head = *lists.head;
     int first = long_class;
     uint32_t longer = 0;
@@ -37,7 +39,7 @@ struct shares {
       count[kind] = found;
       longer += found;
       if (kind >= long_class || kind == short_class) continue;
-      if (longer <= most_for_blocks) {
+      if (longer <= job.most_for_blocks) {
         first = kind;
       } else {
         left += found;
@@ -45,11 +47,33 @@ struct shares {
     }
     first_for_blocks = first;
     mediums = left;
+    shorts = job.operands.bag_offsets.first ? job.operands.bag_count : count[short_class];
     cancelled = head.guard;
+  }
+
+  // The longest come first.
+  __device__ segment medium(const segment_lists &lists, uint32_t number) const {
+    int kind = first_for_blocks - 1;
+    for (; number >= count[kind]; kind--) number -= count[kind];
+    return lists.list[kind][number];
   }
 };
 
 __shared__ shares listed;
+
+// Where a thread's columns lie in the first rows.
+struct column_starts {
+  const char *values;
+  const char *weights;
+  char *table;
+
+  __device__ column_starts(const fold_job &job, uint64_t unit) {
+    const offsets<3> at = job.row.locate(unit);
+    values = job.operands.values + at.of[fold_values];
+    weights = job.operands.weights + at.of[fold_weights];
+    table = job.operands.table + at.of[fold_table];
+  }
+};
 
 // `Length` neighbouring columns of one segment. Weight is a number<>, or void.
 template <class Fold, int Length, class Weight>
@@ -71,31 +95,28 @@ struct columns {
 
     __device__ void request_numbers(const fold_job &job, uint32_t first, uint32_t step,
                                     uint32_t end) {
-      const number_array &terms = job.operands.terms;
-      int64_t at[Batch];
+      uint32_t place[Batch];
 #pragma unroll
-      for (int i = 0; i < Batch; i++) at[i] = min(first + i * step, end - 1) * terms.stride;
-      load_indices<false>(terms.first, at, terms.width, number);
+      for (int i = 0; i < Batch; i++) place[i] = min(first + i * step, end - 1);
+      job.operands.request_rows(place, number);
     }
 
-    __device__ void request_values(const fold_job &job, const offsets<3> &column, uint32_t first,
+    __device__ void request_values(const fold_job &job, const column_starts &column, uint32_t first,
                                    uint32_t step, uint32_t end) {
-      const fold_operands &in = job.operands;
-      int64_t at[Batch];
-#pragma unroll
-      for (int i = 0; i < Batch; i++) number[i] &= in.term_mask;
-      resolve_each(number, in.term_extent, in.term_mode);
-      job.values_of_term.offset_each(number, at);
+      job.operands.resolve_rows(number);
       present = 0;
 #pragma unroll
+      for (int i = 0; i < Batch; i++) present |= (first + i * step < end && number[i] >= 0) << i;
+      job.values_of_term.offset_each(number, number);
+#pragma unroll
       for (int i = 0; i < Batch; i++) {
-        const uint32_t place = first + i * step;
-        if (place >= end || number[i] < 0) continue;
-        present |= 1U << i;
-        value[i] = term_vector::load(in.values + column.of[fold_values] + at[i]);
+        value[i] = {};
+        factor[i] = {};
+        if (!(present >> i & 1)) continue;
+        value[i] = term_vector::load(column.values + number[i]);
         if constexpr (weighted) {
           factor[i] = __ldg(reinterpret_cast<const typename weight::stored *>(
-              in.weights + column.of[fold_weights] + place * in.weight_stride));
+              column.weights + (first + i * step) * job.operands.weight_stride));
         }
       }
     }
@@ -110,13 +131,13 @@ struct columns {
   };
 
   // A thread takes the columns through a whole segment.
-  static __device__ void fold_alone(const fold_job &job, const segment &taken, uint64_t unit) {
-    constexpr int batch = Length > 1 ? 4 : 8;
+  static __device__ void fold_alone(const fold_job &job, const segment &taken,
+                                    const column_starts &column) {
+    constexpr int batch = Length > 1 || weighted || sizeof(total) > 4 ? 4 : 8;
     const dop_reduction &reduction = job.reduction;
-    const offsets<3> column = job.row.locate(unit);
-    char *target = job.operands.table + job.table_of_key.offset(taken.key) + column.of[fold_table];
+    char *target = column.table + job.table_of_key.offset(taken.key);
     const uint32_t end = taken.begin + taken.length;
-    rows<batch> next;
+    rows<batch> next{};
     if (taken.length > 0) next.request_numbers(job, taken.begin, 1, end);
     vector own{};
     if (reduction.include_self) own = vector::load(target);
@@ -173,7 +194,7 @@ struct columns {
     const uint32_t row = (threadIdx.x - 32) / s.units;
     const uint32_t step = loaders / s.units;
     const uint32_t end = s.own.begin + s.own.length;
-    const offsets<3> column = job.row.locate(min(s.first_unit + unit, job.row.total - 1));
+    const column_starts column(job, min(s.first_unit + unit, job.row.total - 1));
     uint32_t first = s.own.begin + row;
     uint32_t terms = 0;
     rows<staged_batch> next;
@@ -272,39 +293,31 @@ struct columns {
 
   static __device__ void fold_short(const fold_job &job) {
     const fold_operands &in = job.operands;
-    const uint32_t mediums = listed.mediums;
-    const uint64_t items =
-        (mediums + (in.bag_offsets.first ? in.bag_count : listed.count[short_class])) *
-        job.row.total;
-    const uint64_t step = uint64_t{gridDim.x - job.strip_blocks} * block_threads;
-    for (uint64_t item = uint64_t{blockIdx.x - job.strip_blocks} * block_threads + threadIdx.x;
-         item < items; item += step) {
-      uint64_t number = item;
-      const uint64_t unit = job.row_units.split(number);
+    const bands::seat own = job.shorts.seat_in(blockIdx.x - job.strip_blocks);
+    const column_starts column(job, own.unit);
+    for (uint64_t number = own.first;; number += job.shorts.step) {
+      const uint64_t of_short = number - listed.mediums;
       segment taken;
-      if (number < mediums) {
-        int kind = listed.first_for_blocks - 1;
-        for (; number >= listed.count[kind]; kind--) number -= listed.count[kind];
-        taken = job.lists.list[kind][number];
+      if (number < listed.mediums) {
+        taken = listed.medium(job.lists, static_cast<uint32_t>(number));
+      } else if (of_short >= listed.shorts) {
+        break;
       } else if (!in.bag_offsets.first) {
-        taken = job.lists.list[short_class][number - mediums];
+        taken = job.lists.list[short_class][of_short];
       } else {
-        taken = bag_between(in.bag_offsets, number - mediums, number - mediums + 1, in.term_count);
+        taken = bag_between(in.bag_offsets, of_short, of_short + 1, in.term_count);
         if (taken.length > DOP_CUDA_SHORT_SEGMENT) continue;
       }
-      fold_alone(job, taken, unit);
+      fold_alone(job, taken, column);
     }
   }
 
   static __device__ void spoil_bags(const fold_job &job) {
-    const uint64_t items = job.operands.bag_count * job.row.total;
+    const bands::seat own = job.shorts.seat_in(blockIdx.x - job.strip_blocks);
+    const column_starts column(job, own.unit);
     const vector spoiled = spoiled_unit<vector>(job.reduction.to_bool);
-    for (uint64_t item = uint64_t{blockIdx.x} * block_threads + threadIdx.x; item < items;
-         item += uint64_t{gridDim.x} * block_threads) {
-      uint64_t bag = item;
-      const uint64_t unit = job.row_units.split(bag);
-      spoiled.store(job.operands.table + job.table_of_key.offset(bag) +
-                    job.row.locate(unit).of[fold_table]);
+    for (uint64_t bag = own.first; bag < job.operands.bag_count; bag += job.shorts.step) {
+      spoiled.store(column.table + job.table_of_key.offset(bag));
     }
   }
 };
@@ -315,12 +328,12 @@ template <class Fold, int Length, class Weight>
 __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
     fold_segments(const __grid_constant__ fold_job job) {
   await_previous_kernel();
-  if (threadIdx.x == 0) listed.work_out(job.lists, job.most_for_blocks);
+  if (threadIdx.x == 0) listed.work_out(job);
   __syncthreads();
-  if (listed.cancelled) {
+  if (blockIdx.x < job.strip_blocks) {
+    if (!listed.cancelled) columns<Fold, Length, Weight>::fold_strips(job);
+  } else if (listed.cancelled) {
     columns<Fold, Length, Weight>::spoil_bags(job);
-  } else if (blockIdx.x < job.strip_blocks) {
-    columns<Fold, Length, Weight>::fold_strips(job);
   } else {
     columns<Fold, Length, Weight>::fold_short(job);
   }
@@ -359,26 +372,27 @@ dop_status segment_fold::run(const dop_launch *launch, control *head, const fold
   const bool vectors = strides.with(operands.values).with(operands.table).widest() == 16;
   const space<wide, 3> &row = vectors ? row_by_vectors : row_by_scalars;
   const int64_t units = static_cast<int64_t>(row.total);
-  if (units == 0) return DOP_OK;
-  // How many segments there are is known only on the device, so the blocks loop over them.
-  constexpr int waves = 8;
-  const int64_t resident = blocks_per_multiprocessor * multiprocessors;
-  const int64_t strip_blocks = dop_min(capacity[short_class + 1] * units, resident);
-  const int64_t short_blocks =
-      dop_min(dop_ceil_div(segment_bound * units, block_threads), waves * resident);
-  const fold_job job{operands,
-                     reduction,
-                     lists_in(launch, head),
-                     static_cast<uint32_t>(strip_blocks),
-                     most_for_blocks,
-                     divisor<uint64_t>::of(units),
-                     values_of_term,
-                     table_of_key,
-                     row};
+  if (units == 0 || segment_bound == 0) return DOP_OK;
   note(launch, vectors ? DOP_CUDA_fold_vectors : DOP_CUDA_fold_scalars);
   if (weight_dtype) note(launch, DOP_CUDA_fold_weighted);
-  return start(launch, error, kernel_for(reduction, weight_dtype, vectors),
-               {strip_blocks + short_blocks}, job);
+  const auto pass = [&](const fold_operands &given, const bands &shorts, bool takes_longer) {
+    const int64_t strip_blocks =
+        dop_min(capacity[short_class + 1] * units, blocks_per_multiprocessor * multiprocessors);
+    const fold_job job{given,
+                       reduction,
+                       lists_in(launch, head),
+                       takes_longer ? static_cast<uint32_t>(strip_blocks) : 0,
+                       takes_longer ? most_for_blocks : UINT32_MAX,
+                       shorts,
+                       values_of_term,
+                       table_of_key,
+                       row};
+    return start(launch, error, kernel_for(reduction, weight_dtype, vectors),
+                 {job.strip_blocks + shorts.all_blocks()}, job);
+  };
+  const int64_t cached = bands::cached_units(vectors ? 16 : dop_width(reduction.type),
+                                             operands.term_extent, operands.term_count);
+  return in_passes(launch, operands, units, cached, true, pass);
 }
 
 }  // namespace dop

@@ -144,11 +144,11 @@ auto with_owned_fold(const dop_reduction &reduction, Body body) {
 template <class Fold>
 constexpr bool has_vectors = std::is_same_v<typename Fold::total, float>;
 
-// Calls body(tag<column_totals<Fold, ...>>{}), for the rows' cut into columns.
+// Calls body(tag<column_totals<Fold, ...>>{}), for a cut into columns or elements.
 template <class Fold, class Body>
-__device__ __forceinline__ void with_columns(const owned_rows &rows, Body body) {
+__device__ __forceinline__ void with_columns(const strip_cut &cut, Body body) {
   if constexpr (has_vectors<Fold>) {
-    if (rows.columns.bytes == 16) {
+    if (cut.bytes == 16) {
       return body(tag<column_totals<Fold, per_vector<typename Fold::stored>>>{});
     }
   }

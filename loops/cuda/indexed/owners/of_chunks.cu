@@ -24,7 +24,15 @@ struct tile_fold {
   const chunk_job &job;
   const dop_chunk_sizes &sizes;
   const owned_rows &rows;
+  uint32_t pieces;  // of a row
   team members;
+
+  __device__ tile_fold(const chunk_job &all, const strip_cut &cut)
+      : job(all),
+        sizes(all.split.sizes),
+        rows(all.rows),
+        pieces(cut.pieces.value),
+        members(rows, cut, 0) {}
 
   __device__ uint32_t *counts() const { return shared_at<uint32_t>(sizes.counts_at); }
   // Where each key's terms begin in the tile, and in the high half how many there are.
@@ -32,12 +40,13 @@ struct tile_fold {
   __device__ uint32_t *sorted() const { return shared_at<uint32_t>(sizes.sorted_at); }
   __device__ uint32_t keys() const { return sizes.keys; }
 
-  // This thread's, for its first key. Those for the next are `team_threads` on.
+  // This thread's, for its first key. Those for the next are `team_threads` on. They lie alike
+  // under either cut.
   template <class Totals>
   __device__ Totals *own_totals() const {
     return shared_at<Totals>(sizes.totals_at) + threadIdx.x;
   }
-  __device__ uint32_t team_threads() const { return members.count * rows.columns.pieces.value; }
+  __device__ uint32_t team_threads() const { return members.count * pieces; }
 
   template <class Totals>
   __device__ __forceinline__ void open() const {
@@ -65,9 +74,11 @@ struct tile_fold {
   }
 
   // Called by a whole block. `taken` counts the entries of all tiles, of which `done` came before.
-  __device__ void sort(const digit_ranks &ranks, const dealt_tile &tile, bool has_entries,
+  // Returns whether this thread met a long chain.
+  __device__ bool sort(const digit_ranks &ranks, const dealt_tile &tile, bool has_entries,
                        uint32_t *taken, uint32_t done) const {
     uint32_t rank[tile_batch] = {};
+    bool has_chain = false;
     ranks.clear();
     if (has_entries) ranks.rank(tile.low, rank);
     __syncthreads();
@@ -76,6 +87,7 @@ struct tile_fold {
     for (uint32_t pair = threadIdx.x; pair / 32 * 32 < keys() / 2; pair += blockDim.x) {
       const digit_pair lengths = pair < keys() / 2 ? ranks.count(pair) : digit_pair{};
       const uint32_t both = lengths.even() + lengths.odd();
+      has_chain |= max(lengths.even(), lengths.odd()) >= DOP_CUDA_CHUNK_CHAIN_TERMS;
       const uint32_t through = sum_through_thread(both);
       const uint32_t of_warp = threadIdx.x % 32 == 31 ? atomicAdd(taken, through) - done : 0;
       const digit_pair begins = lengths.from(__shfl_sync(whole_warp, of_warp, 31) + through - both);
@@ -87,12 +99,13 @@ struct tile_fold {
       count = {count.x + lengths.even(), count.y + lengths.odd()};
     }
     __syncthreads();
-    if (!has_entries) return;
+    if (!has_entries) return has_chain;
     ranks.place(tile.low, rank);
 #pragma unroll
     for (int i = 0; i < tile_batch; i++) {
       if (tile.low[i] != no_hash) sorted()[rank[i]] = tile.payload[i];
     }
+    return has_chain;
   }
 
   template <class Totals>
@@ -145,12 +158,12 @@ __global__ void __launch_bounds__(DOP_OWNER_MOST_THREADS)
   __shared__ uint32_t taken;
   const owned_rows &rows = job.rows;
   const dop_chunk_sizes &sizes = job.split.sizes;
-  const tile_fold<Fold> owned{job, sizes, rows, team(rows, rows.columns, 0)};
+  const tile_fold<Fold> owned(job, rows.columns);
   for (uint32_t low = threadIdx.x; low < owned.keys(); low += blockDim.x) owned.counts()[low] = 0;
   if (threadIdx.x == 0) taken = 0;
   await_previous_kernel();
-  chunk_stream stream(job.split, shared_at<char>(0));
-  with_columns<Fold>(rows,
+  chunk_stream stream(job.split, blockIdx.x, shared_at<char>(0));
+  with_columns<Fold>(rows.columns,
                      [&](auto totals) { owned.template open<typename decltype(totals)::type>(); });
   uint32_t done = 0;
 #pragma unroll 1
@@ -160,11 +173,11 @@ __global__ void __launch_bounds__(DOP_OWNER_MOST_THREADS)
 #pragma unroll 1
     for (uint32_t first = 0; first < stream.count; first += stream.tile_size()) {
       const uint32_t count = min(stream.tile_size(), stream.count - first);
-      owned.sort(stream.ranks(shared_at<char>(0)), tile, stream.warp_has_entries(first), &taken,
-                 done);
+      const bool met_chain = owned.sort(stream.ranks(shared_at<char>(0)), tile,
+                                        stream.warp_has_entries(first), &taken, done);
       done += count;
       tile = stream.fetch(first + stream.tile_size());
-      __syncthreads();
+      const bool has_chain = __syncthreads_or(met_chain);
       if (!sizes.carries) {
         stage_rows<Fold>(rows, team(rows, rows.units, 0), owned.sorted(), count,
                          shared_at<char>(sizes.stage_at));
@@ -172,11 +185,14 @@ __global__ void __launch_bounds__(DOP_OWNER_MOST_THREADS)
         __pipeline_wait_prior(0);
         __syncthreads();
       }
-      with_columns<Fold>(
-          rows, [&](auto totals) { owned.template fold<typename decltype(totals)::type>(); });
+      const tile_fold<Fold> taking = has_chain ? tile_fold<Fold>(job, rows.elements) : owned;
+      with_columns<Fold>(has_chain ? rows.elements : rows.columns, [&](auto totals) {
+        taking.template fold<typename decltype(totals)::type>();
+      });
     }
   }
-  with_columns<Fold>(rows,
+  __syncthreads();
+  with_columns<Fold>(rows.columns,
                      [&](auto totals) { owned.template close<typename decltype(totals)::type>(); });
 }
 
@@ -189,7 +205,7 @@ __global__ void __launch_bounds__(DOP_OWNER_MOST_THREADS)
   uint32_t *values = shared_at<uint32_t>(sizes.totals_at);
   for (uint32_t low = threadIdx.x; low < keys; low += blockDim.x) claims[low] = 0;
   await_previous_kernel();
-  chunk_stream stream(job.split, shared_at<char>(0));
+  chunk_stream stream(job.split, blockIdx.x, shared_at<char>(0));
   uint32_t done = 1;
 #pragma unroll 1
   while (stream.has_window()) {

@@ -23,7 +23,8 @@ struct owned_segments {
 #pragma unroll 1
       for (uint32_t tile = 0; tile < 2; tile++) stage_tile(movers, tile, long_terms);
     }
-    with_columns<Fold>(rows, [&](auto totals) { fold_short<typename decltype(totals)::type>(); });
+    with_columns<Fold>(rows.columns,
+                       [&](auto totals) { fold_short<typename decltype(totals)::type>(); });
     if (long_terms == 0) return;
     chain own{team(rows, rows.elements, strip_begin), {}, {}};
     request_self(own, own.members.row);
