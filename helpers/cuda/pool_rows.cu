@@ -31,6 +31,6 @@ dop_status dop_cuda_pool_rows(const dop_launch *launch, dop_error *error) {
   fold_operands operands = bags.operands_in(launch);
   operands.weights = bags.fold.weight_dtype ? input_of(launch, DOP_WEIGHTS_INPUT) : nullptr;
   DOP_TRY(bags.list_and_check(launch, error));
-  DOP_TRY(fold_pieces(launch, bags, operands, error));
-  return bags.fold.run(launch, bags.head.in(launch), operands, state.rows, state.results, error);
+  DOP_TRY(bags.fold.run(launch, bags.head.in(launch), operands, state.rows, state.results, error));
+  return fold_pieces(launch, bags, operands, error);
 }

@@ -98,7 +98,8 @@
 /* A tile in which one key has this many terms is folded by elements, whose chains are quickest. */
 #define DOP_CUDA_CHUNK_CHAIN_TERMS 128
 
-/* Each multiprocessor is given the same number of chunks, the fewest of at most this size. */
+/* Chunks have up to this many entries, and fewer where that evens out the multiprocessors' shares.
+ */
 #define DOP_CUDA_CHUNK_ENTRIES 4096
 
 /* An owner should get about this many entries, and no more than so many keys to fold or to assign.

@@ -415,6 +415,13 @@ static const aimed_call for_a_gpu[] = {
      99, POWERS},
     {"sparse_bags", "segment_reduce",
      "f32[99,4] i64[70001] i64[9000] reduce=logsumexp -> f32[70000,4]", 99, POWERS},
+    /* Among such bags, some are cut. */
+    {"sparse_bags", "pool_rows", "f32[99,4] i32[65536] i32[131073] reduce=max -> f32[131072,4]", 99,
+     POWERS},
+    {"sparse_bags", "segment_arg",
+     "f32[99,4] i32[131073] i32[65536] -> f32[131072,4] i64[131072,4]", 99, POWERS},
+    {"sparse_bags", "segment_reduce",
+     "f64[99,3] i32[131073] i32[65536] reduce=logsumexp -> f64[131072,3]", 99, POWERS},
     /* Bands, of which the last is narrower: with the fewest reads and the most rows, and past them.
      */
     {"cached_bands", "pool_rows",
@@ -465,6 +472,8 @@ static const aimed_call for_a_gpu[] = {
      9000, PHASES},
     {"fold_chunks_by_owners", "push_rows",
      "u8[9000,7] i64[90000] u8[90000,7] reduce=min include_self=false -> @0", 9000, PHASES},
+    {"fold_chunks_by_owners", "push_rows",
+     "bf16[9000,16] i64[90000] bf16[90000,16] reduce=add -> @0", 9000, PHASES},
     {"group_in_chunks", "push_rows", "f32[9000,9] i64[90000] f32[90000,9] reduce=sub -> @0", 9000,
      PHASES},
     {"assign_chunks_by_owners", "scatter", "u16[300000] i32[200000] u16[200000] -> @0", 300000,
@@ -497,8 +506,10 @@ static const aimed_call for_a_gpu[] = {
     {"order_in_chunks", "group_index", "i32[300000] size=7 -> i32[300000] i32[8]", 7, UNIFORM},
     {"order_in_chunks", "group_index", "i32[32768] size=50000 -> i32[32768] i32[50001]", 50000,
      PHASES},
-    {"order_in_chunks", "group_index", "i64[900000] size=2000000 -> i64[900000] i64[2000001]",
-     2000000, SPREAD_LOW},
+    {"order_in_chunks", "group_index",
+     "i64[900000]={1999999,5,1500000,1999999,700001,1999998,5} size=2000000 -> i64[900000] "
+     "i64[2000001]",
+     2000000, AS_WRITTEN},
     {"order_in_chunks", "group_index", "i32[900000] size=70000 -> i32[900000] i32[70001]", 70000,
      POWERS},
     {"group_in_chunks", "push_rows", "f32[70000,9] i32[900000] f32[900000,9] reduce=add -> @0",

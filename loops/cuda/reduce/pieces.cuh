@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(block_threads, resident_blocks(4))
   }
 }
 
-// After the bags are listed. A spoiled result is left to the launch that takes the other bags.
+// After the launches for the other bags, which may write these as empty, and spoil them if need be.
 template <class... Step>
 dop_status start_on_pieces(const dop_launch *launch, const bag_plan &bags,
                            const fold_operands &operands, dop_error *error, const Step &...step) {

@@ -295,7 +295,8 @@ def test_where_the_error_comes_late_each_of_several_caches_is_judged_alone():
 
 
 @on_each_device
-def test_a_decoders_stores_are_fused_behind_one_check(device):
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_decoders_stores_are_fused_behind_one_check(device, dynamic):
     def step(caches, lengths, row):
         for cache, length in zip(caches, lengths, strict=True):
             cache.index_copy_(1, torch.arange(1, device=device) + length, row)
@@ -305,7 +306,11 @@ def test_a_decoders_stores_are_fused_behind_one_check(device):
         caches = [torch.zeros(2, 50, 4, device=device) for _ in lengths]
         return caches, [torch.tensor(n, device=device) for n in lengths], caches[0][:, :1] + 1
 
-    compiled, found, expected = compile_ours(step), state(0, 49, 7), state(0, 49, 7)
+    compiled, found, expected = (
+        compile_ours(step, dynamic=dynamic),
+        state(0, 49, 7),
+        state(0, 49, 7),
+    )
     step(*expected)
     _, (source,) = run_and_get_code(compiled, *found)
     torch.testing.assert_close(found, expected)

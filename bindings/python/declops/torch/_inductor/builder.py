@@ -20,11 +20,11 @@ Size = Node | int
 _OF_THE_VALUE = ("val", "tensor_meta", "example_value", "eager_input_vals", "unbacked_bindings")
 
 
-def _frozen(value: Any) -> Hashable:
+def frozen(value: Any) -> Hashable:
     if isinstance(value, dict):
-        return tuple((key, _frozen(each)) for key, each in value.items())
+        return tuple((key, frozen(each)) for key, each in value.items())
     if isinstance(value, list | tuple):
-        return tuple(map(_frozen, value))
+        return tuple(map(frozen, value))
     if isinstance(value, Node):
         size = value.meta.get("val")
         return str(size) if isinstance(size, torch.SymInt) else value
@@ -76,12 +76,12 @@ class Builder:
                 continue
             is_index = value.dtype in (torch.int32, torch.int64)
             if is_index or node.target.is_view:
-                first = seen.setdefault((node.target, _frozen((node.args, node.kwargs))), node)
+                first = seen.setdefault((node.target, frozen((node.args, node.kwargs))), node)
                 if first is not node and node not in kept:
                     node.replace_all_uses_with(first)
 
     def call(self, target: Any, *arguments: Any, **keywords: Any) -> Node:
-        key = target, _frozen((arguments, keywords))
+        key = target, frozen((arguments, keywords))
         node = self._made.get(key)
         if node and node < self._anchor:
             return node

@@ -10,7 +10,7 @@ from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ..._torch_private import is_pure, pass_of
-from .builder import Builder, Size
+from .builder import Builder, Size, frozen
 from .nodes import (
     aten,
     fake,
@@ -94,7 +94,9 @@ def merge_single_checks(build: Builder) -> None:
     for check in build.visit(MARKS):
         index: Any = check.args[0]
         if statically_known_true(fake(check).numel() == 1):
-            checks = alike[fake(index).device, fake(index).dtype, str(check.kwargs), pass_of(check)]
+            checks = alike[
+                fake(index).device, fake(index).dtype, frozen(check.kwargs), pass_of(check)
+            ]
             if not checks or arithmetic_of(index, after=checks[0]) is not None:
                 checks.append(check)
     batches = {checks[0]: checks for checks in alike.values() if len(checks) > 1}

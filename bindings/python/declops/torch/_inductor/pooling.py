@@ -180,7 +180,7 @@ def share_groupings(build: Builder) -> None:
         if not (write and write.starts_afresh() and write.reduce != "mul"):
             continue
         only_counts = write.reduce == "add" and constant_value(write.src) == 1
-        # On a GPU a grouping counts for less than the launches and the chains of a sum of ones.
+        # On a GPU a grouping costs less than the launches and the chains of a sum of ones.
         if uses[write.ids.vector] > 1 or (
             only_counts and not fake(node).is_cpu and write.ids.outnumber(write.dest)
         ):
