@@ -67,7 +67,7 @@ def vouch(build: Builder) -> None:
 
 
 def _makings(node: Node, after: Node) -> list[Node] | None:
-    """The nodes from `after` on that it needs, and itself, if the others are only views and sizes."""
+    """Itself and the nodes from `after` on that it needs, if those are only views and sizes."""
     found = [node]
     for each in found:
         is_view = is_pure(each.target) and each.target.is_view  # type: ignore[union-attr]
