@@ -107,7 +107,7 @@ def _own(name: str) -> Any:
     return _define(name, *_parts(SCHEMAS[name]), run, FAKE_KERNELS[name], waits=False)
 
 
-def _marks(index: Tensor, *, size: int, index_mode: str, is_again: bool, check: Any) -> Any:
+def _marks(index: Tensor, *, size: int, index_mode: Any, is_again: bool, check: Any) -> Any:
     return declops.pull_rows(zeros(size, index.device), index, index_mode=index_mode, check=check)
 
 
