@@ -21,16 +21,13 @@ def require(condition: object, reason: str, *, could_vary: bool = True) -> None:
 
 def require_index(index: Tensor, dtypes: tuple[torch.dtype, ...] = INDEX_DTYPES) -> None:
     # PyTorch waives some of its rules for an empty index, and not others.
-    if not index.numel():
-        raise Declined("its index is empty", could_vary=False)
-    if index.dtype not in dtypes:
-        raise Declined("its index has the wrong dtype")
+    require(index.numel(), "its index is empty", could_vary=False)
+    require(index.dtype in dtypes, "its index has the wrong dtype")
 
 
 def axis_of(x: Tensor, dim: int) -> int:
     rank = x.ndim or 1
-    if not -rank <= dim < rank:
-        raise Declined("its dim is out of range")
+    require(-rank <= dim < rank, "its dim is out of range")
     return dim % rank
 
 
@@ -74,10 +71,9 @@ def combine(
     **attributes: Any,
 ) -> None:
     """A write in place."""
-    dest, src, dtype = dest.data, src.data, dest.dtype
-    if src.dtype != dtype:
-        raise Declined("its dtypes differ")
-    if dtype.is_complex and reduce == "add":
+    require(src.dtype == dest.dtype, "its dtypes differ")
+    dest, src = dest.data, src.data
+    if reduce == "add" and dest.is_complex():
         combine(op, dest.real, index, src.real, reduce, check, **attributes)
         dest, src = dest.imag, src.imag
     call(op, dest, index, src, out=dest, reduce=reduce, check=check, **attributes)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 import declops
 
-from .._settings import Check, Declined
+from .._settings import Check
 from .calls import (
     HALVES,
     INDEX_DTYPES,
@@ -85,22 +85,17 @@ def scatter_value(
 
 
 def _rows(
-    dest: Tensor,
-    dim: int,
-    index: Tensor,
-    source: Tensor,
-    dtypes: tuple[torch.dtype, ...] = INDEX_DTYPES,
+    dest: Tensor, dim: int, index: Tensor, source: Tensor
 ) -> tuple[Tensor, Tensor, Tensor, int]:
-    require_index(index, dtypes)
-    if index.ndim > 1 or source.ndim != dest.ndim:
-        raise Declined("its ranks do not match", could_vary=index.numel() > 1)
-    if not (dest.ndim and index.ndim):
-        dest, index, source = map(lifted, (dest, index, source))
-    return dest, index, source, axis_of(dest, dim)
+    require_index(index)
+    is_regular = index.ndim <= 1 and source.ndim == dest.ndim
+    require(is_regular, "its ranks do not match", could_vary=index.numel() > 1)
+    return lifted(dest), lifted(index), lifted(source), axis_of(dest, dim)
 
 
 def index_copy(check: Check, dest: Tensor, dim: int, index: Tensor, source: Tensor) -> None:
-    dest, index, source, axis = _rows(dest, dim, index, source, _LONG)
+    require_index(index, _LONG)
+    dest, index, source, axis = _rows(dest, dim, index, source)
     combine(declops.push_rows, dest, index, source, "none", check, axis=axis)
 
 

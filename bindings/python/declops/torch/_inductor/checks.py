@@ -15,6 +15,7 @@ from .nodes import (
     aten,
     fake,
     is_call,
+    makings,
     prims,
 )
 from .operators import MARKS, VIEWS
@@ -76,16 +77,15 @@ def spoiled(build: Builder, result: Node, is_bad: Node | None, more_axes: int = 
     return build.where(build.with_axes(is_bad, more_axes), value, result)
 
 
+def _makes_one_number(node: Node) -> bool:
+    value = node.meta.get("val")
+    is_number = isinstance(value, torch.Tensor) and statically_known_true(value.numel() == 1)
+    return is_number and is_pure(node.target)
+
+
 def arithmetic_of(node: Node, after: Node) -> list[Node] | None:
     """The nodes from `after` on that make one number, if nothing larger among them takes part."""
-    found = [] if node < after else [node]
-    for each in found:
-        value = each.meta.get("val")
-        is_number = isinstance(value, torch.Tensor) and statically_known_true(value.numel() == 1)
-        if not (is_number and is_pure(each.target)):
-            return None
-        found += [x for x in each.all_input_nodes if not (x < after or x in found)]
-    return sorted(found)
+    return makings(node, after, _makes_one_number)
 
 
 def merge_single_checks(build: Builder) -> None:

@@ -1,6 +1,6 @@
 """What can be told of a graph's nodes, with no guard on their sizes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -48,6 +48,16 @@ def unaliased(node: Any) -> Any:
     ):
         node = node.args[0]
     return node
+
+
+def makings(node: Node, after: Node, can_move: Callable[[Node], bool]) -> list[Node] | None:
+    """The nodes from `after` on that make the node, itself included, in order; if all can move."""
+    found = [] if node < after else [node]
+    for each in found:
+        if not can_move(each):
+            return None
+        found += [x for x in each.all_input_nodes if not (x < after or x in found)]
+    return sorted(found)
 
 
 def constant_value(node: Any) -> Any:

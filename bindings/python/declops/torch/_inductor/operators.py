@@ -13,7 +13,6 @@ from torch import Tensor
 import declops
 
 from ..._torch_private import IS_TESTED, hide_from_dynamo, schema_of, spare_the_dispatcher
-from ..._waiting import scope
 from .. import _aten, _settings
 from .._aten.forms import Run, functional
 from .._functions import SCHEMAS
@@ -51,19 +50,15 @@ def _expanded(operands: Sequence[Any], broadcasts: Sequence[int]) -> Sequence[An
     return [x.expand(shapes[at]) if at in shapes else x for at, x in enumerate(operands)]
 
 
-def _check_by_graph() -> Any:
-    found = scope.get()
-    is_usual = found and found.captured and found.block.is_open
-    return None if is_usual or not _settings.is_on else switched_check(may_wait=True)
-
-
-# What each gives to declops. A CUDA graph cannot wait between its ops, so it waits after them.
-_CHECKS_NOW: dict[str, Callable[[], Any]] = {
-    CHECKS[None]: _check_by_graph,
-    CHECKS[True]: lambda: _check_by_graph() if is_capturing() else True,
-    CHECKS[False]: lambda: False,
-    VOUCHED: lambda: VOUCHED,
-}
+def _check_now(named: str) -> Any:
+    if named == VOUCHED:
+        return named
+    if named == CHECKS[False]:
+        return False
+    # A CUDA graph cannot wait between its ops, so it waits after them.
+    if named == CHECKS[True] and not is_capturing():
+        return True
+    return switched_check(may_wait=True) if _settings.is_on else None
 
 
 def _define(name: str, parameters: str, results: str, run: Run, fake: Run, waits: bool) -> Any:
@@ -73,7 +68,7 @@ def _define(name: str, parameters: str, results: str, run: Run, fake: Run, waits
 
     def kernel(*operands: Any, broadcasts: Sequence[int], check: str, **keywords: Any) -> Any:
         given = _expanded(operands, broadcasts) if broadcasts else operands
-        return run(*given, check=_CHECKS_NOW[check](), **keywords)
+        return run(*given, check=_check_now(check), **keywords)
 
     def fake_kernel(*operands: Any, broadcasts: Sequence[int], check: str, **keywords: Any) -> Any:
         return fake(*_expanded(operands, broadcasts), **keywords)

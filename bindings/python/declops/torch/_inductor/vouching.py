@@ -6,6 +6,7 @@ after a short check of its index and a grouping, which do. It still spoils its r
 
 import operator
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,7 +15,7 @@ from torch.fx import Node
 from ..._torch_private import is_for_backward, is_pure, keep_out_of_forward
 from . import checks
 from .builder import Builder
-from .nodes import arguments_of, aten, fake, is_call, prims
+from .nodes import arguments_of, aten, fake, is_call, makings, prims
 from .operators import MARKS, OWN, VOUCHED
 from .rows import Read
 
@@ -66,15 +67,9 @@ def vouch(build: Builder) -> None:
             node.update_kwarg("check", VOUCHED)
 
 
-def _makings(node: Node, after: Node) -> list[Node] | None:
-    """Itself and the nodes from `after` on that it needs, if those are only views and sizes."""
-    found = [node]
-    for each in found:
-        is_view = is_pure(each.target) and each.target.is_view  # type: ignore[union-attr]
-        if not (each is node or is_view or is_call(each, aten.sym_size.int)):
-            return None
-        found += [x for x in each.all_input_nodes if not (x < after or x in found)]
-    return sorted(found)
+def _moves_with(check: Node, node: Any) -> bool:
+    is_view = is_pure(node.target) and node.target.is_view
+    return node is check or is_view or is_call(node, aten.sym_size.int)
 
 
 def check_inputs_first(build: Builder) -> None:
@@ -83,7 +78,8 @@ def check_inputs_first(build: Builder) -> None:
     for node in build.visit(MARKS, OWN["group_index"]):
         if checks.raises_at_once(node.all_input_nodes[0]) or is_for_backward(node):
             continue
-        for each in _makings(node, after=rest) or ():
+        steps = makings(node, rest, partial(_moves_with, node))
+        for each in steps or ():
             if each is rest:
                 rest = rest.next
             elif rest < each:
