@@ -27,10 +27,6 @@ struct sum_matches {
   int64_t values_stride;
   space<wide, 2> row;
 
-  static __device__ value value_of(const terms &bits, int c) {
-    return static_cast<value>(dop_real_of(bits.get(c), Dtype));
-  }
-
   __device__ void spoil(const team_job &job, int64_t bag, const offsets<3> &at) const {
     spoiled_unit<terms>(false).store(job.result(bag, at));
   }
@@ -44,16 +40,13 @@ struct sum_matches {
       terms worth{};
       if (values) worth = read_only<terms>(values + term_row * values_stride + at.of[in_values]);
       return totals::each([&](int c) {
-        const value match = value_of(bits, c) == value_of(key, c);
-        return values ? match * value_of(worth, c) : match;
+        const value match = value_in<Dtype>(bits, c) == value_in<Dtype>(key, c);
+        return values ? match * value_in<Dtype>(worth, c) : match;
       });
     };
     const totals sum = team.template sum_in_order<terms>(job, totals{}, term);
     if (!team.writes || team.rank > 0) return;
-    terms rounded{};
-#pragma unroll
-    for (int c = 0; c < Length; c++) rounded.put(c, dop_round_f64(sum.of[c], Dtype, false));
-    rounded.store(job.result(bag, team.at));
+    store_rounded<Dtype, Length>(job.result(bag, team.at), [&](int c) { return sum.of[c]; });
   }
 };
 

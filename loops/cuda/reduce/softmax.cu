@@ -21,10 +21,6 @@ struct normalise {
 
   dop_softmax_kind kind;
 
-  static __device__ value value_of(const terms &bits, int c) {
-    return static_cast<value>(dop_real_of(bits.get(c), Dtype));
-  }
-
   static __device__ peaks higher(const peaks &a, const peaks &b) {
     return peaks::each([&](int c) { return DOP_PEAK(a.of[c], b.of[c]); });
   }
@@ -34,14 +30,14 @@ struct normalise {
   }
 
   static __device__ sums weights(const terms &bits, const peaks &peak) {
-    return sums::each([&](int c) { return weight_of(value_of(bits, c) - peak.of[c]); });
+    return sums::each([&](int c) { return weight_of(value_in<Dtype>(bits, c) - peak.of[c]); });
   }
 
   template <class Team>
   static __device__ peaks find_peaks(const team_job &job, const Team &team) {
     peaks peak = no_peaks();
     team.template walk<terms>(job, [&](uint32_t, int64_t, const terms &bits) {
-      peak = higher(peak, peaks::each([&](int c) { return value_of(bits, c); }));
+      peak = higher(peak, peaks::each([&](int c) { return value_in<Dtype>(bits, c); }));
     });
     return team.agree(peak, higher);
   }
@@ -53,36 +49,28 @@ struct normalise {
         job, so_far, [&](int64_t, const terms &bits) { return weights(bits, peak); });
   }
 
-  template <class Result>
-  static __device__ void store(const team_job &job, int64_t row, const offsets<3> &at,
-                               Result result) {
-    terms rounded{};
-#pragma unroll
-    for (int c = 0; c < Length; c++) rounded.put(c, dop_round_f64(result(c), Dtype, false));
-    rounded.store(job.result(row, at));
-  }
-
   template <class Team>
   __device__ void finish(const team_job &job, const Team &team, const peaks &peak,
                          const sums &sum) const {
     if (!team.writes) return;
     if (kind == DOP_LOGSUMEXP) {
       if (team.rank > 0) return;
-      store(job, team.bag.key, team.at,
-            [&](int c) { return dop_logsumexp(peak.of[c], sum.of[c]); });
+      store_rounded<Dtype, Length>(job.result(team.bag.key, team.at),
+                                   [&](int c) { return dop_logsumexp(peak.of[c], sum.of[c]); });
     } else if (kind == DOP_SOFTMAX) {
       const sums scale =
           sums::each([&](int c) { return dop_softmax_scale(peak.of[c], sum.of[c]); });
       team.template walk<terms>(job, [&](uint32_t, int64_t row, const terms &bits) {
         const sums weight = weights(bits, peak);
-        store(job, row, team.at, [&](int c) { return weight.of[c] * scale.of[c]; });
+        store_rounded<Dtype, Length>(job.result(row, team.at),
+                                     [&](int c) { return weight.of[c] * scale.of[c]; });
       });
     } else {
       const sums shift =
           sums::each([&](int c) { return dop_log_softmax_shift(peak.of[c], sum.of[c]); });
       team.template walk<terms>(job, [&](uint32_t, int64_t row, const terms &bits) {
-        store(job, row, team.at, [&](int c) {
-          return value_of(bits, c) - dop_log_softmax_base(peak.of[c]) - shift.of[c];
+        store_rounded<Dtype, Length>(job.result(row, team.at), [&](int c) {
+          return value_in<Dtype>(bits, c) - dop_log_softmax_base(peak.of[c]) - shift.of[c];
         });
       });
     }

@@ -73,6 +73,20 @@ __device__ Stored read_only(const char *address) {
   return value;
 }
 
+template <dop_dtype Dtype, int Length>
+__device__ auto value_in(const pack<stored_as<Dtype>, Length> &bits, int column) {
+  return static_cast<typename dop_types_of<Dtype>::value>(dop_real_of(bits.get(column), Dtype));
+}
+
+// Stores result(c) for each column of a pack of floats.
+template <dop_dtype Dtype, int Length, class Result>
+__device__ void store_rounded(char *address, Result result) {
+  pack<stored_as<Dtype>, Length> rounded{};
+#pragma unroll
+  for (int c = 0; c < Length; c++) rounded.put(c, dop_round_f64(result(c), Dtype, false));
+  rounded.store(address);
+}
+
 // A thread's part in a team.
 struct member {
   segment bag;
