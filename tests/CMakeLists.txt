@@ -7,7 +7,7 @@ find_library(DECLOPS_CHECK_LIBRARY NAMES libcheck_pic.a check HINTS ${CHECK_LIBD
 find_library(DECLOPS_SUBUNIT_LIBRARY NAMES libsubunit.a subunit HINTS ${CHECK_LIBDIR})
 
 file(GLOB sources CONFIGURE_DEPENDS
-  main.c ops/*.c reference/*.c samples/*.c records/*.c support/*.c suites/*.c)
+  main.c aims/*.c ops/*.c reference/*.c samples/*.c records/*.c support/*.c suites/*.c)
 if(DECLOPS_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "_absent\\.c$")
 else()

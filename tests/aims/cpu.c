@@ -1,0 +1,310 @@
+/* The far side of each of the CPU's thresholds. */
+#include "aims/aims.h"
+
+static const aimed_call for_the_cpu[] = {
+    /* The table is saved and put back, or just short of that, the index is checked first. */
+    {"backup", "scatter_add", "f32[1000] i64[32768] f32[32768] -> @0", 1000, UNIFORM},
+    {"backup", "scatter", "f32[999] i64[32768] f32[32768] reduce=max include_self=false -> @0", 999,
+     UNIFORM},
+    {"check_indices", "scatter_add", "f32[1000] i64[32767] f32[32767] -> @0", 1000, UNIFORM},
+    {"backup", "scatter_fill", "u8[65536] i64[32768] value=7 -> @0", 65536, UNIFORM},
+    {"check_indices", "scatter_fill", "u8[65537] i64[32768] value=7 -> @0", 65537, UNIFORM},
+    /* A table for each thread, unless merging those would change a NaN that got no update. */
+    {"partials", "scatter", "f32[90] i32[40000] f32[40000] reduce=max -> @0", 90, UNIFORM},
+    {"partials", "scatter", "f64[90] i32[40000] f64[40000] reduce=min -> @0", 90, UNIFORM},
+    {"fold_elements", "scatter",
+     "f32[3]={1,2,#ffc00123} i32[40000]={1,0} f32[40000]={0.5,-3,7} reduce=max -> @0", 3,
+     AS_WRITTEN},
+    {"fold_elements", "scatter",
+     "f64[3]={1,2,#fff8000000000123} i32[40000]={1,0} f64[40000]={0.5,-3,7} reduce=min -> @0", 3,
+     AS_WRITTEN},
+    {"fold_elements", "scatter",
+     "f16[3]={1,2,#fd01} i32[40000]={1,0} f16[40000]={0.5,-3,7} reduce=max -> @0", 3, AS_WRITTEN},
+    {"fold_elements", "scatter",
+     "bf16[3]={1,2,#ff81} i32[40000]={1,0} bf16[40000]={0.5,-3,7} reduce=min -> @0", 3, AS_WRITTEN},
+    /* A stretch of sums is tested for NaNs at once, and opposite infinities look like one. */
+    {"fold_elements", "scatter_add",
+     "f32[5]={1,2,3,4,#ffc00123} i32[16]={0,1,2,3} f32[16]={1,#ffc00456,2,3} -> @0", 5, AS_WRITTEN},
+    {"fold_elements", "scatter_add",
+     "f64[3]={1,2,#fff8000000000123} i64[16]={0,1} f64[16]={#7ff0000000000000,#fff0000000000000} "
+     "-> @0",
+     3, AS_WRITTEN},
+    /* Wide rows are grouped on their way into a far table, if they are many. */
+    {"grouped", "push_rows", "f32[4200,128] i32[4097] f32[4097,128] reduce=add -> @0", 4200,
+     POWERS},
+    {"grouped", "push_rows", "f32[4200,128] i32[4097] f32[4097,128] reduce=sub -> @0", 4200,
+     POWERS},
+    {"grouped", "push_rows", "u64[4200,64] i64[4097] u64[4097,64] reduce=sub -> @0", 4200, UNIFORM},
+    {"grouped", "push_rows",
+     "f64[4200,65] i32[4097] f64[4097,65] reduce=min include_self=false -> f64[4200,65]", 4200,
+     UNIFORM},
+    {"fold_rows", "push_rows", "f64[4200,64] i32[4096] f64[4096,64] reduce=add -> @0", 4200,
+     UNIFORM},
+    /* Tiles of lanes that are not worth packing, or cannot be packed; and a far tally. */
+    {"lane_tiles", "gather", "f32[1024,256] i32[256,256] -> f32[256,256]", 1024, UNIFORM},
+    {"lane_tiles", "gather", "f32[512,256]/[512,2] i32[512,256] -> f32[512,256]", 512, UNIFORM},
+    {"tally", "scatter_add", "f16[270000] i32[70000] f16[70000] -> @0", 270000, UNIFORM},
+    /* Outputs that go past the caches: rows packed and not, a write, a thin transpose, a weave. */
+    {"stream", "pull_rows", "complex128[99,3] i32[349526] -> complex128[349526,3]", 99, UNIFORM},
+    {"stream", "pull_rows", "f64[99,33] i32[63551] -> f64[63551,33]", 99, UNIFORM},
+    {"stream", "push_rows", "complex128[3100,255] i32[3100] complex128[3100,255] -> @0", 3100,
+     UNIFORM},
+    {"stream", "copy", "u64[230001,7]/[1,230001] -> u64[230001,7]", 0, UNIFORM},
+    {"stream", "copy", "u64[530001,3]/[1,530001] -> u64[530001,3]", 0, UNIFORM},
+    /* Pooled rows do too, where much is read: in whole blocks, and in blocks that overlap. */
+    {"stream", "pool_rows", "f32[25000,128] i64[25000] i64[301] -> f32[300,128]", 25000, POWERS},
+    {"stream", "pool_rows",
+     "f32[90000,36] i32[90000] i32[301] reduce=mean index_mode=skip -> f32[300,36]", 90000, POWERS},
+    {"stream", "pool_rows", "bf16[25000,264] i32[25000] i32[301] f32[25000] -> bf16[300,264]",
+     25000, POWERS},
+    /* Terms from a large source are looked up twice on the way, and never past the index's end. */
+    {"prefetch_twice", "pool_rows", "f32[24576,128] i64[700] i64[21] -> f32[20,128]", 24576,
+     POWERS},
+    {"prefetch_twice", "pool_rows",
+     "f16[98304,64] i32[700]/[-3] i32[21] f16[700] index_mode=skip -> f16[20,64]", 98304, POWERS},
+    {"prefetch_twice", "push_rows", "f32[4200,128] i32[24576] f32[24576,128] reduce=sub -> @0",
+     4200, POWERS},
+    /* Owners take narrower rows of a far table than of a near one. */
+    {"owners", "push_rows", "f32[22000,24] i32[9000] f32[9000,24] reduce=add -> @0", 22000,
+     SPREAD_LOW},
+    /* Scattered ids are sifted by ranges: for long rows if they are spread, and enough to sample.
+     */
+    {"sifted_ranges", "push_rows", "f32[900,63] i64[3072] f32[3072,63] reduce=sub -> @0", 900,
+     SPREAD},
+    {"owners", "push_rows", "f32[900,63] i64[3071] f32[3071,63] reduce=sub -> @0", 900, SPREAD},
+    {"sifted_ranges", "push_rows",
+     "f32[900,63] i32[3077]/[-2] f32[3077,63] index_mode=signed -> @0", 900, SPREAD_STRAYS},
+    /* For short rows, held in each way, however they crowd; but they must be much work, and each
+     * range large. A saved table is put back by ranges too. */
+    {"sifted_ranges", "push_rows", "f32[13000,2] i64[32768] f32[32768,2] reduce=add -> @0", 13000,
+     SPREAD},
+    {"!sifted_ranges", "push_rows", "f32[13000,2] i64[32767] f32[32767,2] reduce=add -> @0", 13000,
+     SPREAD},
+    {"!sifted_ranges", "push_rows", "f32[12000,2] i64[32768] f32[32768,2] reduce=add -> @0", 12000,
+     SPREAD},
+    {"sifted_ranges", "push_rows", "f32[9000,3] i64[54339] f32[54339,3] reduce=sub -> @0", 9000,
+     SPREAD},
+    {"sifted_ranges", "push_rows",
+     "f16[9000,8] i64[73731] f16[73731,8] reduce=min include_self=false -> @0", 9000, SPREAD},
+    {"sifted_ranges", "push_rows",
+     "u8[90000,31] i32[15363] u8[15363,31] reduce=add index_mode=padded -> @0", 90000,
+     SPREAD_STRAYS},
+    {"sifted_ranges", "push_rows", "f64[20000,4] i64[15363] f64[15363,4]/[-5,1] reduce=max -> @0",
+     20000, SPREAD_LOW},
+    {"sifted_ranges", "push_rows",
+     "u16[9000,25] i64[9603] u16[9603,25] reduce=add index_mode=clamp -> @0", 9000, SPREAD_STRAYS},
+    {"sifted_ranges", "push_rows", "f32[9000,5] i32[19203] f32[19203,5] reduce=mul -> @0", 9000,
+     SPREAD},
+    /* For elements of a far table: carried, repeated, or fetched by their places. */
+    {"sifted_ranges", "scatter_add", "f32[524290] i64[46083] f32[46083] index_mode=signed -> @0",
+     524290, SPREAD_STRAYS},
+    {"!sifted_ranges", "scatter_add", "f32[524289] i64[46083] f32[46083] -> @0", 524289, SPREAD},
+    {"sifted_ranges", "scatter", "f32[524290] i32[46083] f32[46083] -> @0", 524290, SPREAD_LOW},
+    {"sifted_ranges", "scatter", "f32[524290] i32[46083] f32[46083]/[2] reduce=max -> @0", 524290,
+     SPREAD},
+    {"sifted_ranges", "scatter_fill", "f64[262146] i64[46083] value=7 -> @0", 262146, SPREAD},
+    {"sifted_ranges", "scatter", "complex128[131074] i64[23043] complex128[23043] -> @0", 131074,
+     SPREAD},
+    {"!sifted_ranges", "scatter", "u16[1048580] i32[57603] u16[57603] -> @0", 1048580, SPREAD},
+    /* The same with terms that are widened. */
+    {"sifted_ranges", "scatter_add", "f64[262146] i64[46083] f32[46083] -> @0", 262146, SPREAD},
+    {"ranges", "scatter_add", "f32[9000] i64[36864] bf16[36864] -> @0", 9000, STRAYS},
+    {"sifted_ranges", "push_rows", "f32[900,63] i64[3072] f16[3072,63] reduce=add -> @0", 900,
+     SPREAD},
+    /* Ranges of ids that ascend take turns, if their rows are too many for the caches. */
+    {"ranges_in_turns", "push_rows", "f64[900,64] i32[49152] f64[49152,64] reduce=add -> @0", 900,
+     STRAYS},
+    {"!ranges_in_turns", "push_rows", "f64[900,64] i32[49151] f64[49151,64] reduce=add -> @0", 900,
+     IN_ORDER},
+    /* Lone terms among longer segments, in rows of under a vector and of several. */
+    {"lone_terms", "push_rows", "bf16[9000,9] i32[9000] bf16[9000,9] reduce=add -> @0", 9000,
+     POWERS},
+    {"lone_terms", "push_rows", "f16[900,77] i64[900] f16[900,77] reduce=sub -> @0", 900, POWERS},
+    /* A long index is checked in several places at once. */
+    {"check_indices", "scatter_fill", "u8[90000] i64[16384] value=7 -> @0", 90000, UNIFORM},
+    {"check_indices", "scatter_fill", "u8[90000] i64[16383] value=7 -> @0", 90000, UNIFORM},
+    /* Short rows, held in each way, into a cached table and a larger one; indices that are not
+     * plain slots among them; and the sizes just outside. */
+    {"fold_short_rows", "push_rows", "f32[900,2] i64[32] f32[32,2] reduce=add -> @0", 900, UNIFORM},
+    {"fold_short_rows", "push_rows", "f32[30000,3] i32[3001] f32[3001,3] reduce=sub -> @0", 30000,
+     POWERS},
+    {"fold_short_rows", "push_rows", "f16[99,8] i64[3001]/[-2] f16[3001,8] reduce=min -> @0", 99,
+     POWERS},
+    {"fold_short_rows", "push_rows",
+     "u8[99,31] i32[3072] u8[3072,31] reduce=add index_mode=signed -> @0", 99, STRAYS},
+    {"fold_short_rows", "push_rows",
+     "f64[9000,4] i64[3001] f64[3001,4] reduce=max index_mode=skip -> @0", 9000, POWERS},
+    {"fold_short_rows", "push_rows",
+     "u16[99,17] i64[3001] u16[3001,17]/[20,1] reduce=max include_self=false -> @0", 99, UNIFORM},
+    {"fold_short_rows", "push_rows", "f32[5000,16] i64[3001] f32[3001,16] reduce=add -> @0", 5000,
+     POWERS},
+    {"fold_rows", "push_rows", "f32[900,2] i64[31] f32[31,2] reduce=add -> @0", 900, UNIFORM},
+    {"fold_rows", "push_rows", "u8[99,7] i64[3001] u8[3001,7] reduce=add -> @0", 99, UNIFORM},
+    {"fold_rows", "push_rows", "u8[99,65] i64[3001] u8[3001,65] reduce=add -> @0", 99, IN_ORDER},
+    /* An index that ascends is shared by ranges: for elements, short rows and long ones, and for
+     * rows that would be grouped. Strays fall in other ranges, wrap around, or are ignored. */
+    {"ranges", "scatter_add", "f32[9000] i64[36864] f32[36864] -> @0", 9000, IN_ORDER},
+    {"ranges", "scatter_add", "f32[9000] i32[36864] f32[36864] index_mode=signed -> @0", 9000,
+     STRAYS},
+    {"ranges", "scatter", "u16[9000] i64[36864] u16[36864] -> @0", 9000, STRAYS},
+    {"ranges", "scatter_fill", "f64[90000] i32[36864] value=7 -> @0", 90000, STRAYS},
+    {"ranges", "push_rows", "f32[900,3] i32[36864] f32[36864,3] reduce=add -> @0", 900, IN_ORDER},
+    {"ranges", "push_rows", "f32[900,3] i64[36864] f32[36864,3] reduce=add index_mode=padded -> @0",
+     900, STRAYS},
+    {"ranges", "push_rows",
+     "bf16[99,77] i64[3840] bf16[3840,77] reduce=min include_self=false -> @0", 99, STRAYS},
+    {"ranges", "push_rows", "f32[99,37] i32[3840] f32[3840,37] -> f32[99,37]", 99, STRAYS},
+    {"ranges", "push_rows", "f32[4200,128] i32[23040] f32[23040,128] reduce=sub -> @0", 4200,
+     STRAYS},
+    /* Not if a few slots have it all, or the table runs backwards. */
+    {"owners", "push_rows", "f32[4,64] i32[3840] f32[3840,64] reduce=add -> @0", 4, IN_ORDER},
+    {"owners", "push_rows", "f32[99,64]/[-64,1] i32[3840] f32[3840,64] reduce=add -> @0", 99,
+     IN_ORDER},
+    /* Long rows are assigned by one thread up to twice the usual size. */
+    {"owners", "push_rows", "f32[999,256] i32[256] f32[256,256] -> @0", 999, UNIFORM},
+    {"write_rows", "push_rows", "f32[999,256] i32[255] f32[255,256] -> @0", 999, UNIFORM},
+    /* An index, and offsets, of stride 0. */
+    {"pool", "pool_rows", "f32[3,2]={1,2,3,4,5,6} i64[5]/[0]={2} i64[3]={0,2,5} -> f32[2,2]", 3,
+     AS_WRITTEN},
+    {"pool", "pool_rows", "f32[3,2]={1,2,3,4,5,6} i64[5]={2} i64[3]/[0]={4} -> f32[2,2]", 3,
+     AS_WRITTEN},
+    {0}};
+
+/* One lane is grouped if its entries are many, and so are the threads: 6, or for single elements
+ * up to 24, by the size of the table. */
+static const aimed_call for_five_threads[] = {
+    {"fold_short_rows", "push_rows", "f32[900,3] i32[32768] f32[32768,3] reduce=add -> @0", 900,
+     POWERS},
+    {"sifted_ranges", "push_rows", "f32[900,63] i32[32768] f32[32768,63] reduce=add -> @0", 900,
+     SPREAD},
+    {0}};
+
+static const aimed_call for_six_threads[] = {
+    {"partitioned_rows", "push_rows", "f32[900,3] i32[32768] f32[32768,3] reduce=add -> @0", 900,
+     POWERS},
+    {"fold_short_rows", "push_rows", "f32[900,3] i32[32767] f32[32767,3] reduce=add -> @0", 900,
+     POWERS},
+    {"partitioned_rows", "push_rows",
+     "f32[900,63]/[-63,1] i64[32768] f32[32768,63]/[-64,1] reduce=sub index_mode=skip -> @0", 900,
+     POWERS},
+    {"partitioned_rows", "scatter_nd",
+     "u16[30,30,5] i64[32768,2] u16[32768,5] reduce=min include_self=false -> @0", 30, UNIFORM},
+    {"grouped", "push_rows", "f32[900,64] i32[32768] f32[32768,64] reduce=sub -> @0", 900, UNIFORM},
+    {"grouped", "scatter_nd",
+     "u16[30,30,128] i64[32768,2] u16[32768,128] reduce=min include_self=false -> @0", 30, UNIFORM},
+    {"partitioned", "scatter_add", "f32[524290] i64[40000] f32[40000] -> @0", 524290, UNIFORM},
+    {"fold_elements", "scatter_add", "f32[524289] i64[40000] f32[40000] -> @0", 524289, UNIFORM},
+    {"ranges", "scatter_add", "f32[600000] i64[36000] f32[36000] -> @0", 600000, STRAYS},
+    {0}};
+
+static const aimed_call for_twelve_threads[] = {
+    {"partitioned", "scatter_add", "f32[8193] i32[40000] f32[40000] index_mode=signed -> @0", 8193,
+     PHASES},
+    {"fold_elements", "scatter_add", "f32[8192] i32[40000] f32[40000] -> @0", 8192, PHASES},
+    {0}};
+
+static const aimed_call for_segments[] = {
+    /* Bags on both sides of the most that a list holds, and that a tile holds of a wide row, after
+     * more empty ones than a list has room for. The rows have strips of every kind. */
+    {"extremes", "segment_arg", "f32[99,21] i64[601] i64[3100] -> f32[600,21] i64[600,21]", 99,
+     POWERS},
+    {"extremes", "segment_arg",
+     "u8[99,169] i32[41] i32[3100] reduce=min index_mode=skip -> u8[40,169] i64[40,169]", 99,
+     POWERS},
+    {"extremes", "segment_arg", "f64[3100,12] i64[601] -> f64[600,12] i64[600,12]", 0, POWERS},
+    {"logsumexp", "segment_reduce",
+     "f32[99,141] i32[601] i32[3100] reduce=logsumexp index_mode=skip -> f32[600,141]", 99, POWERS},
+    {"softmax_ungrouped", "segment_softmax", "f32[3500,21] i64[3500] size=900 -> f32[3500,21]", 900,
+     POWERS},
+    {"softmax_ungrouped", "segment_softmax",
+     "f64[3500,136] i32[3500] size=99 log=true -> f64[3500,136]", 99, POWERS},
+    {"matches", "pool_matches",
+     "f32[2,141]={1,2,3} i32[3100]={0,1,1} i32[4]={0,256,513,3100} f32[3,141]={1,2} "
+     "f32[2,141]={0.1,0.7,3} -> f32[3,141]",
+     2, AS_WRITTEN},
+    /* Threads share a bag from the least size on, and if it has over half of one's work. */
+    {"shared_bag", "segment_arg", "f32[32768] i64[2] -> f32[1] i64[1]", 0, UNIFORM},
+    {"!shared_bag", "segment_arg", "f32[32767] i64[2] -> f32[1] i64[1]", 0, UNIFORM},
+    {"shared_bag", "segment_arg",
+     "u8[29993,8] i64[8]={0,5001,9200,13400,17600,21800,26000,29993} -> u8[7,8] i64[7,8]", 0,
+     OFFSETS_AS_WRITTEN},
+    {"!shared_bag", "segment_arg",
+     "u8[29993,8] i64[8]={0,5000,9200,13400,17600,21800,26000,29993} -> u8[7,8] i64[7,8]", 0,
+     OFFSETS_AS_WRITTEN},
+    {"shared_bag", "segment_arg",
+     "f16[9,133] i32[5]={0,3,3,9,266} i32[266] -> f16[4,133] i64[4,133]", 9, OFFSETS_AS_WRITTEN},
+    {"!shared_bag", "segment_arg",
+     "f16[9,133] i32[5]={0,3,3,9,265} i32[265] -> f16[4,133] i64[4,133]", 9, OFFSETS_AS_WRITTEN},
+    /* The first NaN wins among the parts too, and a part that is all skipped has no say. */
+    {"shared_bag", "segment_arg",
+     "f32[9000,4]={1,#ffc00001,2,3,nan} i64[2]={0,9000} -> f32[1,4] i64[1,4]", 0, AS_WRITTEN},
+    {"shared_bag", "segment_arg",
+     "f32[2,4]={-inf} i64[2]={0,9000} i64[9000]={-1} index_mode=skip -> f32[1,4] i64[1,4]", 2,
+     AS_WRITTEN},
+    /* Their weights go in one round, in one term more, and in several; some are skipped. */
+    {"shared_bag", "segment_softmax", "f32[32768,4] i64[32768] size=1 -> f32[32768,4]", 1, UNIFORM},
+    {"shared_bag", "segment_softmax", "f32[32769,4] i32[32769] size=1 log=true -> f32[32769,4]", 1,
+     UNIFORM},
+    {"shared_bag", "segment_softmax", "bf16[9000,53] i32[9000] size=2 -> bf16[9000,53]", 2,
+     UNIFORM},
+    {"shared_bag", "segment_reduce",
+     "f64[99,13] i64[2] i64[20000] reduce=logsumexp index_mode=skip -> f64[1,13]", 99, UNIFORM},
+    /* A few bags have their rows cut instead, if those are wide enough. */
+    {"strips_of_cut_rows", "segment_softmax", "f32[700,129] i64[700] size=1 -> f32[700,129]", 1,
+     UNIFORM},
+    {"shared_bag", "segment_softmax", "f32[700,128] i64[700] size=1 -> f32[700,128]", 1, UNIFORM},
+    {"!strips_of_cut_rows", "segment_softmax", "f32[700,64] i64[700] size=1 -> f32[700,64]", 1,
+     UNIFORM},
+    /* The terms of a min or max are shared, unless they may be skipped or the row can be cut. */
+    {"shared_bag", "segment_reduce", "f16[40000] i32[4]={0,9,32777,40000} reduce=min -> f16[3]", 0,
+     OFFSETS_AS_WRITTEN},
+    {"!shared_bag", "segment_reduce", "f16[40000] i32[4]={0,9,32776,40000} reduce=min -> f16[3]", 0,
+     OFFSETS_AS_WRITTEN},
+    {"shared_bag", "segment_reduce",
+     "u8[999,255] i64[3]={0,9,900} i64[900] reduce=max -> u8[2,255]", 999, OFFSETS_AS_WRITTEN},
+    {"heavy_bag", "segment_reduce", "u8[999,256] i64[3]={0,9,900} i64[900] reduce=max -> u8[2,256]",
+     999, OFFSETS_AS_WRITTEN},
+    {"heavy_bag", "segment_reduce",
+     "f32[2,4]={-1} i64[2]={0,9000} i64[9000]={-1} reduce=max index_mode=skip -> f32[1,4]", 2,
+     AS_WRITTEN},
+    {"heavy_bag", "segment_reduce", "f32[70000] i64[4]={0,33000,33001,70000} reduce=mean -> f32[3]",
+     0, OFFSETS_AS_WRITTEN},
+    {"heavy_bag", "pool_rows",
+     "f32[99,5,24] i64[900] i64[5]={0,9,9,99,900} f32[900,5] -> f32[4,5,24]", 99,
+     OFFSETS_AS_WRITTEN},
+    /* Heads are joined if they are whole vectors and short: in each size of block, in blocks that
+     * overlap, and in a row that takes two passes. */
+    {"pool_heads", "pool_rows", "f32[99,3,8] i32[700] i32[41] f32[700,3] -> f32[40,3,8]", 99,
+     POWERS},
+    {"pool_heads", "pool_rows",
+     "f32[99,4,32] i64[700] i64[41] f32[700,4]/[1,700] index_mode=skip -> f32[40,4,32]", 99,
+     POWERS},
+    {"pool_heads", "pool_rows", "f64[99,19,60] i64[200] i64[41] f64[200,19] -> f64[40,19,60]", 99,
+     POWERS},
+    {"!pool_heads", "pool_rows", "f64[99,3,64] i64[200] i64[41] f64[200,3] -> f64[40,3,64]", 99,
+     POWERS},
+    {"!pool_heads", "pool_rows", "f32[99,3,12] i64[200] i64[41] f32[200,3] -> f32[40,3,12]", 99,
+     POWERS},
+    /* Offsets that threads check, and one fewer. */
+    {"pool_runs", "segment_reduce", "f32[999] i32[32769] -> f32[32768]", 0, UNIFORM},
+    {"pool_runs", "segment_reduce", "f32[999] i32[32768] -> f32[32767]", 0, UNIFORM},
+    /* One chain short of a full list, and a full one. The least terms that take vectors. */
+    {"chains_by_vectors", "dot_rows", "f32[99,4] i64[319] f32[99,4] i32[319] -> f32[319]", 99,
+     UNIFORM},
+    {"chains_by_vectors", "dot_rows", "f16[99,7] i64[320] f16[99,7] i32[320] -> f16[320]", 99,
+     UNIFORM},
+    {"chains_by_elements", "dot_rows", "f32[99,7,3] i64[320] f32[99,7,3] i32[320] -> f32[320,7]",
+     99, UNIFORM},
+    /* A cast goes past the caches from the least size on, and in runs of the least length. */
+    {"stream", "cast", "u8[1572864] dtype=f64 -> f64[1572864]", 0, UNIFORM},
+    {"!stream", "cast", "u8[1572863] dtype=f64 -> f64[1572863]", 0, UNIFORM},
+    {"stream", "cast", "f16[49152,32]/[0,2] dtype=u64 -> u64[49152,32]/[33,1]", 0, UNIFORM},
+    {"!stream", "cast", "f16[51000,31]/[0,2] dtype=u64 -> u64[51000,31]/[33,1]", 0, UNIFORM},
+    {"mark_dense", "nonzero", "bool[64] -> i64[64] i64[]", 0, UNIFORM},
+    {"mark_strided", "nonzero", "bool[63] -> i64[63] i64[]", 0, UNIFORM},
+    {0}};
+
+const aim_list cpu_aims[] = {
+    {.aims = for_the_cpu, .threads = 3},         {.aims = for_segments, .threads = 3},
+    {.aims = for_five_threads, .threads = 5},    {.aims = for_six_threads, .threads = 6},
+    {.aims = for_twelve_threads, .threads = 12}, {0}};
