@@ -71,3 +71,13 @@ def test_the_inputs_are_checked_and_grouped_before_other_work():
         True,
         False,
     )
+
+
+@pytest.mark.parametrize(("entries", "op"), [(6, "group_index"), (5, "auto_functionalized")])
+def test_a_lone_degree_is_grouped_unless_the_nodes_outnumber_the_entries(entries, op):
+    def function(x, ids):
+        zeros, ones = (aten.full([n], v, device=x.device) for n, v in ((6, 0.0), (entries, 1.0)))
+        return [aten.scatter_add(zeros, 0, ids, ones)]
+
+    names = " ".join(str(node.target) for node in rewritten(function, (6,), (entries,)))
+    assert [each for each in ("group_index", "auto_functionalized") if each in names] == [op]

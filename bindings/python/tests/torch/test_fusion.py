@@ -118,6 +118,31 @@ def test_a_bad_index_is_raised_once_by_the_forward_pass(device, name, end):
     )
 
 
+def degrees(index, dtype, row_shapes):
+    ones = [index.new_ones(len(index), *shape, dtype=dtype) for shape in row_shapes]
+    return [each.new_zeros(3, *each.shape[1:]).index_add(0, index, each) for each in ones]
+
+
+@on_each_device
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.float64])
+def test_a_degree_from_a_grouping_stops_where_repeated_addition_does(device, dtype):
+    torch.compiler.reset()
+    index = torch.zeros(2**24 + 6, dtype=torch.int32, device=device)
+    index[:2] = 2
+    compiled = torch.compile(degrees, backend="declops", fullgraph=True)
+    # On a CPU only an index that two writes share is grouped.
+    shapes = [(), (1,)] if device == "cpu" else [()]
+    compiled(index, dtype, shapes)
+    found, in_declops, _ = profiled(lambda: compiled(index, dtype, shapes))
+    assert dict(in_declops) == {"group_index": 1}
+    most = 2**24 + 4 if dtype == torch.float64 else 2**24
+    assert [each.flatten().tolist() for each in found] == [[most, 0, 2] for _ in shapes]
+
+    index[7] = 3
+    with pytest.raises(IndexError, match="value 3"):
+        compiled(index, dtype, shapes)
+
+
 def reporting_ops(function, monkeypatch):
     """Of each pass, the ops that a GPU's graph would wait for."""
     torch.compiler.reset()
