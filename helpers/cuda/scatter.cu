@@ -3,6 +3,7 @@
 #include "loops/cuda/copy/runs.cuh"
 #include "loops/cuda/indexed/buckets.cuh"
 #include "loops/cuda/indexed/direct.cuh"
+#include "loops/cuda/indexed/few.cuh"
 #include "loops/cuda/indexed/last_writer.cuh"
 #include "loops/cuda/indexed/owners.cuh"
 #include "loops/cuda/indexed/sorted.cuh"
@@ -25,6 +26,7 @@ struct scatter_state {
     direct_move direct;
     staged_lanes staged;
     atomic_fold atomics;
+    few_writes few;
     owned_write owners;
     bucket_fold buckets;
     last_writer last;
@@ -60,6 +62,7 @@ dop_status prepare_route(dop_node *node, scatter_state *state, const dop_cuda_re
     case DOP_ROUTE_unordered:
       state->atomics.plan(indexing, request.reduction, limits);
       return DOP_OK;
+    case DOP_ROUTE_few: state->few.plan(request, value); return DOP_OK;
     case DOP_ROUTE_owners:
     case DOP_ROUTE_owners_of_chunks:
       return state->owners.plan(node, request, value, keyed, route, limits, error);
@@ -82,6 +85,7 @@ dop_status run_route(const dop_launch *launch, const scatter_state &state, dop_e
     case DOP_ROUTE_direct: return state.direct.run(launch, guard, error);
     case DOP_ROUTE_staged: return state.staged.fill(launch, guard, error);
     case DOP_ROUTE_unordered: return state.atomics.run(launch, guard, error);
+    case DOP_ROUTE_few: return state.few.run(launch, &head->guard, error);
     case DOP_ROUTE_owners:
     case DOP_ROUTE_owners_of_chunks: return state.owners.run(launch, head, error);
     case DOP_ROUTE_buckets_of_lanes:

@@ -53,7 +53,8 @@
   X(order_in_chunks)         \
   X(cached_bands)            \
   X(sparse_bags)             \
-  X(cut_bags)
+  X(cut_bags)                \
+  X(write_few)
 
 #define DOP_CUDA_PATH_CONSTANT(name) DOP_CUDA_##name,
 typedef enum dop_cuda_path { DOP_CUDA_PATHS(DOP_CUDA_PATH_CONSTANT) } dop_cuda_path;

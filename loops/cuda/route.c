@@ -83,6 +83,7 @@ dop_cuda_routes dop_cuda_choose_routes(const dop_cuda_request *request,
       dop_is_float_extreme(&request->reduction) && entries <= DOP_CUDA_OWNER_ENTRIES;
   /* The first that pays and can take the request is the fastest. */
   const preference order[] = {
+      {DOP_ROUTE_few, !request->relaxed},
       {DOP_ROUTE_owners, filling && checks_first},
       {DOP_ROUTE_staged, staging_pays(request)},
       {DOP_ROUTE_direct, reading || filling},

@@ -29,6 +29,7 @@ typedef struct dop_cuda_request {
   X(direct)                \
   X(staged)                \
   X(unordered)             \
+  X(few)                   \
   X(owners)                \
   X(owners_of_chunks)      \
   X(buckets_of_lanes)      \

@@ -35,6 +35,14 @@ static bool can_use_atomics(const dop_cuda_request *request) {
   return reduction->fold == DOP_FOLD_ADD || reduction->fold == DOP_FOLD_MAX;
 }
 
+static bool has_few_runs(const dop_indexing *indexing, bool assigning) {
+  dop_dims runs;
+  const int64_t run_bytes = dop_list_runs(indexing, assigning, &runs);
+  return runs.count <= DOP_CUDA_FEW_RUNS && run_bytes <= DOP_CUDA_FEW_BYTES / runs.count &&
+         (!assigning || indexing->walk.count <= DOP_CUDA_FEW_STEPS) && indexing->rule.depth == 1 &&
+         dop_fits_narrow(&runs) && dop_fits_narrow(&indexing->slots);
+}
+
 static bool size_staged(const dop_cuda_request *request, dop_cuda_route *route) {
   const dop_indexing *indexing = request->indexing;
   const bool reading = request->access == DOP_CUDA_READ;
@@ -454,6 +462,7 @@ static bool size_route(const dop_cuda_request *request, const dop_gpu_limits *li
       return has_no_order || (assigning && request->relaxed && moves_whole(indexing->dtype));
     case DOP_ROUTE_staged: return has_no_order && size_staged(request, route);
     case DOP_ROUTE_unordered: return can_use_atomics(request);
+    case DOP_ROUTE_few: return !reading && !reducing && has_few_runs(indexing, assigning);
     case DOP_ROUTE_owners: return !reading && size_owners(request, limits, route);
     case DOP_ROUTE_owners_of_chunks:
       return !has_no_order && size_owners_of_chunks(request, limits, route);

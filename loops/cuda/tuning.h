@@ -62,6 +62,12 @@
 #define DOP_CUDA_BUCKET_WARPS 8
 #define DOP_CUDA_BUCKET_WARP_SLOTS 64
 
+/* A fill or an assignment of up to this many runs and bytes has a thread for each unit of memory.
+ * That of an assignment looks through the rest of its walk, which must be this short. */
+#define DOP_CUDA_FEW_RUNS 1024
+#define DOP_CUDA_FEW_BYTES (512 << 10)
+#define DOP_CUDA_FEW_STEPS 256
+
 /* A write of up to this many entries is one launch; a reduce, if it also has at most these bytes.
  */
 #define DOP_CUDA_OWNER_ENTRIES 16384

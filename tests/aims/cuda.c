@@ -99,6 +99,14 @@ static const aimed_call for_a_gpu[] = {
      "f64[262144,33] i32[1048576] i32[90001] reduce=max -> f64[90000,33]", 262144, UNIFORM},
     {"!cached_bands", "pool_rows", "f64[262145,32] i32[1048580] i32[90001] -> f64[90000,32]",
      262145, UNIFORM},
+    /* The most runs, bytes and steps that have a thread for each unit, and one more of each. */
+    {"write_few", "scatter_fill", "f32[512,9] i64[512,2] axis=1 value=7 -> @0", 9, UNIFORM},
+    {"fill_by_owners", "scatter_fill", "f32[205,9] i64[205,5] axis=1 value=7 -> @0", 9, UNIFORM},
+    {"write_few", "push_rows", "u8[4,99,3] i32[256] u8[4,256,3] axis=1 -> @0", 99, UNIFORM},
+    {"assign_by_owners", "push_rows", "u8[99,3] i32[257] u8[257,3] -> @0", 99, UNIFORM},
+    {"write_few", "push_rows", "f64[99,512] i64[128] f64[128,512] index_mode=padded -> f64[99,512]",
+     99, STRAYS},
+    {"assign_by_owners", "push_rows", "f64[99,513] i64[128] f64[128,513] -> @0", 99, UNIFORM},
     /* The most entries for one launch, and one more; all with one owner, or each with its own. */
     {"fold_by_owners", "push_rows", "bf16[1,120] i64[16384] bf16[16384,120] reduce=add -> @0", 1,
      UNIFORM},

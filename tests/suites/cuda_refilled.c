@@ -23,6 +23,7 @@ static const refilled_call calls[] = {
     {"staged", "scatter_fill", "f32[128,600] i64[128,700] axis=1 value=1 -> @0", 600},
     {"direct", "scatter_fill", "f32[5000] i64[90000] value=1 -> @0", 5000},
     {"unordered", "scatter", "u32[5000] i64[90000] u32[90000] reduce=add -> @0", 5000},
+    {"few", "push_rows", "f16[5000,800] i64[250] f16[250,800] -> @0", 5000},
     {"owners", "push_rows", "f16[5000,8] i64[16000] f16[16000,8] reduce=add -> @0", 5000},
     {"owners", "push_rows", "f16[5000,8] i64[16000] f16[16000,8] -> @0", 5000},
     {"buckets_of_lanes", "scatter", LANES " reduce=mean -> @0", 600},

@@ -77,10 +77,12 @@ START_TEST(each_call_takes_its_route) {
                {MOVE(DOP_CUDA_READ, 1, 8000, 50000, 768, false), &h100, "direct"},
                {MOVE(DOP_CUDA_READ, 500, 20000, 20000, 1, false), &h100, "staged"},
                {MOVE(DOP_CUDA_READ, 500, 20000, 20000, 1, false), &t4, "direct"},
-               {MOVE(DOP_CUDA_FILL, 300, 1, 1000, 1, false), &h100, "owners"},
+               {MOVE(DOP_CUDA_FILL, 300, 1, 1000, 1, false), &h100, "few"},
+               {MOVE(DOP_CUDA_FILL, 3000, 1, 1000, 1, false), &h100, "owners"},
                {MOVE(DOP_CUDA_FILL, 300, 1, 1000, 1, true), &h100, "direct"},
                {MOVE(DOP_CUDA_FILL, 4000, 2000, 32000, 1, false), &h100, "staged"},
-               {MOVE(DOP_CUDA_ASSIGN, 1, 60, 60000, 1000, false), &t4, "owners"},
+               {MOVE(DOP_CUDA_ASSIGN, 1, 60, 60000, 1000, false), &t4, "few"},
+               {MOVE(DOP_CUDA_ASSIGN, 1, 600, 60000, 1000, false), &t4, "owners"},
                {MOVE(DOP_CUDA_ASSIGN, 1, 90000, 900000, 1000, false), &h100, "last_writer"},
                {MOVE(DOP_CUDA_ASSIGN, 1, 90000, 900000, 1000, true), &h100, "direct"},
                {MOVE(DOP_CUDA_ASSIGN, 9000, 4000, 4000, 1, false), &h100, "buckets_of_lanes"},
@@ -173,6 +175,7 @@ static bool covers_the_call(const call_shape *shape, const dop_cuda_route *taken
              taken->buckets.count * taken->buckets.keys >= keys;
     case DOP_ROUTE_buckets_of_keys:
       return splits_all_keys && taken->buckets.keys < DOP_BUCKET_NO_KEY;
+    case DOP_ROUTE_few: return entries <= DOP_CUDA_FEW_RUNS;
     case DOP_ROUTE_owners: {
       const dop_owner_sizes *owners = &taken->owners;
       return (int64_t)owners->strips * owners->strip_bytes >=

@@ -108,8 +108,9 @@ static void misalign(draw *d, const call *c) {
 
 /* A capped workspace can send a write down any route that is able to take it. */
 static const char *draw_gpu_route(draw *d, const call *c) {
-  static const char *const fills[] = {"direct", "staged"};
-  static const char *const assignments[] = {"last_writer", "buckets_of_lanes", "owners_of_chunks"};
+  static const char *const fills[] = {"direct", "staged", "owners"};
+  static const char *const assignments[] = {"last_writer", "buckets_of_lanes", "owners_of_chunks",
+                                            "owners"};
   static const char *const reductions[] = {
       "sorted_in_chunks", "sorted",           "buckets_of_keys", "buckets_of_lanes",
       "buckets_of_lanes", "owners_of_chunks", "owners"};

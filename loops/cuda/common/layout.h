@@ -43,6 +43,16 @@ static inline void dop_list_lanes(const dop_indexing *indexing, dop_dims *dims) 
   dop_dims_merge(dims);
 }
 
+/* The same with runs in place of elements: the parts of a row that lie together in the table, and
+ * in the values if there are any. Returns the bytes of a run. */
+static inline int64_t dop_list_runs(const dop_indexing *indexing, bool has_values, dop_dims *dims) {
+  dop_indexing of_runs = *indexing;
+  const int64_t run_bytes = dop_dims_take_run(
+      &of_runs.row, DOP_TABLE, has_values ? DOP_VALUES : DOP_TABLE, dop_width(indexing->dtype));
+  dop_list_lanes(&of_runs, dims);
+  return run_bytes;
+}
+
 static inline int64_t dop_entry_count(const dop_indexing *indexing) {
   return indexing->lanes.count * indexing->walk.count;
 }
