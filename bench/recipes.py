@@ -229,7 +229,7 @@ def group(n: int, size: int, ids: Ids = UNIFORM) -> Recipe:
 
 
 def segment(op: str, shape: Shape, size: int, ids: Ids) -> Recipe:
-    """`op` is a reduction, "arg", "softmax", "sorted softmax" or "ungrouped softmax"."""
+    """`op` is a reduction, "positive add", "arg", or a "softmax", "sorted" or "ungrouped"."""
 
     def build(make: Inputs) -> Case:
         x, limit = _values(make, torch.float32, shape), _extent(make, size)
@@ -239,7 +239,8 @@ def segment(op: str, shape: Shape, size: int, ids: Ids) -> Recipe:
             return segments.segment_softmax(x, drawn, limit, grouped=op != "ungrouped softmax")
         if op == "arg":
             return segments.segment_arg(x, drawn.sort().values, limit)
-        return segments.segment_reduce(x, drawn.sort().values, limit, op)
+        x = x.abs() if op == "positive add" else x
+        return segments.segment_reduce(x, drawn.sort().values, limit, op.split()[-1])
 
     return _recipe(build, "f32 {} in {} segments{}, {}", shape, size, ids, op)
 

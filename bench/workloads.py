@@ -160,6 +160,7 @@ SEGMENTS = [
         )
         for kind, size, ids in (("hot", GROUP_COUNT, r.HALF_HOT), ("empty", MOSTLY_EMPTY, SKEWED))
     ),
+    W("amounts_hot", r.segment("positive add", (LINKS, 1), GROUP_COUNT, r.HALF_HOT), peers=EAGER),
     W("segment_arg_hot", r.segment("arg", (LINKS, 16), GROUP_COUNT, r.HALF_HOT), peers=EAGER),
     *(W(f"dot_{w}", r.dot((GROUP_COUNT, w), LINKS, SKEWED)) for w in (16, 128)),
     W("dot_heads", r.dot((GROUP_COUNT, 4, 32), LINKS, SKEWED), peers=("compile",)),

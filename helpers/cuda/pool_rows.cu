@@ -1,5 +1,5 @@
 #include "helpers/pool_rows.h"
-#include "loops/cuda/reduce/order_free.cuh"
+#include "loops/cuda/reduce/cut_folds.cuh"
 
 using namespace dop;
 
@@ -21,7 +21,7 @@ dop_status dop_cuda_pool_rows_prepare(dop_node *node, const dop_pool_rows_args *
   DOP_TRY(state->bags.plan(node, form, args->reduction, args->weight_dtype, error));
   state->rows = space<wide, 1>::of(line({form.rule.extent[0], {form.x_stride}}));
   state->results = space<wide, 1>::of(line({form.bag_count, {form.out_stride}}));
-  plan_order_free_pieces(node, state->bags);
+  plan_cut_folds(node, state->bags);
   return DOP_OK;
 }
 

@@ -163,6 +163,11 @@
 #define DOP_CUDA_PIECE_TERMS 1024
 #define DOP_CUDA_MOST_PIECES 4096
 
+/* A sum of floats gains less, and nothing while it wanders about zero. So its bag must be longer,
+ * and its rows this short, as each column then takes a block. */
+#define DOP_CUDA_WHOLE_SUM_TERMS (1 << 18)
+#define DOP_CUDA_CUT_SUM_COLUMNS 32
+
 /* The short segments get up to this many blocks for each multiprocessor. */
 #define DOP_CUDA_SHORT_BLOCKS 32
 

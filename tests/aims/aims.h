@@ -15,7 +15,8 @@ typedef enum filling {
   SPREAD,
   SPREAD_STRAYS,
   SPREAD_LOW, /* over the first quarter of the slots */
-  OFFSETS_AS_WRITTEN
+  OFFSETS_AS_WRITTEN,
+  GRID_EDGES /* of the sums of the first input */
 } filling;
 
 typedef struct aimed_call {

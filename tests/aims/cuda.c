@@ -61,6 +61,26 @@ static const aimed_call for_a_gpu[] = {
     {"cut_bags", "segment_arg",
      "u8[99,3] i64[3]={5,9000,70000} i64[70000] reduce=min index_mode=skip -> u8[2,3] i64[2,3]", 99,
      OFFSETS_AS_WRITTEN},
+    /* A sum of floats: the longest bag that stays whole and one more; the most columns, and what
+       stays whole. */
+    {"cut_bags", "segment_reduce", "f32[524289,3] i32[3]={0,262144,524289} -> f32[2,3]", 0,
+     OFFSETS_AS_WRITTEN},
+    {"!cut_bags", "segment_reduce", "f32[262144,1] i32[2] -> f32[1,1]", 0, UNIFORM},
+    {"cut_bags", "segment_reduce", "f32[270000,32] i32[2] -> f32[1,32]", 0, GRID_EDGES},
+    {"cut_bags", "segment_reduce", "f64[270000,17] i64[2] -> f64[1,17]", 0, GRID_EDGES},
+    {"!cut_bags", "pool_rows", "f32[99,33] i32[270000] i32[2] -> f32[1,33]", 99, UNIFORM},
+    {"!cut_bags", "pool_rows", "f32[99,2] i32[270000] i32[2] f32[270000] -> f32[1,2]", 99, UNIFORM},
+    {"cut_bags", "pool_rows",
+     "bf16[99,5] i32[600000] i32[3]={3,280000,600000} reduce=mean index_mode=skip -> bf16[2,5]", 99,
+     OFFSETS_AS_WRITTEN},
+    /* Its columns stay -0, tie, overflow, and meet infinities; and its terms are all skipped. */
+    {"cut_bags", "pool_rows",
+     "f32[2,5]={-0.0,1,2e33,inf,inf,-0.0,0x1p-8,1e30,1,-inf} i32[400000]={0,-1,1} "
+     "i32[2]={0,400000} index_mode=skip -> f32[1,5]",
+     2, AS_WRITTEN},
+    {"cut_bags", "pool_rows",
+     "f16[2,2]={1} i32[270000]={-1} i32[2]={0,270000} reduce=mean index_mode=skip -> f16[1,2]", 2,
+     AS_WRITTEN},
     /* Their softmax: with more pieces than a block has threads, and with several strips. */
     {"cut_bags", "segment_softmax", "f32[600000,1] i32[600000] size=2 -> f32[600000,1]", 2,
      UNIFORM},

@@ -121,6 +121,11 @@ struct fold : number<Type> {
   }
 };
 
+template <class Fold>
+constexpr bool is_product = false;
+template <dop_dtype Type, dop_fold Fold>
+constexpr bool is_product<fold<Type, Fold>> = Fold == DOP_FOLD_MUL || Fold == DOP_FOLD_DIV;
+
 // A sum whose terms are half as wide as its elements.
 template <dop_dtype Type, dop_dtype Terms>
 struct widening_sum : fold<Type, DOP_FOLD_ADD> {

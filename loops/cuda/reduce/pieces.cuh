@@ -35,7 +35,7 @@ struct piece_team : crew_team<8> {
 // A step has a type `note` and run(job, team). One that `joins` runs only on a bag's first piece,
 // with a whole block for each column.
 template <class Step>
-__global__ void __launch_bounds__(block_threads, resident_blocks(4))
+__global__ void __launch_bounds__(block_threads, resident_blocks(Step::joins ? 2 : 4))
     work_on_pieces(const __grid_constant__ team_job job, const __grid_constant__ Step step,
                    typename Step::note *notes) {
   await_previous_kernel();

@@ -132,13 +132,14 @@ void segment_fold::plan(dop_node *node, const dop_dims &row, alignment outer,
   }
 }
 
-void segment_fold::plan_pieces(dop_node *node, int64_t terms, size_t note_bytes) {
+void segment_fold::plan_pieces(dop_node *node, int64_t terms, size_t note_bytes,
+                               int64_t least_whole) {
   const int64_t columns = static_cast<int64_t>(row_by_scalars.total);
   const int64_t most = DOP_CUDA_MOST_PIECES / dop_max(dop_ceil_div(columns, 32), 1);
   if (terms < DOP_CUDA_CUT_TERMS || columns == 0 || most == 0) return;
   piece_terms = static_cast<uint32_t>(dop_max(DOP_CUDA_PIECE_TERMS, dop_ceil_div(terms, most)));
   // A bag that one block ends before the other bags are done gains nothing by being cut.
-  const int64_t whole = dop_max(DOP_CUDA_WHOLE_TERMS, 2 * dop_max(piece_terms, longest_long));
+  const int64_t whole = dop_max(least_whole, 2 * dop_max(piece_terms, longest_long));
   if (whole >= terms) return;
   longest_whole = static_cast<uint32_t>(whole);
   // The last piece of each bag may be short.

@@ -88,7 +88,8 @@ struct segment_fold {
             dop_dtype weights, int64_t terms, int64_t segments, int64_t most_listed,
             const dop_gpu_limits &limits);
   // After that, for work that pieces.cuh does. Each column of a piece gets room for a note.
-  void plan_pieces(dop_node *node, int64_t terms, size_t note_bytes);
+  void plan_pieces(dop_node *node, int64_t terms, size_t note_bytes,
+                   int64_t least_whole = DOP_CUDA_WHOLE_TERMS);
   segment_lists lists_in(const dop_launch *launch, control *head) const;
 
   // Calls pass(operands, bands, whether it takes the longer segments) for each launch. Where most

@@ -1,7 +1,6 @@
 #include "loops/cuda/reduce/softmax.cuh"
 
-#include "loops/cuda/reduce/pieces.cuh"
-#include "loops/cuda/reduce/shortcut.cuh"
+#include "loops/cuda/reduce/summed_pieces.cuh"
 
 namespace dop {
 namespace {
@@ -43,13 +42,6 @@ struct normalise {
   }
 
   template <class Team>
-  static __device__ sums add_weights(const team_job &job, const Team &team, const peaks &peak,
-                                     const sums &so_far) {
-    return team.template sum_in_order<terms>(
-        job, so_far, [&](int64_t, const terms &bits) { return weights(bits, peak); });
-  }
-
-  template <class Team>
   __device__ void finish(const team_job &job, const Team &team, const peaks &peak,
                          const sums &sum) const {
     if (!team.writes) return;
@@ -83,19 +75,16 @@ struct normalise {
   template <class Team>
   __device__ void run(const team_job &job, const Team &team) const {
     const peaks peak = find_peaks(job, team);
-    finish(job, team, peak, add_weights(job, team, peak, {}));
+    const auto term = [&](int64_t, const terms &bits) { return weights(bits, peak); };
+    finish(job, team, peak, team.template sum_in_order<terms>(job, sums{}, term));
   }
 };
-
-// The steps for a bag in pieces. Only the few pieces in which the sum changes its exponent are
-// added term by term.
-enum piece_step { estimate_sums, find_shortcuts, add_pieces, write_pieces };
 
 struct softmax_note {
   double own_peak;
   double estimate;  // of the piece's sum, under its own peak
   double peak;
-  shortcut past;
+  shortcut<double> past;
   double sum;  // of the whole, in its first piece's note
 };
 
@@ -103,7 +92,6 @@ template <dop_dtype Dtype, piece_step Step>
 struct normalise_pieces : normalise<Dtype, 1> {
   using base = normalise<Dtype, 1>;
   using typename base::peaks;
-  using typename base::sums;
   using typename base::terms;
   using typename base::value;
   using note = softmax_note;
@@ -111,15 +99,22 @@ struct normalise_pieces : normalise<Dtype, 1> {
 
   static constexpr bool joins = Step == add_pieces;
 
-  static __device__ double plus(double a, double b) { return a + b; }
   static __device__ peaks as_peaks(double peak) { return {{static_cast<value>(peak)}}; }
+
+  struct weigh {
+    peaks peak;
+
+    __device__ double operator()(const terms &bits) const {
+      return base::weights(bits, peak).of[0];
+    }
+  };
 
   static __device__ void estimate(const team_job &job, const team_of_piece &team, note &own) {
     const peaks peak = base::find_peaks(job, team);
     double sum = 0;
     team.template walk<terms>(
-        job, [&](uint32_t, int64_t, const terms &bits) { sum += base::weights(bits, peak).of[0]; });
-    sum = team.agree(sum, plus);
+        job, [&](uint32_t, int64_t, const terms &bits) { sum += weigh{peak}(bits); });
+    sum = team.agree(sum, sum_of_two<double>);
     if (!team.leads()) return;
     own.own_peak = peak.of[0];
     own.estimate = sum;
@@ -132,35 +127,18 @@ struct normalise_pieces : normalise<Dtype, 1> {
     const auto rescaled = [&](const note &other) {
       return other.estimate * weight_of(static_cast<value>(other.own_peak) - peak.of[0]);
     };
-    const double likely_sum = team.agree_on_notes(team.number, 0.0, rescaled, plus);
-    const shortcut of_member = shortcut::near(likely_sum, [&](auto add) {
-      team.own_stretch().template walk<terms>(
-          job, [&](uint32_t, int64_t, const terms &bits) { add(base::weights(bits, peak).of[0]); });
-    });
-    const shortcut past =
-        team.agree(of_member, [](const shortcut &a, const shortcut &b) { return a.then(b); });
+    const double likely_sum = team.agree_on_notes(team.number, 0.0, rescaled, sum_of_two<double>);
+    const shortcut<double> past = shortcut_past<terms>(job, team, likely_sum, weigh{peak});
     if (!team.leads()) return;
     own.peak = peak.of[0];
     own.past = past;
   }
 
-  // Every thread follows the sum, so that all know which pieces they must add together.
-  __device__ void add_up(const team_job &job, team_of_piece team, note &first) const {
-    __shared__ shortcut staged[block_threads];
+  __device__ void add_up(const team_job &job, const team_of_piece &team, note &first) const {
     const peaks peak = as_peaks(first.peak);
-    sums sum{};
-    for (uint32_t piece = 0; piece < team.count; piece++) {
-      if (piece % block_threads == 0) {
-        __syncthreads();
-        staged[team.rank] = team.notes[min(piece + team.rank, team.count - 1)].past;
-        __syncthreads();
-      }
-      if (staged[piece % block_threads].add_to(sum.of[0])) continue;
-      team.go_to(job, piece);
-      sum = base::add_weights(job, team, peak, sum);
-    }
-    if (team.leads()) first.sum = sum.of[0];
-    if (base::kind == DOP_LOGSUMEXP) base::finish(job, team, peak, sum);
+    const double sum = sum_of_pieces<terms>(job, team, 0.0, weigh{peak});
+    if (team.leads()) first.sum = sum;
+    if (base::kind == DOP_LOGSUMEXP) base::finish(job, team, peak, {{sum}});
   }
 
   __device__ void run(const team_job &job, const team_of_piece &team) const {

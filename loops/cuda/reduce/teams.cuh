@@ -207,13 +207,17 @@ struct crew_team : walker<Batch> {
     __shared__ Total tiles[Batch * block_threads];
     const uint32_t place = threadIdx.x & (crew() - 1);
     Total *tile = tiles + (threadIdx.x - place) * Batch;
-    Total own[Batch] = {};
+    // For the terms that are skipped. Adding +0 would change a sum of -0.
+    const Total nothing = Total::each([](int) { return -0.0F; });
+    Total own[Batch];
+#pragma unroll
+    for (int i = 0; i < Batch; i++) own[i] = nothing;
     const auto add_tile = [&](uint32_t first) {
       meet();
 #pragma unroll
       for (int i = 0; i < Batch; i++) {
         tile[i * crew() + place] = own[i];
-        own[i] = {};
+        own[i] = nothing;
       }
       meet();
       if (rank > 0) return;

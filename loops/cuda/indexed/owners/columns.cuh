@@ -126,11 +126,6 @@ struct alignas(Length > 1 ? 16 : sizeof(typename Fold::total)) column_totals {
   }
 };
 
-template <class Fold>
-constexpr bool is_product = false;
-template <dop_dtype Type, dop_fold Fold>
-constexpr bool is_product<fold<Type, Fold>> = Fold == DOP_FOLD_MUL || Fold == DOP_FOLD_DIV;
-
 // As with_fold, for a sum, a mean or a max. Each has its own large kernels, so products do without.
 template <class Body>
 auto with_owned_fold(const dop_reduction &reduction, Body body) {

@@ -1,0 +1,40 @@
+/* Terms that keep an ordered sum near the powers of two, where its rounding changes. */
+#include <math.h>
+
+#include "samples/draw.h"
+
+static double rounded_to(dop_dtype dtype, double value) {
+  return dtype == DOP_F32 ? (float)value : value;
+}
+
+static void steer_column(draw *d, const array *x, int64_t column) {
+  static const int64_t distances[] = {0, 0, 0, 1, 2, -1, 30, -30, 3000, -3000, 300000};
+  static const int64_t reaches[] = {0, 3, 3, 4, 12, 40};
+  const int precision = x->dtype == DOP_F32 ? 23 : 52;
+  const int least_exponent = x->dtype == DOP_F32 ? -126 : -1022;
+  double sum = 0;
+  double eighth = 0; /* of a step of the sum */
+  int64_t least = 0; /* in those, of a term */
+  int64_t most = 0;
+  for (int64_t row = 0, leap = 0, rest = 0; row < x->shape.at[0]; row++) {
+    double term = row < rest ? 0 : eighth * (double)draw_between(d, least, most);
+    /* Few leaps, as one may wipe out a wrong last bit. */
+    if (row == leap) {
+      const int exponent = one_in(d, 16) ? least_exponent : (int)draw_between(d, -2, 2);
+      const double step = ldexp(one_in(d, 2) ? 1 : -1, exponent - precision);
+      term = ldexp(step, precision) + step * (double)DRAW_FROM(d, distances) - sum;
+      eighth = step / 8;
+      least = -DRAW_FROM(d, reaches);
+      most = DRAW_FROM(d, reaches);
+      rest = row + draw_below(d, 4000);
+      leap += draw_between(d, 1, x->shape.at[0] / 4);
+    }
+    term = rounded_to(x->dtype, term);
+    store_float(x->dtype, x->span + byte_of(x, row * x->shape.at[1] + column), term);
+    sum = rounded_to(x->dtype, sum + term);
+  }
+}
+
+void steer_sums_to_grid_edges(draw *d, const array *x) {
+  for (int64_t column = 0; column < x->shape.at[1]; column++) steer_column(d, x, column);
+}
