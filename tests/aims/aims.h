@@ -16,7 +16,8 @@ typedef enum filling {
   SPREAD_STRAYS,
   SPREAD_LOW, /* over the first quarter of the slots */
   OFFSETS_AS_WRITTEN,
-  GRID_EDGES /* of the sums of the first input */
+  GRID_EDGES, /* these two are of the first input */
+  LATE_NAN
 } filling;
 
 typedef struct aimed_call {

@@ -78,6 +78,9 @@ static const aimed_call for_a_gpu[] = {
      "f32[2,5]={-0.0,1,2e33,inf,inf,-0.0,0x1p-8,1e30,1,-inf} i32[400000]={0,-1,1} "
      "i32[2]={0,400000} index_mode=skip -> f32[1,5]",
      2, AS_WRITTEN},
+    /* A sum is infinite, and meets a NaN many pieces later. */
+    {"cut_bags", "segment_reduce", "f64[270000,2] i32[2] -> f64[1,2]", 0, LATE_NAN},
+    {"cut_bags", "segment_reduce", "f32[270000,2] i32[2] reduce=mean -> f32[1,2]", 0, LATE_NAN},
     {"cut_bags", "pool_rows",
      "f16[2,2]={1} i32[270000]={-1} i32[2]={0,270000} reduce=mean index_mode=skip -> f16[1,2]", 2,
      AS_WRITTEN},

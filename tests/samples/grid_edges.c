@@ -1,4 +1,4 @@
-/* Terms that keep an ordered sum near the powers of two, where its rounding changes. */
+/* Terms that keep an ordered sum where its rounding changes: at powers of two, or at infinity. */
 #include <math.h>
 
 #include "samples/draw.h"
@@ -37,4 +37,13 @@ static void steer_column(draw *d, const array *x, int64_t column) {
 
 void steer_sums_to_grid_edges(draw *d, const array *x) {
   for (int64_t column = 0; column < x->shape.at[1]; column++) steer_column(d, x, column);
+}
+
+void put_nan_after_infinity(const array *x) {
+  const int64_t columns = x->shape.at[1];
+  for (int64_t i = 0; i < element_count(x); i++) {
+    const int64_t row = i / columns;
+    const double size = row == 0 ? INFINITY : row == x->shape.at[0] / 2 ? NAN : 1;
+    store_float(x->dtype, x->span + byte_of(x, i), copysign(size, i % columns % 2 ? -1 : 1));
+  }
 }

@@ -50,7 +50,7 @@ __global__ void __launch_bounds__(block_threads) write_few(const __grid_constant
   Unit value = reinterpret_cast<const Unit *>(&job.fill)[column % (16 / sizeof(Unit))];
   await_previous_kernel();
   if (has_unit && job.values)
-    value = __ldg(reinterpret_cast<const Unit *>(job.values + at.of[DOP_VALUES]) + column);
+    value = reinterpret_cast<const Unit *>(job.values + at.of[DOP_VALUES])[column];
   const bool is_good = resolve_all(entries, slots);
   if (blockIdx.x == 0 && threadIdx.x == 0) *job.guard = !is_good;
   if (!is_good || !has_unit || slots[run] < 0) return;

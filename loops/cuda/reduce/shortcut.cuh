@@ -40,7 +40,9 @@ struct shortcut {
       high = max(high, max(as<bits>(even), as<bits>(odd) - 1));
       opposed |= (as<bits>(term) ^ grid) >> (8 * sizeof(bits) - 1);
     });
-    if (low <= grid || high - grid >= grid_steps - 1) return {grid, 0, 0, -grid_steps, grid_steps};
+    // The trials for an infinite sum are NaNs, which no term moves.
+    const bool stayed = even == even && low > grid && high - grid < grid_steps - 1;
+    if (!stayed) return {grid, 0, 0, -grid_steps, grid_steps};
     const auto steps_to = [&](bits sum) {
       return static_cast<int64_t>(sum - grid) - grid_steps / 2;
     };

@@ -34,7 +34,7 @@ template <class Stored, class Total, class Note, class Term>
 __device__ Total sum_of_pieces(const team_job &job, piece_team<Note> team, Total sum, Term term) {
   using column = numbers<Total, 1>;
   __shared__ shortcut<Total> staged[block_threads];
-  for (uint32_t piece = 0; piece < team.count; piece++) {
+  for (uint32_t piece = 0; piece < team.count && sum == sum; piece++) {
     if (piece % block_threads == 0) {
       __syncthreads();
       staged[team.rank] = team.notes[min(piece + team.rank, team.count - 1)].past;
