@@ -1,6 +1,7 @@
 #include "helpers/dot_rows.h"
 #include "loops/casting.h"
 #include "loops/cuda/common/pack.cuh"
+#include "loops/cuda/common/spoil.cuh"
 #include "loops/cuda/index/check.cuh"
 
 using namespace dop;
@@ -19,9 +20,25 @@ struct dot_job {
   divisor<uint64_t> head_count;
   space<wide, 3> heads;
   control *head;
+  dop_index_report report;
 
-  __device__ int64_t index_at(int s, int64_t entry) const {
-    return dop_load_index(index[s] + entry * side[s].index_stride, side[s].index_width);
+  // Reports a bad index, and returns whether both name a row.
+  __device__ bool find_rows(int64_t entry, int64_t (&slot)[2]) const {
+    int64_t value[2];
+#pragma unroll
+    for (int s = 0; s < 2; s++) {
+      value[s] = dop_load_index(index[s] + entry * side[s].index_stride, side[s].index_width);
+    }
+#pragma unroll
+    for (int s = 0; s < 2; s++) {
+      const int64_t rows = side[s].rows;
+      slot[s] = dop_resolve_index(value[s], rows, mode);
+      if (slot[s] != DOP_SLOT_BAD) continue;
+      head->guard = 1;
+      dop_report_bad_index(report, 2 * s + 1, entry, value[s], dop_lowest_index(rows, mode), rows);
+      return false;
+    }
+    return slot[0] >= 0 && slot[1] >= 0;
   }
 };
 
@@ -30,23 +47,8 @@ struct dot_state {
   dop_dtype dtype;
   alignment strides;  // of both tables; 1 if their terms do not come in packs
   reserved<control> head;
+  spoiler output;
 };
-
-__global__ void __launch_bounds__(block_threads)
-    check_pairs(const __grid_constant__ dot_job job, dop_index_report report) {
-  await_previous_kernel();
-  const int64_t entry = int64_t{blockIdx.x} * block_threads + threadIdx.x;
-  if (entry >= job.entries) return;
-  const int64_t value[] = {job.index_at(0, entry), job.index_at(1, entry)};
-#pragma unroll
-  for (int s = 0; s < 2; s++) {
-    const int64_t rows = job.side[s].rows;
-    if (dop_resolve_index(value[s], rows, job.mode) != DOP_SLOT_BAD) continue;
-    job.head->guard = 1;
-    return dop_report_bad_index(report, 2 * s + 1, entry, value[s],
-                                dop_lowest_index(rows, job.mode), rows);
-  }
-}
 
 constexpr int dot_threads = 128;
 constexpr int tile_terms = 32;
@@ -65,18 +67,11 @@ __global__ void __launch_bounds__(dot_threads) dot_pairs(const __grid_constant__
   const uint32_t lane = threadIdx.x % 32;
   uint64_t entry = uint64_t{blockIdx.x} * dot_threads + threadIdx.x;
   const offsets<3> at = job.heads.locate(job.head_count.split(entry));
-  const bool real = entry < static_cast<uint64_t>(job.entries);
+  const bool has_entry = entry < static_cast<uint64_t>(job.entries);
+  const bool real = has_entry && job.heads.total > 0;
   auto *out = reinterpret_cast<stored *>(job.out + entry * job.out_stride + at.of[DOP_DOT_OUT]);
-  if (job.head->guard) {
-    if (real) *out = static_cast<stored>(UINT64_MAX);
-    return;
-  }
-  int64_t slot[2] = {DOP_SLOT_SKIPPED, DOP_SLOT_SKIPPED};
-#pragma unroll
-  for (int s = 0; s < 2; s++) {
-    if (real) slot[s] = dop_resolve_index(job.index_at(s, entry), job.side[s].rows, job.mode);
-  }
-  const bool taken = slot[0] >= 0 && slot[1] >= 0;
+  int64_t slot[2] = {};
+  const bool taken = has_entry && job.find_rows(static_cast<int64_t>(entry), slot) && real;
 #pragma unroll
   for (int s = 0; s < 2; s++) {
     rows[threadIdx.x][s] =
@@ -144,6 +139,9 @@ dop_status dop_cuda_dot_rows_prepare(dop_node *node, const dop_dot_rows_args *ar
                          .with(side.term_stride == width ? args->terms * width : 1);
   }
   state->head.reserve(node, 1);
+  dop_dims sums = only_operand(args->heads, DOP_DOT_OUT);
+  dop_dims_add(&sums, {args->entries, {args->out_stride}});
+  state->output.plan(sums, width, args->dtype, dop_cuda_limits(node->device.id));
   return DOP_OK;
 }
 
@@ -156,17 +154,18 @@ dop_status dop_cuda_dot_rows(const dop_launch *launch, dop_error *error) {
   }
   job.out = output_of(launch);
   job.head = state.head.in(launch);
+  job.report = launch->report;
   dop_queue_note_route(launch->queue, "tiles");
   DOP_TRY(clear_control(launch, job.head, error));
-  DOP_TRY(start(launch, error, check_pairs, {dop_ceil_div(job.entries, block_threads)}, job,
-                launch->report));
   const int widest = state.strides.with(job.table[0]).with(job.table[1]).widest();
-  const grid size{dop_ceil_div(job.entries * static_cast<int64_t>(job.heads.total), dot_threads),
-                  dot_threads};
+  // With no heads it only checks.
+  const grid size{
+      dop_ceil_div(job.entries * static_cast<int64_t>(job.head_count.value), dot_threads),
+      dot_threads};
   DOP_DISPATCH_DTYPE(DOP_FLOAT_TYPES, state.dtype, T, error, {
     const bool in_packs = widest >= per_pack<T> * static_cast<int>(sizeof(T));
     DOP_TRY(start(launch, error, in_packs ? dot_pairs<T_dtype, per_pack<T>> : dot_pairs<T_dtype, 1>,
                   size, job));
   });
-  return DOP_OK;
+  return state.output.run(launch, &job.head->guard, error);
 }

@@ -17,19 +17,24 @@ __global__ void __launch_bounds__(block_threads)
 
 }  // namespace
 
+void spoiler::plan(dop_dims runs, int64_t run_bytes, dop_dtype dtype,
+                   const dop_gpu_limits &limits) {
+  unit_bytes = dop_alignment(dtype);
+  of_bools = dtype == DOP_BOOL;
+  dop_dims_add(&runs, {run_bytes / unit_bytes, {unit_bytes}});
+  units = space<wide, 1>::of(runs);
+  blocks = dop_min(dop_ceil_div(runs.count, 16 * block_threads), limits.multiprocessors);
+}
+
 void spoiler::plan(const dop_copying &whole, const dop_gpu_limits &limits) {
   if (whole.bytes == 0) return;
   const dop_copy_layout &layout = *whole.pieces[0].layout;
-  unit_bytes = dop_alignment(whole.dtype);
-  of_bools = whole.dtype == DOP_BOOL;
-  dop_dims dims;
-  dop_dims_init(&dims);
+  dop_dims runs;
+  dop_dims_init(&runs);
   for (int d = 0; d < layout.rank; d++) {
-    dop_dims_add(&dims, {layout.dim[d].extent, {layout.dim[d].stride[DOP_TO]}});
+    dop_dims_add(&runs, {layout.dim[d].extent, {layout.dim[d].stride[DOP_TO]}});
   }
-  dop_dims_add(&dims, {layout.run_bytes / unit_bytes, {unit_bytes}});
-  units = space<wide, 1>::of(dims);
-  blocks = dop_min(dop_ceil_div(dims.count, 16 * block_threads), limits.multiprocessors);
+  plan(runs, layout.run_bytes, whole.dtype, limits);
 }
 
 dop_status spoiler::run(const dop_launch *launch, const uint32_t *guard, dop_error *error) const {

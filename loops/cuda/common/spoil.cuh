@@ -16,13 +16,14 @@ __device__ Unit spoiled_unit(bool of_bools) {
   return spoiled;
 }
 
-// Spoils all of the output of a copy, if a guard is set.
+// Spoils all of an output, if a guard is set.
 struct spoiler {
   space<wide, 1> units;
   int unit_bytes;
   bool of_bools;
   int64_t blocks;
 
+  void plan(dop_dims runs, int64_t run_bytes, dop_dtype, const dop_gpu_limits &limits);
   void plan(const dop_copying &whole, const dop_gpu_limits &limits);
   dop_status run(const dop_launch *launch, const uint32_t *guard, dop_error *error) const;
 };
