@@ -120,7 +120,9 @@ def _float_sum(dest: Tensor, keys: Tensor, src: Tensor) -> Check:
         for ours, near, count in zip(
             *(torch.split(t, chunk) for t in (got, roughly, terms)), strict=True
         ):
-            slack = near.abs().mul_(rounding).add_(count * per_term)
+            # Where the terms do not cancel, each addition rounds at the scale of the total.
+            relative = rounding + count.sqrt() * torch.finfo(wide).eps
+            slack = near.abs().mul_(relative).add_(count * per_term)
             if not bool(((ours - near).abs_() <= slack).all()):
                 raise WrongResultError("a sum is off by more than rounding")
         if ordered:

@@ -62,9 +62,11 @@ def _ask(pipe: Connection, question: float | None) -> float:
 
 def _measure(names: Sequence[str], options: argparse.Namespace) -> Iterator[dict[str, Figures]]:
     with ExitStack() as stack:
+        # Each model's workers end once it is timed, as all their caches would not fit a GPU.
+        stacks = {name: stack.enter_context(ExitStack()) for name in names}
         pipes = {
             (name, way): [
-                stack.enter_context(_worker(name, WAYS[way], options))
+                stacks[name].enter_context(_worker(name, WAYS[way], options))
                 for _ in range(1 + WAYS[way].has_switch)
             ]
             for name in names
@@ -85,6 +87,7 @@ def _measure(names: Sequence[str], options: argparse.Namespace) -> Iterator[dict
                 )
                 for way, pipe in timed.items()
             }
+            stacks[name].close()
 
 
 def _gain(figures: dict[str, Figures], way: str) -> float | None:
