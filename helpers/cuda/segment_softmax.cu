@@ -7,7 +7,7 @@ namespace {
 
 struct softmax_state {
   dop_segment_softmax_args args;
-  bag_plan bags;
+  softmax_plan softmax;
   keying keyed;  // these two serve if no grouping is given
   grouping groups;
 };
@@ -64,17 +64,21 @@ __global__ void __launch_bounds__(block_threads)
   }
 }
 
+number_array ids_in(const dop_launch *launch, const dop_grouping_shape &shape) {
+  return {input_of(launch, DOP_INDEX_INPUT), shape.id_stride, shape.width};
+}
+
 // Comes before the softmax, which may spoil these rows too.
 dop_status fill_skipped_rows(const dop_launch *launch, const softmax_state &state,
                              dop_error *error) {
   const dop_grouping_shape &shape = state.args.shape;
-  const dop_bagging &form = state.bags.form;
+  const dop_bagging &form = state.softmax.bags.form;
   if (shape.mode != DOP_INDEX_PADDED && shape.mode != DOP_INDEX_SKIP) return DOP_OK;
-  const skipped_rows job{{input_of(launch, DOP_INDEX_INPUT), shape.id_stride, shape.width},
+  const skipped_rows job{ids_in(launch, shape),
                          shape.size,
                          shape.mode,
                          shape.rows,
-                         state.bags.fold.row_by_scalars,
+                         state.softmax.bags.fold.row_by_scalars,
                          output_of(launch),
                          form.out_stride,
                          dop_skipped_softmax(state.args.kind, form.dtype)};
@@ -91,7 +95,7 @@ dop_status dop_cuda_segment_softmax_prepare(dop_node *node, const dop_segment_so
   auto *state = make_state<softmax_state>(node, error);
   if (!state) return DOP_ERROR_MEMORY;
   state->args = *args;
-  DOP_TRY(plan_softmax(node, state->bags, args->bagging, error));
+  DOP_TRY(state->softmax.plan(node, args->bagging, args->kind, error));
   if (args->bagging.index_input != DOP_NO_INPUT) return DOP_OK;
   node->never_reports = !dop_index_can_be_bad(&args->ids.rule);
   DOP_TRY(state->keyed.plan(args->ids, error));
@@ -100,7 +104,7 @@ dop_status dop_cuda_segment_softmax_prepare(dop_node *node, const dop_segment_so
 
 dop_status dop_cuda_segment_softmax(const dop_launch *launch, dop_error *error) {
   const auto &state = state_of<softmax_state>(launch);
-  const bag_plan &bags = state.bags;
+  const bag_plan &bags = state.softmax.bags;
   const dop_grouping_shape &shape = state.args.shape;
   control *head = bags.head.in(launch);
   fold_operands operands = bags.operands_in(launch);
@@ -118,5 +122,5 @@ dop_status dop_cuda_segment_softmax(const dop_launch *launch, dop_error *error) 
     operands.term_mask = UINT32_MAX;
   }
   DOP_TRY(fill_skipped_rows(launch, state, error));
-  return softmax_bags(launch, bags, operands, state.args.kind, error);
+  return state.softmax.run(launch, operands, {ids_in(launch, shape), shape.mode}, error);
 }

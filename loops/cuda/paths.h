@@ -54,7 +54,8 @@
   X(cached_bands)            \
   X(sparse_bags)             \
   X(cut_bags)                \
-  X(write_few)
+  X(write_few)               \
+  X(softmax_in_order)
 
 #define DOP_CUDA_PATH_CONSTANT(name) DOP_CUDA_##name,
 typedef enum dop_cuda_path { DOP_CUDA_PATHS(DOP_CUDA_PATH_CONSTANT) } dop_cuda_path;

@@ -168,6 +168,10 @@
 #define DOP_CUDA_WHOLE_SUM_TERMS (1 << 18)
 #define DOP_CUDA_CUT_SUM_COLUMNS 32
 
+/* From this many rows on, a softmax writes them in their own order, if they outnumber the columns
+ * of all its bags. */
+#define DOP_CUDA_ORDERLY_ROWS 32768
+
 /* The short segments get up to this many blocks for each multiprocessor. */
 #define DOP_CUDA_SHORT_BLOCKS 32
 

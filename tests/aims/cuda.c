@@ -92,6 +92,18 @@ static const aimed_call for_a_gpu[] = {
     {"cut_bags", "segment_reduce",
      "bf16[99,36] i32[3]={0,30000,70000} i32[70000] reduce=logsumexp index_mode=skip -> bf16[2,36]",
      99, OFFSETS_AS_WRITTEN},
+    /* The fewest rows and the most bags for which it writes in the rows' order, and past each. */
+    {"softmax_in_order", "segment_softmax",
+     "bf16[32768,8] i32[32768] size=4096 index_mode=skip -> bf16[32768,8]", 4096, POWERS},
+    {"softmax_in_order", "segment_softmax",
+     "f64[32768,6] i64[32768] size=99 log=true index_mode=signed -> f64[32768,6]", 99, STRAYS},
+    {"!softmax_in_order", "segment_softmax", "f32[32767,4] i32[32767] size=99 -> f32[32767,4]", 99,
+     POWERS},
+    {"!softmax_in_order", "segment_softmax", "f32[32768,8] i32[32768] size=4097 -> f32[32768,8]",
+     4097, POWERS},
+    /* Otherwise its pieces write their own rows. */
+    {"cut_bags", "segment_softmax", "f32[70000,3] i32[70000] size=30000 -> f32[70000,3]", 30000,
+     PHASES},
     /* Its sum meets ties under each exponent from 2^12 on, or stays 0. */
     {"cut_bags", "segment_softmax",
      "f64[200000,2]={0,-inf,-0x1p-36,-inf,-0x1p-38,-inf,-0x1p-37,-inf,-0x3p-38,-inf,-0x1p-39,-inf,"

@@ -19,6 +19,8 @@ struct normalise {
   static constexpr int length = Length;
 
   dop_softmax_kind kind;
+  value *kept_peaks;  // these two are null unless write_in_order follows
+  double *kept_factors;
 
   static __device__ peaks higher(const peaks &a, const peaks &b) {
     return peaks::each([&](int c) { return DOP_PEAK(a.of[c], b.of[c]); });
@@ -41,31 +43,49 @@ struct normalise {
     return team.agree(peak, higher);
   }
 
+  // With the peaks, all that a bag's results need.
+  __device__ sums factors_of(const peaks &peak, const sums &sum) const {
+    if (kind == DOP_SOFTMAX)
+      return sums::each([&](int c) { return dop_softmax_scale(peak.of[c], sum.of[c]); });
+    return sums::each([&](int c) { return dop_log_softmax_shift(peak.of[c], sum.of[c]); });
+  }
+
+  __device__ void store_result(char *address, const terms &bits, const peaks &peak,
+                               const sums &factor) const {
+    if (kind == DOP_SOFTMAX) {
+      const sums weight = weights(bits, peak);
+      store_rounded<Dtype, Length>(address, [&](int c) { return weight.of[c] * factor.of[c]; });
+    } else {
+      store_rounded<Dtype, Length>(address, [&](int c) {
+        return value_in<Dtype>(bits, c) - dop_log_softmax_base(peak.of[c]) - factor.of[c];
+      });
+    }
+  }
+
+  template <class Kept, class Number>
+  static __device__ Kept &kept_for(const team_job &job, Number *all, uint64_t bag,
+                                   uint64_t column) {
+    return *reinterpret_cast<Kept *>(all + bag * job.row.total + column);
+  }
+
   template <class Team>
   __device__ void finish(const team_job &job, const Team &team, const peaks &peak,
                          const sums &sum) const {
-    if (!team.writes) return;
+    if (!team.writes || (team.rank > 0 && (kind == DOP_LOGSUMEXP || kept_peaks))) return;
     if (kind == DOP_LOGSUMEXP) {
-      if (team.rank > 0) return;
-      store_rounded<Dtype, Length>(job.result(team.bag.key, team.at),
-                                   [&](int c) { return dop_logsumexp(peak.of[c], sum.of[c]); });
-    } else if (kind == DOP_SOFTMAX) {
-      const sums scale =
-          sums::each([&](int c) { return dop_softmax_scale(peak.of[c], sum.of[c]); });
-      team.template walk<terms>(job, [&](uint32_t, int64_t row, const terms &bits) {
-        const sums weight = weights(bits, peak);
-        store_rounded<Dtype, Length>(job.result(row, team.at),
-                                     [&](int c) { return weight.of[c] * scale.of[c]; });
-      });
-    } else {
-      const sums shift =
-          sums::each([&](int c) { return dop_log_softmax_shift(peak.of[c], sum.of[c]); });
-      team.template walk<terms>(job, [&](uint32_t, int64_t row, const terms &bits) {
-        store_rounded<Dtype, Length>(job.result(row, team.at), [&](int c) {
-          return value_in<Dtype>(bits, c) - dop_log_softmax_base(peak.of[c]) - shift.of[c];
-        });
+      return store_rounded<Dtype, Length>(job.result(team.bag.key, team.at), [&](int c) {
+        return dop_logsumexp(peak.of[c], sum.of[c]);
       });
     }
+    const sums factor = factors_of(peak, sum);
+    if (kept_peaks) {
+      kept_for<peaks>(job, kept_peaks, team.bag.key, team.column) = peak;
+      kept_for<sums>(job, kept_factors, team.bag.key, team.column) = factor;
+      return;
+    }
+    team.template walk<terms>(job, [&](uint32_t, int64_t row, const terms &bits) {
+      store_result(job.result(row, team.at), bits, peak, factor);
+    });
   }
 
   __device__ void spoil(const team_job &job, int64_t row, const offsets<3> &at) const {
@@ -79,6 +99,30 @@ struct normalise {
     finish(job, team, peak, team.template sum_in_order<terms>(job, sums{}, term));
   }
 };
+
+template <class Work>
+__global__ void __launch_bounds__(block_threads)
+    write_in_order(const __grid_constant__ team_job job, const __grid_constant__ Work work,
+                   bag_ids of_rows, divisor<uint64_t> packs) {
+  using peaks = typename Work::peaks;
+  using sums = typename Work::sums;
+  await_previous_kernel();
+  const fold_operands &in = job.operands;
+  uint64_t item = uint64_t{blockIdx.x} * block_threads + threadIdx.x;
+  const uint64_t column = packs.split(item) * Work::length;
+  const auto row = static_cast<int64_t>(item);
+  if (row >= in.term_count) return;
+  const offsets<3> at = job.row.locate(column);
+  const auto bits =
+      read_only<typename Work::terms>(in.values + at.of[DOP_BAG_X] + row * job.x_stride);
+  const bool is_spoiled = job.lists.head->guard;
+  const int64_t bag =
+      dop_resolve_index(of_rows.ids[row], static_cast<int64_t>(in.bag_count), of_rows.mode);
+  if (is_spoiled || bag < 0) return;
+  const peaks peak = Work::template kept_for<peaks>(job, work.kept_peaks, bag, column);
+  const sums factor = Work::template kept_for<sums>(job, work.kept_factors, bag, column);
+  work.store_result(job.result(row, at), bits, peak, factor);
+}
 
 struct softmax_note {
   double own_peak;
@@ -138,7 +182,7 @@ struct normalise_pieces : normalise<Dtype, 1> {
     const peaks peak = as_peaks(first.peak);
     const double sum = sum_of_pieces<terms>(job, team, 0.0, weigh{peak});
     if (team.leads()) first.sum = sum;
-    if (base::kind == DOP_LOGSUMEXP) base::finish(job, team, peak, {{sum}});
+    if (base::kind == DOP_LOGSUMEXP || base::kept_peaks) base::finish(job, team, peak, {{sum}});
   }
 
   __device__ void run(const team_job &job, const team_of_piece &team) const {
@@ -151,41 +195,63 @@ struct normalise_pieces : normalise<Dtype, 1> {
   }
 };
 
-template <dop_dtype Dtype>
-dop_status start_as(const dop_launch *launch, const bag_plan &bags, const fold_operands &operands,
-                    dop_softmax_kind kind, dop_error *error) {
-  using stored = stored_as<Dtype>;
-  const dop_bagging &form = bags.form;
-  const result_rows results = kind == DOP_LOGSUMEXP ? one_for_each_bag : one_for_each_term;
-  const bool in_packs = comes_in_packs<stored>(form, DOP_BAG_X, operands.values, form.x_stride) &&
-                        comes_in_packs<stored>(form, DOP_BAG_OUT, operands.table, form.out_stride);
-  const auto start_whole = [&](auto work) {
-    return start_teams(launch, bags, operands, results, work, error);
-  };
-  DOP_TRY(in_packs ? start_whole(normalise<Dtype, per_pack<stored>>{kind})
-                   : start_whole(normalise<Dtype, 1>{kind}));
-  DOP_TRY(start_on_pieces(launch, bags, operands, error,
-                          normalise_pieces<Dtype, estimate_sums>{{kind}},
-                          normalise_pieces<Dtype, find_shortcuts>{{kind}},
-                          normalise_pieces<Dtype, add_pieces>{{kind}}));
-  if (kind == DOP_LOGSUMEXP) return DOP_OK;
-  return start_on_pieces(launch, bags, operands, error,
-                         normalise_pieces<Dtype, write_pieces>{{kind}});
+template <dop_dtype Dtype, int Length>
+dop_status start_as(const dop_launch *launch, const softmax_plan &plan,
+                    const fold_operands &operands, const bag_ids &of_rows, dop_error *error) {
+  using by_columns = normalise<Dtype, 1>;
+  const bag_plan &bags = plan.bags;
+  by_columns work{plan.kind, nullptr, nullptr};
+  if (plan.writes_in_order) {
+    work.kept_peaks = reinterpret_cast<typename by_columns::value *>(plan.peaks.in(launch));
+    work.kept_factors = plan.factors.in(launch);
+  }
+  const normalise<Dtype, Length> by_packs{work.kind, work.kept_peaks, work.kept_factors};
+  const result_rows results = plan.kind == DOP_LOGSUMEXP ? one_for_each_bag : one_for_each_term;
+  DOP_TRY(start_teams(launch, bags, operands, results, by_packs, error));
+  DOP_TRY(start_on_pieces(
+      launch, bags, operands, error, normalise_pieces<Dtype, estimate_sums>{work},
+      normalise_pieces<Dtype, find_shortcuts>{work}, normalise_pieces<Dtype, add_pieces>{work}));
+  if (plan.kind == DOP_LOGSUMEXP) return DOP_OK;
+  if (!plan.writes_in_order)
+    return start_on_pieces(launch, bags, operands, error,
+                           normalise_pieces<Dtype, write_pieces>{work});
+  note(launch, DOP_CUDA_softmax_in_order);
+  const int64_t packs = bags.form.row.count / Length;
+  return start(launch, error, write_in_order<normalise<Dtype, Length>>,
+               {dop_ceil_div(bags.form.index_count * packs, block_threads)},
+               team_job::of(launch, bags, operands), by_packs, of_rows,
+               divisor<uint64_t>::of(packs));
 }
 
 }  // namespace
 
-dop_status plan_softmax(dop_node *node, bag_plan &bags, const dop_bagging &form, dop_error *error) {
+dop_status softmax_plan::plan(dop_node *node, const dop_bagging &form, dop_softmax_kind chosen,
+                              dop_error *error) {
+  kind = chosen;
   DOP_TRY(bags.plan(node, form, error));
   bags.fold.plan_pieces(node, form.index_count, sizeof(softmax_note));
+  const int64_t columns = form.row.count;
+  writes_in_order = kind != DOP_LOGSUMEXP && form.index_count >= DOP_CUDA_ORDERLY_ROWS &&
+                    columns > 0 && form.bag_count <= form.index_count / columns;
+  if (!writes_in_order) return DOP_OK;
+  peaks.reserve(node, form.bag_count * columns,
+                form.dtype == DOP_F64 ? sizeof(double) : sizeof(float));
+  factors.reserve(node, form.bag_count * columns);
   return DOP_OK;
 }
 
-dop_status softmax_bags(const dop_launch *launch, const bag_plan &bags,
-                        const fold_operands &operands, dop_softmax_kind kind, dop_error *error) {
+dop_status softmax_plan::run(const dop_launch *launch, const fold_operands &operands,
+                             const bag_ids &of_rows, dop_error *error) const {
+  const dop_bagging &form = bags.form;
   dop_status status = DOP_OK;
-  DOP_DISPATCH_DTYPE(DOP_FLOAT_TYPES, bags.form.dtype, T, error,
-                     status = start_as<T_dtype>(launch, bags, operands, kind, error));
+  DOP_DISPATCH_DTYPE(DOP_FLOAT_TYPES, form.dtype, T, error, {
+    using stored = stored_as<T_dtype>;
+    const bool in_packs =
+        comes_in_packs<stored>(form, DOP_BAG_X, operands.values, form.x_stride) &&
+        comes_in_packs<stored>(form, DOP_BAG_OUT, operands.table, form.out_stride);
+    const auto start_all = in_packs ? start_as<T_dtype, per_pack<stored>> : start_as<T_dtype, 1>;
+    status = start_all(launch, *this, operands, of_rows, error);
+  });
   return status;
 }
 
