@@ -11,7 +11,7 @@ file(GLOB sources CONFIGURE_DEPENDS
 if(DECLOPS_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX "_absent\\.c$")
 else()
-  list(FILTER sources EXCLUDE REGEX "/cuda\\.c$")
+  list(FILTER sources EXCLUDE REGEX "/support/cuda\\.c$")
 endif()
 
 add_executable(declops_tests ${sources})
