@@ -149,7 +149,11 @@ dop_status dop_cuda_segment_arg(const dop_launch *launch, dop_error *error) {
     return decltype(work){form.dtype, state.seeks_min, rows, form.extra_stride};
   };
   const auto start_as = [&](auto work) {
-    return start_teams(launch, state.bags, operands, one_for_each_bag, ready(work), error);
+    // Whole vectors of 4-byte elements gain more from a fourth block than they lose by spills.
+    constexpr int resident =
+        sizeof(typename decltype(work)::terms) == 16 && decltype(work)::length == 4 ? 4 : 3;
+    return start_teams<resident>(launch, state.bags, operands, one_for_each_bag, ready(work),
+                                 error);
   };
   return with_unit<8>(dop_width(form.dtype), [&](auto unit) {
     using stored = typename decltype(unit)::type;

@@ -172,8 +172,10 @@
  * of all its bags. */
 #define DOP_CUDA_ORDERLY_ROWS 32768
 
-/* The short segments get up to this many blocks for each multiprocessor. */
-#define DOP_CUDA_SHORT_BLOCKS 32
+/* The short segments get up to this many blocks for each multiprocessor, and the others this many.
+ */
+#define DOP_CUDA_SHORT_BLOCKS 16
+#define DOP_CUDA_STRIP_BLOCKS 4
 
 /* Few is up to this many strips of columns for each multiprocessor. */
 #define DOP_CUDA_SPARE_STRIPS 8

@@ -207,7 +207,10 @@ dop_status start_as(const dop_launch *launch, const softmax_plan &plan,
   }
   const normalise<Dtype, Length> by_packs{work.kind, work.kept_peaks, work.kept_factors};
   const result_rows results = plan.kind == DOP_LOGSUMEXP ? one_for_each_bag : one_for_each_term;
-  DOP_TRY(start_teams(launch, bags, operands, results, by_packs, error));
+  // With four columns of f32, a team would run out of registers.
+  const normalise<Dtype, Dtype == DOP_F32 ? (Length + 1) / 2 : Length> by_teams{
+      work.kind, work.kept_peaks, work.kept_factors};
+  DOP_TRY(start_teams(launch, bags, operands, results, by_teams, error));
   DOP_TRY(start_on_pieces(
       launch, bags, operands, error, normalise_pieces<Dtype, estimate_sums>{work},
       normalise_pieces<Dtype, find_shortcuts>{work}, normalise_pieces<Dtype, add_pieces>{work}));

@@ -270,8 +270,8 @@ __device__ void work_in_strips(const team_job &job, const Work &work) {
 
 // Work has the length of its packs, run(job, team), and spoil(job, row of the output, at) for after
 // a bad index.
-template <class Work>
-__global__ void __launch_bounds__(block_threads, resident_blocks(3))
+template <class Work, int Resident>
+__global__ void __launch_bounds__(block_threads, resident_blocks(Resident))
     work_in_teams(const __grid_constant__ team_job job, const __grid_constant__ Work work) {
   await_previous_kernel();
   const fold_operands &in = job.operands;
@@ -309,8 +309,8 @@ bool comes_in_packs(const dop_bagging &form, int operand, const char *table, int
          all.with(inner.extent * width).widest() >= per_pack<Stored> * width;
 }
 
-// After the bags are listed.
-template <class Work>
+// After the bags are listed. Resident blocks bound the registers of a thread.
+template <int Resident = 3, class Work>
 dop_status start_teams(const dop_launch *launch, const bag_plan &bags,
                        const fold_operands &operands, result_rows results, const Work &work,
                        dop_error *error) {
@@ -320,14 +320,14 @@ dop_status start_teams(const dop_launch *launch, const bag_plan &bags,
   if (packs == 0 || out_rows == 0) return DOP_OK;
   note(launch, Work::length > 1 ? DOP_CUDA_team_packs : DOP_CUDA_team_columns);
   const auto pass = [&](const fold_operands &given, const bands &shorts, bool takes_longer) {
-    const int64_t strip_blocks =
-        dop_min(bags.fold.capacity[short_class + 1] * packs, 8 * bags.fold.multiprocessors);
+    const int64_t strip_blocks = dop_min(bags.fold.capacity[short_class + 1] * packs,
+                                         DOP_CUDA_STRIP_BLOCKS * bags.fold.multiprocessors);
     team_job job = team_job::of(launch, bags, given);
     job.strip_blocks = takes_longer ? static_cast<uint32_t>(strip_blocks) : 0;
     job.out_rows = out_rows;
     job.shorts = shorts;
-    return start(launch, error, work_in_teams<Work>, {job.strip_blocks + shorts.all_blocks()}, job,
-                 work);
+    return start(launch, error, work_in_teams<Work, Resident>,
+                 {job.strip_blocks + shorts.all_blocks()}, job, work);
   };
   // Teams wait on memory more than on its bandwidth, and lose by bands.
   return bags.fold.in_passes(launch, operands, packs, 0, results == one_for_each_bag, pass);
