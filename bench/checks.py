@@ -101,6 +101,8 @@ def _float_sum(dest: Tensor, keys: Tensor, src: Tensor) -> Check:
     wide = torch.promote_types(dest.dtype, torch.float32)
     roughly = dest.to(wide, copy=True).index_add_(0, keys, src.to(wide))
     terms = torch.bincount(keys, minlength=len(dest))[:, None] + 1
+    # Terms of one sign never cancel, so each addition rounds at the scale of the total.
+    drift = 0 if bool((src < 0).any()) else torch.finfo(wide).eps
 
     width = dest.shape[1]
     columns = sorted({0, width // 2, width - 1})
@@ -120,8 +122,7 @@ def _float_sum(dest: Tensor, keys: Tensor, src: Tensor) -> Check:
         for ours, near, count in zip(
             *(torch.split(t, chunk) for t in (got, roughly, terms)), strict=True
         ):
-            # Where the terms do not cancel, each addition rounds at the scale of the total.
-            relative = rounding + count.sqrt() * torch.finfo(wide).eps
+            relative = rounding + count.sqrt() * drift if drift else rounding
             slack = near.abs().mul_(relative).add_(count * per_term)
             if not bool(((ours - near).abs_() <= slack).all()):
                 raise WrongResultError("a sum is off by more than rounding")
