@@ -3,7 +3,7 @@ from typing import Any, NoReturn
 
 from ._frameworks import Framework
 from ._tensors import Device, Shape
-from ._torch_private import ProfilerFlag
+from ._torch_private.eager import ProfilerFlag
 
 def set_hooks(
     framework_of: Callable[[type], Framework | None],

@@ -18,7 +18,7 @@ from ._buffer import Buffer
 from ._tensors import CPU, CUDA, DTYPE_NAMES, DTYPES, HOST, Device, Shape, View
 
 if TYPE_CHECKING:
-    from ._torch_private import ProfilerFlag
+    from ._torch_private.eager import ProfilerFlag
 
 _CUDA_MANAGED = 13
 _LEGACY_STREAM = 1  # DLPack's name for stream 0
@@ -148,7 +148,7 @@ class Torch(Framework):
 
     def shortcuts(self) -> tuple[object, ...]:
         """torch.c reads these by position."""
-        from ._torch_private import shortcuts
+        from ._torch_private.eager import shortcuts
 
         exchange_api = getattr(self._torch.Tensor, "__dlpack_c_exchange_api__", None)
         return shortcuts(), exchange_api, self._torch.is_grad_enabled, self._natives
@@ -328,6 +328,6 @@ def refuse_operand(value: object, role: str) -> NoReturn:
 
 
 def find_profiler() -> "ProfilerFlag | None":
-    from ._torch_private import profiler_flag
+    from ._torch_private.eager import profiler_flag
 
     return profiler_flag()

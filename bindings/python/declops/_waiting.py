@@ -47,7 +47,7 @@ _lent: Callable[[], Scope | None] | None = None
 def _lend_to_autograd(lent: Scope | None) -> None:
     global _lend, _lent
     if _lend is None and "torch.autograd" in sys.modules:
-        from ._torch_private import lend_to_autograd, lent_to_autograd
+        from ._torch_private.eager import lend_to_autograd, lent_to_autograd
 
         _lend, _lent = lend_to_autograd, lent_to_autograd
     if _lend:

@@ -2,7 +2,7 @@
 #include "core.h"
 
 static PyObject *module_name;
-/* A ProfilerFlag of _torch_private.py, or None; NULL until PyTorch has been imported. */
+/* A ProfilerFlag of _torch_private/eager.py, or None; NULL until PyTorch has been imported. */
 static PyObject *found;
 static PyObject *globals;
 static PyObject *flag_name;

@@ -1,4 +1,4 @@
-/* Shortcuts for PyTorch, through the parts of it that _torch_private.py finds and describes. */
+/* Shortcuts for PyTorch, through the parts of it that _torch_private/eager.py finds. */
 #include "core.h"
 
 #include <dlpack/dlpack.h>

@@ -64,7 +64,7 @@ def test_an_input_is_not_copied(kind):
 
 @only_kinds("numpy", "torch")
 def test_a_common_call_runs_no_python_code(kind):
-    # If this fails with a new PyTorch, try it as one of TESTED_VERSIONS in _torch_private.py.
+    # If this fails with a new PyTorch, try it as one of TESTED_VERSIONS in _torch_private.
     x, index, mask, frames = kind.array([1, 2]), kind.index([1, 0]), kind.array([1, 0], bool), []
     for recorder in (None, lambda frame, event, _: event == "call" and frames.append(frame)):
         sys.setprofile(recorder)
@@ -298,7 +298,7 @@ import pytest, torch
 torch.__version__ = "3.0.0"
 import declops, declops.torch
 from torch.fx.experimental.proxy_tensor import make_fx
-assert not any(declops._torch_private.shortcuts())
+assert not any(declops._torch_private.eager.shortcuts())
 assert torch.Tag.cudagraph_unsafe in torch.ops.declops.gather.default.tags
 for device in declops.devices():
     x = torch.arange(6.0, device=device).reshape(2, 3).T

@@ -11,7 +11,8 @@ from .._call import Call
 from .._inference import Layout, infer
 from .._registry import describe
 from .._signatures import WRITES
-from .._torch_private import batched_kernel, example_of, formal_arguments
+from .._torch_private.graphs import example_of, formal_arguments
+from .._torch_private.transforms import batched_kernel
 from .._updates import shape_of_updates
 from ._arrays import ARRAYS
 from ._autocast import promoted

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._torch_private import autograd_kernel
+from .._torch_private.eager import autograd_kernel
 from . import _links
 from ._arguments import dtype_name, with_own_names
 from ._library import LIBRARY, ops

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from .. import _core
-from .._torch_private import Boxed
+from .._torch_private.replays import Boxed
 from .._waiting import Block, Scope, current_scope, scope
 
 _cuda: Any = torch.cuda

@@ -8,7 +8,8 @@ import torch
 from .. import _core
 from .._registry import describe, make_function
 from .._signatures import parameters
-from .._torch_private import IS_TESTED, wrap_compiled_graphs
+from .._torch_private import IS_TESTED
+from .._torch_private.replays import wrap_compiled_graphs
 from ._autocast import promoting_kernel
 from ._batching import register_batching
 from ._functions import SCHEMAS

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .._torch_private import hide_from_dynamo
+from .._torch_private.compiler import hide_from_dynamo
 from . import _aten, _half_types, _settings
 from ._aten import forms
 from ._aten.forms import Run

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from .._torch_private import destroy_library, intercept_inductor, outside_dynamo
+from .._torch_private.compiler import intercept_inductor, outside_dynamo
+from .._torch_private.eager import destroy_library
 from . import _inductor, _overrides, _settings
 from ._settings import Settings
 

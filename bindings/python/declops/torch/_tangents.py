@@ -12,7 +12,8 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from .. import _core
-from .._torch_private import formal_arguments, is_transforming
+from .._torch_private.graphs import formal_arguments
+from .._torch_private.transforms import is_transforming
 from . import _links
 from ._arguments import with_own_names
 from ._gradients import reverse_mode_kernel, save_in_place_of, transformed_kernel, unless_saturated

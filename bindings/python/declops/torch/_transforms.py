@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._torch_private import OneLevelFunction, apply_at_one_level, below_autograd, formal_arguments
+from .._torch_private.graphs import formal_arguments
+from .._torch_private.transforms import OneLevelFunction, apply_at_one_level, below_autograd
 
 
 def recording_kernel(

@@ -11,6 +11,7 @@ import torch
 import declops
 import declops.torch as ours
 from declops import _torch_private, _waiting
+from declops._torch_private.eager import shortcuts
 from declops.torch._graphs import WaitOnce
 
 pytestmark = pytest.mark.skipif(not _torch_private.IS_TESTED, reason="an untested PyTorch")
@@ -70,4 +71,4 @@ def test_a_write_counts_as_a_version_wherever_there_is_a_counter():
 
 
 def test_the_shortcuts_are_found():
-    assert _torch_private.shortcuts().readers
+    assert shortcuts().readers

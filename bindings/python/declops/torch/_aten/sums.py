@@ -10,7 +10,7 @@ from torch.nn import functional
 
 import declops
 
-from ..._torch_private import sparse_parts
+from ..._torch_private.eager import sparse_parts
 from .._reductions import widened
 from .._settings import Check
 from . import writes

@@ -11,7 +11,9 @@ from torch import fx
 
 import declops
 
-from ... import _torch_private as private
+from ..._torch_private import compiler
+from ..._torch_private.graphs import on_real_tensors
+from ..._torch_private.replays import wrap_compiled_graphs
 from .. import _settings
 from .._graphs import WaitOnce
 from .._half_types import widen_reductions
@@ -32,19 +34,19 @@ def _compile(
     # It imports the compiler, which takes seconds that users of the ops alone should not pay.
     from .passes import KEPT_WHOLE, TAKEN_APART, rewrite
 
-    if private.may_meet_dual_tensors():
+    if compiler.may_meet_dual_tensors():
         return module.forward
-    private.wrap_compiled_graphs(WaitOnce)
+    wrap_compiled_graphs(WaitOnce)
     widen_reductions(module)
     devices = _devices_of(module)
     served = declops.devices() if any(each.type == "cuda" for each in devices) else ["cpu"]
-    with private.on_real_tensors():
+    with on_real_tensors():
         for device in (each for each in devices if str(each) in served):
             keep_zero_on(device)
     key = f"{_version()} {check} {served}"
-    ours = private.JointPass(functools.partial(rewrite, check=check), key, KEPT_WHOLE, TAKEN_APART)
+    ours = compiler.JointPass(functools.partial(rewrite, check=check), key, KEPT_WHOLE, TAKEN_APART)
     # Otherwise Inductor picks among reductions by timing them, and each sums in its own order.
-    return private.compile_with_inductor(module, inputs, {"deterministic": True, **options}, ours)
+    return compiler.compile_with_inductor(module, inputs, {"deterministic": True, **options}, ours)
 
 
 def _devices_of(module: fx.GraphModule) -> set[torch.device]:
@@ -56,7 +58,7 @@ def compile_by_switch(
     module: fx.GraphModule, inputs: Sequence[Any], options: Mapping[str, Any]
 ) -> Callable[..., Any] | None:
     """What plain `torch.compile` calls first. None leaves the graph to Inductor alone."""
-    private.guard_global(_settings.__name__, "is_on")
+    compiler.guard_global(_settings.__name__, "is_on")
     return _compile(module, inputs, options, None) if _settings.is_on else None
 
 
@@ -74,6 +76,6 @@ def backend(
     """
     given = {key.replace("-", "_"): value for key, value in (options or {}).items()}
     check = given.pop("check", None)
-    if unknown := sorted(set(given) - set(private.inductor_options())):
+    if unknown := sorted(set(given) - set(compiler.inductor_options())):
         raise TypeError(f"the declops backend takes 'check' and Inductor's options, not {unknown}")
-    return _compile(module, example_inputs, {**private.options_of_mode(mode), **given}, check)
+    return _compile(module, example_inputs, {**compiler.options_of_mode(mode), **given}, check)

@@ -10,7 +10,7 @@ from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.fx.node import map_arg
 
-from ..._torch_private import is_for_backward, is_pure, run_on_fakes
+from ..._torch_private.graphs import is_for_backward, is_pure, run_on_fakes
 from . import operators
 from .nodes import aten, constant_value, fake, is_call, is_row_major, prims, same_extents
 

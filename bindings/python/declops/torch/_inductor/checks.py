@@ -9,7 +9,7 @@ import torch
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from ..._torch_private import is_pure, pass_of
+from ..._torch_private.graphs import is_pure, pass_of
 from .builder import Builder, Size, frozen
 from .nodes import (
     aten,

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.fx import Node
 from torch.fx.node import map_arg
 
-from ..._torch_private import is_pure, on_real_tensors
+from ..._torch_private.graphs import is_pure, on_real_tensors
 from .builder import Builder
 from .nodes import aten, fake, is_call
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from ..._torch_private import formal_arguments
+from ..._torch_private.graphs import formal_arguments
 
 aten: Any = torch.ops.aten
 prims: Any = torch.ops.prims

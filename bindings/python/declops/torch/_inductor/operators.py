@@ -12,7 +12,9 @@ from torch import Tensor
 
 import declops
 
-from ..._torch_private import IS_TESTED, hide_from_dynamo, schema_of, spare_the_dispatcher
+from ..._torch_private import IS_TESTED
+from ..._torch_private.compiler import hide_from_dynamo, spare_the_dispatcher
+from ..._torch_private.graphs import schema_of
 from .. import _aten, _settings
 from .._aten.forms import Run, functional
 from .._functions import SCHEMAS

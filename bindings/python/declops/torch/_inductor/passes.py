@@ -2,7 +2,7 @@
 
 from torch import fx
 
-from ..._torch_private import keep_out_of_forward
+from ..._torch_private.graphs import keep_out_of_forward
 from . import operators
 from .bags import BAGS, fuse_bags
 from .builder import Builder

@@ -7,7 +7,7 @@ import torch
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from ..._torch_private import forbid_recomputing, has_backward, in_one_kernel
+from ..._torch_private.graphs import forbid_recomputing, has_backward, in_one_kernel
 from .._aten.calls import INDEX_DTYPES, place_of_subscripts
 from .._settings import is_served
 from .builder import Builder

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from torch import Tensor
 from torch.fx import Node
 
-from ..._torch_private import example_of, may_recompute
+from ..._torch_private.graphs import example_of, may_recompute
 from .._aten.calls import INDEX_DTYPES
 from .._aten.writes import INDEX_REDUCTIONS, REDUCTIONS
 from .._settings import is_served

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from ..._torch_private import is_for_backward, is_pure, keep_out_of_forward
+from ..._torch_private.graphs import is_for_backward, is_pure, keep_out_of_forward
 from . import checks
 from .builder import Builder
 from .nodes import arguments_of, aten, fake, is_call, makings, prims

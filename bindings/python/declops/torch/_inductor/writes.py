@@ -7,7 +7,12 @@ import torch
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from ..._torch_private import auto_functionalized, formal_arguments, is_beyond_inductor, is_pure
+from ..._torch_private.graphs import (
+    auto_functionalized,
+    formal_arguments,
+    is_beyond_inductor,
+    is_pure,
+)
 from . import operators
 from .builder import Builder
 from .nodes import (
