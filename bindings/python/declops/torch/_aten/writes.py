@@ -9,7 +9,7 @@ from torch import Tensor
 
 import declops
 
-from .._settings import Check
+from .._settings import Check, Declined
 from .calls import (
     HALVES,
     INDEX_DTYPES,
@@ -38,10 +38,12 @@ def _scatter(
     check: Check, dest: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, keep: bool = True
 ) -> None:
     require_index(index)
-    axis, index, src = axis_of(dest, dim), lifted(index), lifted(src)
-    if src.shape != index.shape and src.ndim == index.ndim:
-        src = src[tuple(map(slice, index.shape))]
-    combine(declops.scatter, lifted(dest), index, src, reduce, check, axis=axis, include_self=keep)
+    shape = index.shape
+    if not (shape and src.shape == shape and dest.ndim):
+        dest, index, src = lifted(dest), lifted(index), lifted(src)
+        if src.ndim == index.ndim:
+            src = src[tuple(map(slice, index.shape))]
+    combine(declops.scatter, dest, index, src, reduce, check, axis=dim, include_self=keep)
 
 
 def scatter(
@@ -85,18 +87,20 @@ def scatter_value(
 
 
 def _rows(
-    dest: Tensor, dim: int, index: Tensor, source: Tensor
-) -> tuple[Tensor, Tensor, Tensor, int]:
-    require_index(index)
-    is_regular = index.ndim <= 1 and source.ndim == dest.ndim
-    require(is_regular, "its ranks do not match", could_vary=index.numel() > 1)
-    return lifted(dest), lifted(index), lifted(source), axis_of(dest, dim)
+    dest: Tensor, index: Tensor, source: Tensor, dtypes: tuple[torch.dtype, ...] = INDEX_DTYPES
+) -> tuple[Tensor, Tensor, Tensor]:
+    require_index(index, dtypes)
+    rank, index_rank = dest.ndim, index.ndim
+    if index_rank > 1 or source.ndim != rank:
+        raise Declined("its ranks do not match", could_vary=index.numel() > 1)
+    if rank and index_rank:
+        return dest, index, source
+    return lifted(dest), lifted(index), lifted(source)
 
 
 def index_copy(check: Check, dest: Tensor, dim: int, index: Tensor, source: Tensor) -> None:
-    require_index(index, _LONG)
-    dest, index, source, axis = _rows(dest, dim, index, source)
-    combine(declops.push_rows, dest, index, source, "none", check, axis=axis)
+    dest, index, source = _rows(dest, index, source, _LONG)
+    combine(declops.push_rows, dest, index, source, "none", check, axis=dim)
 
 
 def index_reduce(
@@ -108,10 +112,10 @@ def index_reduce(
     reduce: str,
     include_self: bool = True,
 ) -> None:
-    dest, index, source, axis = _rows(dest, dim, index, source)
+    dest, index, source = _rows(dest, index, source)
     ours = _reduction(INDEX_REDUCTIONS, reduce)
     combine(
-        declops.push_rows, dest, index, source, ours, check, axis=axis, include_self=include_self
+        declops.push_rows, dest, index, source, ours, check, axis=dim, include_self=include_self
     )
 
 
@@ -141,8 +145,8 @@ def add_rows(
 def index_add(
     check: Check, dest: Tensor, dim: int, index: Tensor, source: Tensor, alpha: Any = 1
 ) -> None:
-    dest, index, source, axis = _rows(dest, dim, index, source)
-    add_rows(check, dest, index, source, alpha, axis=axis)
+    dest, index, source = _rows(dest, index, source)
+    add_rows(check, dest, index, source, alpha, axis=dim)
 
 
 def index_fill(check: Check, dest: Tensor, dim: int, index: Tensor, value: Any) -> None:
