@@ -1,10 +1,12 @@
 #include "loops/cuda/indexed/few.cuh"
 
+#include "loops/cuda/common/fill.cuh"
+
 namespace dop {
 namespace {
 
 struct few_job {
-  alignas(16) dop_pattern fill;
+  fill_units fill;
   char *table;
   const char *values;  // null for a fill
   uint32_t *guard;
@@ -47,7 +49,7 @@ __global__ void __launch_bounds__(block_threads) write_few(const __grid_constant
   const uint32_t column = job.run_units.split(run);
   const bool has_unit = run < entries.places.total;
   const offsets<DOP_DIM_STRIDES> at = entries.places.locate(run);
-  Unit value = reinterpret_cast<const Unit *>(&job.fill)[column % (16 / sizeof(Unit))];
+  Unit value = job.fill.at<Unit>(column);
   await_previous_kernel();
   if (has_unit && job.values)
     value = reinterpret_cast<const Unit *>(job.values + at.of[DOP_VALUES])[column];
@@ -80,7 +82,7 @@ dop_status few_writes::run(const dop_launch *launch, uint32_t *guard, dop_error 
   const char *values = assigns ? input_of(launch, DOP_VALUES_INPUT) : nullptr;
   const int unit_bytes = strides.with(values).with(table).widest();
   const int64_t run_units = run_bytes / unit_bytes;
-  few_job job{fill, table, values, guard, divisor<uint32_t>::of(run_units), steps, reader};
+  few_job job{{fill}, table, values, guard, divisor<uint32_t>::of(run_units), steps, reader};
   job.reader.entries.bind(launch, nullptr);
   note(launch, DOP_CUDA_write_few);
   const grid size{dop_ceil_div(reader.entries.places.total * run_units, block_threads)};

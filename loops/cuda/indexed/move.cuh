@@ -5,8 +5,8 @@
 #ifndef DOP_LOOPS_CUDA_INDEXED_MOVE_CUH
 #define DOP_LOOPS_CUDA_INDEXED_MOVE_CUH
 
+#include "loops/cuda/common/fill.cuh"
 #include "loops/cuda/common/spoil.cuh"
-#include "shape/dtype.h"
 
 namespace dop {
 
@@ -16,7 +16,7 @@ struct alignas(16) move {
 };
 
 struct move_shape {
-  alignas(16) dop_pattern fill;
+  fill_units fill;
   int64_t run_units;
   divisor<uint32_t> chunk_units;  // a long run is cut into chunks, one a block
   divisor<uint32_t> chunks;
@@ -24,11 +24,6 @@ struct move_shape {
   uint32_t items_per_block;
   bool keep_written;  // single elements go to a table that the L2 cache may hold
   bool of_bools;
-
-  template <class Unit>
-  __device__ Unit fill_at(uint32_t column) const {
-    return reinterpret_cast<const Unit *>(&fill)[column % (sizeof fill / sizeof(Unit))];
-  }
 };
 
 constexpr int element_batch = 4;
@@ -49,7 +44,7 @@ __global__ void __launch_bounds__(block_threads)
   const auto carry = [&](auto load, auto store) {
 #pragma unroll
     for (int i = 0; i < element_batch; i++) {
-      value[i] = bad >> i & 1 ? spoiled_unit<Unit>(shape.of_bools) : shape.fill_at<Unit>(0);
+      value[i] = bad >> i & 1 ? spoiled_unit<Unit>(shape.of_bools) : shape.fill.at<Unit>(0);
       if (moves[i].from) value[i] = load(reinterpret_cast<const Unit *>(moves[i].from));
     }
 #pragma unroll
@@ -79,7 +74,7 @@ __global__ void __launch_bounds__(block_threads)
   if (source.cancelled() || row >= source.total()) return;
   move moves[1];
   const unsigned bad = source.resolve({count{row}}, moves);
-  Unit value = bad ? spoiled_unit<Unit>(shape.of_bools) : shape.fill_at<Unit>(column);
+  Unit value = bad ? spoiled_unit<Unit>(shape.of_bools) : shape.fill.at<Unit>(column);
   if (moves[0].from) value = __ldg(reinterpret_cast<const Unit *>(moves[0].from) + column);
   if (moves[0].to) reinterpret_cast<Unit *>(moves[0].to)[column] = value;
   source.report_all(bad, count{row} - threadIdx.x, source.total());
@@ -155,7 +150,7 @@ __device__ void fill_rows(const row_list &list, const move_shape &shape, uint32_
     const uint32_t column = shape.chunk_units.split(row);
     const move &filled = list.rows[most_rows_per_block - 1 - row];
     reinterpret_cast<Unit *>(filled.to)[column] =
-        filled.from ? spoiled_unit<Unit>(shape.of_bools) : shape.fill_at<Unit>(column);
+        filled.from ? spoiled_unit<Unit>(shape.of_bools) : shape.fill.at<Unit>(column);
   }
 }
 
@@ -197,7 +192,7 @@ struct move_plan {
     constexpr int64_t least_block_bytes = 4096;
     constexpr int64_t most_block_bytes = 16384;
     const int unit_bytes = strides.with(from).with(to).widest();
-    move_shape shape{fill, run_bytes / unit_bytes, {}, {}, 0, keep_written, of_bools};
+    move_shape shape{{fill}, run_bytes / unit_bytes, {}, {}, 0, keep_written, of_bools};
     return with_unit(unit_bytes, [&](auto unit_tag) {
       using Unit = typename decltype(unit_tag)::type;
       if (items <= DOP_CUDA_UNIT_MOVES / shape.run_units) {

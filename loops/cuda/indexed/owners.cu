@@ -1,10 +1,11 @@
+#include "loops/cuda/common/fill.cuh"
 #include "loops/cuda/indexed/owners/segments.cuh"
 
 namespace dop {
 namespace {
 
 struct owner_job {
-  alignas(16) dop_pattern fill;
+  fill_units fill;
   uint32_t *guard;
   uint32_t owned_hashes;
   dop_owner_sizes sizes;
@@ -25,7 +26,7 @@ struct storing {
     const owned_rows &rows = job.rows;
     const team movers(rows, rows.units, strip_begin);
     const uint32_t count = keys.found.cells;
-    const Unit fill = reinterpret_cast<const Unit *>(&job.fill)[movers.byte % 16 / sizeof(Unit)];
+    const Unit fill = job.fill.at<Unit>(movers.byte / sizeof(Unit));
 #pragma unroll 1
     for (uint32_t first = movers.row; first < count; first += batch * movers.count) {
       uint32_t entry[batch];
@@ -170,7 +171,7 @@ dop_status owned_write::run(const dop_launch *launch, control *head, dop_error *
   bound.units = strip_cut::of(rows.strip_bytes, unit_bytes);
   bound.columns = folds_vectors && unit_bytes == 16 ? bound.units : bound.elements;
   if (in_chunks) return run_chunk_owners(launch, bound, head, error);
-  owner_job job{fill,
+  owner_job job{{fill},
                 &head->guard,
                 static_cast<uint32_t>(dop_ceil_div(no_hash, sizes.count)),
                 sizes,
