@@ -11,7 +11,7 @@ namespace {
 
 struct arg_state {
   bag_plan bags;
-  bool seeks_min;
+  dop_ranking ranking;
 };
 
 template <class Stored>
@@ -21,15 +21,6 @@ struct candidate_of {
   key_type key;
   uint32_t place;  // among all the terms
   Stored bits;
-
-  // As dop_rank_key, in as few registers as will hold it.
-  template <dop_dtype Dtype>
-  static __device__ key_type key_of(Stored bits, bool seeks_min) {
-    const int64_t key = dop_rank_key(bits, Dtype, seeks_min);
-    if (sizeof(Stored) == 8) return key;
-    if (Dtype != DOP_BOOL && dop_is_unsigned(Dtype)) return static_cast<int32_t>(key) ^ INT32_MIN;
-    return key == INT64_MAX ? INT32_MAX : static_cast<int32_t>(key);
-  }
 };
 
 constexpr uint32_t no_place = UINT32_MAX;
@@ -42,21 +33,19 @@ struct find_extremes {
   using partial = numbers<candidate, Length>;
   static constexpr int length = Length;
 
-  dop_dtype dtype;
-  bool seeks_min;
+  dop_ranking ranking;
   char *rows;
   int64_t rows_stride;
 
-  __device__ void rank(const terms &bits, key_type (&key)[Length]) const {
-    DOP_DISPATCH_DTYPE_OR(DOP_NUMERIC_TYPES, dtype, T, break, {
-      if constexpr (sizeof(T) == sizeof(Stored)) {
-        for (int c = 0; c < Length; c++)
-          key[c] = candidate::template key_of<T_dtype>(bits.get(c), seeks_min);
-        return;
-      }
-    });
-    __builtin_unreachable();
+  __device__ key_type key_of(Stored bits) const {
+    if constexpr (sizeof(Stored) == 8) {
+      return dop_wide_key(bits, sizeof bits, ranking);
+    } else {
+      return dop_narrow_key(bits, sizeof bits, ranking);
+    }
   }
+
+  __device__ bool is_bool() const { return sizeof(Stored) == 1 && ranking.is_bool; }
 
   static __device__ partial none() {
     return partial::each([](int) {
@@ -76,13 +65,12 @@ struct find_extremes {
   __device__ partial gather(const team_job &job, const Team &team) const {
     partial best = none();
     team.template walk<terms>(job, [&](uint32_t place, int64_t, const terms &bits) {
-      key_type key[Length];
-      rank(bits, key);
       // A member meets its terms in order, so a tie leaves what it has.
       const bool is_first = best.of[0].place == no_place;
 #pragma unroll
       for (int c = 0; c < Length; c++) {
-        if (is_first || key[c] > best.of[c].key) best.of[c] = {key[c], place, bits.get(c)};
+        const key_type key = key_of(bits.get(c));
+        if (is_first || key > best.of[c].key) best.of[c] = {key, place, bits.get(c)};
       }
     });
     return best;
@@ -109,14 +97,14 @@ struct find_extremes {
     }
 #pragma unroll
     for (int c = 0; c < Length; c++) {
-      bits.put(c, dtype == DOP_BOOL ? best.of[c].bits != 0 : best.of[c].bits);
+      bits.put(c, is_bool() ? best.of[c].bits != 0 : best.of[c].bits);
       winners.of[c] = dop_max(winners.of[c], -1);
     }
     put(job, at, bag, bits, winners);
   }
 
   __device__ void spoil(const team_job &job, int64_t bag, const offsets<3> &at) const {
-    put(job, at, bag, spoiled_unit<terms>(dtype == DOP_BOOL),
+    put(job, at, bag, spoiled_unit<terms>(is_bool()),
         spoiled_unit<numbers<int64_t, Length>>(false));
   }
 
@@ -133,7 +121,7 @@ dop_status dop_cuda_segment_arg_prepare(dop_node *node, const dop_segment_arg_ar
                                         dop_error *error) {
   auto *state = make_state<arg_state>(node, error);
   if (!state) return DOP_ERROR_MEMORY;
-  state->seeks_min = args->seeks_min;
+  state->ranking = dop_ranking_of(args->bagging.dtype, args->seeks_min);
   DOP_TRY(state->bags.plan(node, args->bagging, error));
   state->bags.fold.plan_pieces(node, args->bagging.index_count, sizeof(candidate_of<uint64_t>));
   return DOP_OK;
@@ -146,7 +134,7 @@ dop_status dop_cuda_segment_arg(const dop_launch *launch, dop_error *error) {
   const fold_operands operands = state.bags.operands_in(launch);
   char *rows = output_of(launch, 1);
   const auto ready = [&](auto work) {
-    return decltype(work){form.dtype, state.seeks_min, rows, form.extra_stride};
+    return decltype(work){state.ranking, rows, form.extra_stride};
   };
   const auto start_as = [&](auto work) {
     // Whole vectors of 4-byte elements gain more from a fourth block than they lose by spills.

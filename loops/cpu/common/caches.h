@@ -15,6 +15,11 @@ DOP_INLINE void dop_prefetch(const char *base, uint64_t offset) {
   __builtin_prefetch((const void *)((uintptr_t)base + offset));
 }
 
+/* Into the second cache, so as to leave the first to the work in hand. */
+DOP_INLINE void dop_prefetch_for_later(const char *base, uint64_t offset) {
+  __builtin_prefetch((const void *)((uintptr_t)base + offset), 0, 2);
+}
+
 DOP_INLINE void dop_prefetch_run(const char *base, uint64_t offset, int64_t bytes) {
   const int64_t last = dop_min(bytes, DOP_CPU_PREFETCH_BYTES) - 1;
   for (int64_t b = 0; b < last; b += DOP_CPU_LINE_BYTES) dop_prefetch(base, offset + b);

@@ -9,25 +9,12 @@ typedef union cells {
   int64_t wide[DOP_CPU_BAG_CELLS];
 } cells;
 
-/* In the order of dop_rank_key, for elements of up to 32 bits. */
-DOP_INLINE int32_t narrow_key(uint32_t bits, dop_dtype dtype, int32_t reverse) {
-  const int32_t unused = 32 - 8 * dop_width(dtype);
-  const int32_t raised = (int32_t)(bits << unused);
-  if (dtype == DOP_BOOL) return (raised != 0) ^ reverse;
-  if (dop_is_signed(dtype)) return raised ^ reverse;
-  if (dop_is_unsigned(dtype)) return raised ^ INT32_MIN ^ reverse;
-  const int32_t infinity = (int32_t)(dop_round_f64(INFINITY, dtype, false) << unused);
-  const int32_t magnitude = raised & INT32_MAX;
-  const int32_t sign = (raised >> 31) ^ reverse;
-  return magnitude > infinity ? INT32_MAX : (magnitude ^ sign) - sign;
-}
-
 /* Masks stand for branches, which would often be guessed wrong. */
 DOP_INLINE void hold_contests(const dop_strip *strip, const dop_term_list *list,
                               cells *restrict winners, dop_strip_form form) {
   const int32_t width = dop_width(form.dtype);
   const dop_strip_rows x = strip->rows[DOP_BAG_X];
-  const bool seeks_min = strip->choice;
+  const dop_ranking ranking = dop_ranking_of(form.dtype, strip->choice);
   const int64_t ahead = dop_terms_ahead(form.columns * dop_width(form.dtype));
   DOP_DISPATCH_DTYPE_OR(DOP_INDEX_TYPES, width == 8 ? DOP_I64 : DOP_I32, Number, break, {
     Number best[DOP_CPU_STRIP_COLUMNS];
@@ -42,8 +29,8 @@ DOP_INLINE void hold_contests(const dop_strip *strip, const dop_term_list *list,
       before = place;
       DOP_FOR_EACH_COLUMN(c, form) {
         const uint64_t bits = dop_load_bits(terms + c * width, width);
-        const Number key = (Number)(width == 8 ? dop_rank_key(bits, form.dtype, seeks_min)
-                                               : narrow_key(bits, form.dtype, -(int32_t)seeks_min));
+        const Number key = (Number)(width == 8 ? dop_wide_key(bits, width, ranking)
+                                               : dop_narrow_key(bits, width, ranking));
         const Number held = best[c] < ceiling ? best[c] : ceiling;
         const Number claim = (Number)i & (opens | -(Number)(key > held));
         best[c] = key > held ? key : held;
@@ -55,9 +42,9 @@ DOP_INLINE void hold_contests(const dop_strip *strip, const dop_term_list *list,
 }
 
 /* A number that rises with the bag, then with the key, and then for an earlier term. */
-DOP_INLINE uint64_t rank_term(const char *term, uint64_t place, uint64_t i, dop_dtype dtype,
-                              int32_t reverse) {
-  const int32_t key = narrow_key(dop_load_bits(term, dop_width(dtype)), dtype, reverse);
+DOP_INLINE uint64_t rank_term(const char *term, uint64_t place, uint64_t i, int32_t width,
+                              dop_ranking ranking) {
+  const int32_t key = dop_narrow_key(dop_load_bits(term, width), width, ranking);
   return place << 48 | (uint64_t)(uint32_t)(key ^ INT32_MIN) << 16 | (UINT16_MAX - i);
 }
 
@@ -66,18 +53,19 @@ DOP_INLINE uint64_t rank_term(const char *term, uint64_t place, uint64_t i, dop_
 DOP_INLINE void hold_ranked_contests(const dop_strip *strip, const dop_term_list *list,
                                      cells *restrict winners, dop_dtype dtype) {
   const dop_strip_rows x = strip->rows[DOP_BAG_X];
-  const int32_t reverse = -strip->choice;
+  const int32_t width = dop_width(dtype);
+  const dop_ranking ranking = dop_ranking_of(dtype, strip->choice);
   const int64_t count = list->count;
   uint64_t ranks[DOP_CPU_LISTED_TERMS];
-  if (!strip->bags.index && x.stride == dop_width(dtype) && count > 0) {
+  if (!strip->bags.index && x.stride == width && count > 0) {
     const char *run = dop_strip_row(x, list->row[0]);
     for (int64_t i = 0; i < count; i++) {
-      ranks[i] = rank_term(run + i * dop_width(dtype), list->place[i], i, dtype, reverse);
+      ranks[i] = rank_term(run + i * width, list->place[i], i, width, ranking);
     }
   } else {
     for (int64_t i = 0; i < count; i++) {
       dop_prefetch(x.first, dop_strip_offset(x, list->row[i + DOP_CPU_AHEAD_SHORT_ROWS]));
-      ranks[i] = rank_term(dop_strip_row(x, list->row[i]), list->place[i], i, dtype, reverse);
+      ranks[i] = rank_term(dop_strip_row(x, list->row[i]), list->place[i], i, width, ranking);
     }
   }
   uint64_t best = 0;
@@ -130,20 +118,50 @@ DOP_INLINE void store_result(const dop_strip *strip, int64_t bag, int64_t column
                  (uint64_t)row, 8);
 }
 
+/* The memory would idle while winners are stored, and then the contests would wait for it. */
+typedef struct lookahead {
+  const int64_t *row; /* of a term of the next list */
+  const int64_t *end;
+  int64_t byte;
+  int64_t bags; /* from one that is stored to one whose results are fetched */
+} lookahead;
+
+DOP_INLINE void fetch_ahead(const dop_strip *strip, lookahead *ahead, int64_t bag, int64_t column,
+                            int32_t width) {
+  const dop_strip_rows x = strip->rows[DOP_BAG_X];
+  const dop_strip_rows values = strip->rows[DOP_BAG_OUT];
+  const dop_strip_rows rows = strip->rows[DOP_BAG_EXTRA];
+  const int64_t later = bag + ahead->bags;
+  dop_prefetch(values.first, dop_strip_offset(values, later) + column * width);
+  dop_prefetch(rows.first, dop_strip_offset(rows, later) + column * strip->extra_step);
+  if (ahead->row == ahead->end) return;
+  const int64_t last = strip->columns * width - 1;
+  dop_prefetch_for_later(x.first, dop_strip_offset(x, *ahead->row) + dop_min(ahead->byte, last));
+  ahead->row += ahead->byte >= last;
+  ahead->byte = ahead->byte >= last ? 0 : ahead->byte + DOP_CPU_LINE_BYTES;
+}
+
 DOP_INLINE void store_winners(const dop_strip *shared, const dop_term_list *list,
-                              const cells *winner, int64_t columns, int32_t width) {
+                              const cells *winner, int64_t lanes, int32_t width) {
   const dop_strip strip = *shared;
   const bool is_bool = strip.bags.form->dtype == DOP_BOOL;
+  const int64_t columns = lanes > 1 ? strip.columns : 1;
+  const int64_t *next_rows = list->row + list->count;
+  lookahead ahead = {next_rows + dop_terms_ahead(columns * width),
+                     next_rows + DOP_CPU_AHEAD_SHORT_ROWS, 0, DOP_CPU_STRIP_COLUMNS / columns};
   for (int64_t b = 0, count = list->bag_count; b < count; b++) {
     const int64_t bag = list->bag[b];
     if (winner_at(winner, b * columns, width) < 0) {
       for (int64_t c = 0; c < columns; c++) store_result(&strip, bag, c, -1, 0, width, false);
       continue;
     }
-    for (int64_t c = 0; c < columns; c++) {
-      const int64_t row = list->row[winner_at(winner, b * columns + c, width)];
-      store_result(&strip, bag, c, row, element_at(strip.rows[DOP_BAG_X], row, c, width), width,
-                   is_bool);
+    for (int64_t first = 0; first < columns; first += lanes) {
+      if (lanes > 1) fetch_ahead(&strip, &ahead, bag, first, width);
+      for (int64_t c = first; c < first + lanes; c++) {
+        const int64_t row = list->row[winner_at(winner, b * columns + c, width)];
+        store_result(&strip, bag, c, row, element_at(strip.rows[DOP_BAG_X], row, c, width), width,
+                     is_bool);
+      }
     }
   }
 }
@@ -157,9 +175,8 @@ static void take_list(const dop_strip *strip, const dop_term_list *list) {
   cells winner;
   list_winners(strip, list, &winner);
   DOP_DISPATCH_WIDTH_OR(DOP_NUMERIC_WIDTHS, dop_width(strip->bags.form->dtype), W, break,
-                        strip->columns == 1
-                            ? store_winners(strip, list, &winner, 1, W)
-                            : store_winners(strip, list, &winner, strip->columns, W));
+                        strip->columns == 1 ? store_winners(strip, list, &winner, 1, W)
+                                            : store_winners(strip, list, &winner, 4, W));
 }
 
 /* ---- A long bag: each list's winner, and then each part's, challenges those before it. ---- */
@@ -183,7 +200,8 @@ typedef struct long_contest {
 static bool find_leaders(const void *data, int64_t part) {
   const long_contest *contest = data;
   const dop_strip *strip = contest->strip;
-  const dop_dtype dtype = strip->bags.form->dtype;
+  const int32_t width = dop_width(strip->bags.form->dtype);
+  const dop_ranking ranking = dop_ranking_of(strip->bags.form->dtype, strip->choice);
   leader leaders[DOP_CPU_STRIP_COLUMNS];
   for (int64_t c = 0; c < strip->columns; c++) leaders[c] = (leader){-1, 0};
   dop_term_list list;
@@ -195,9 +213,9 @@ static bool find_leaders(const void *data, int64_t part) {
     }
     list_winners(strip, &list, &winner);
     for (int64_t c = 0; list.count > 0 && c < strip->columns; c++) {
-      const int64_t row = list.row[winner_at(&winner, c, dop_width(dtype))];
-      const uint64_t bits = element_at(strip->rows[DOP_BAG_X], row, c, dop_width(dtype));
-      challenge(&leaders[c], (leader){row, dop_rank_key(bits, dtype, strip->choice)});
+      const int64_t row = list.row[winner_at(&winner, c, width)];
+      const uint64_t bits = element_at(strip->rows[DOP_BAG_X], row, c, width);
+      challenge(&leaders[c], (leader){row, dop_wide_key(bits, width, ranking)});
     }
   }
   memcpy(contest->leaders + part * strip->columns, leaders, strip->columns * sizeof *leaders);

@@ -168,7 +168,7 @@ dop_status dop_run_strips(const dop_bagging *form, const dop_launch *launch,
 void dop_find_later_pages(const dop_strip *strip, const dop_term_list *list, int operand) {
   const dop_strip_rows rows = strip->rows[operand];
   const int64_t bytes = strip->columns * dop_width(strip->bags.form->dtype);
-  if (!strip->bags.index || bytes <= DOP_CPU_LINE_BYTES) return;
+  if (!strip->bags.index || bytes <= 2 * DOP_CPU_LINE_BYTES) return;
   for (int64_t i = 0; i < list->count; i++) {
     dop_prefetch(rows.first, dop_strip_offset(rows, list->row[i + DOP_CPU_AHEAD_SHORT_ROWS]));
   }
