@@ -6,7 +6,7 @@ using namespace dop;
 namespace {
 
 struct softmax_state {
-  dop_segment_softmax_args args;
+  dop_grouping_shape shape;
   softmax_plan softmax;
   keying keyed;  // these two serve if no grouping is given
   grouping groups;
@@ -71,7 +71,7 @@ number_array ids_in(const dop_launch *launch, const dop_grouping_shape &shape) {
 // Comes before the softmax, which may spoil these rows too.
 dop_status fill_skipped_rows(const dop_launch *launch, const softmax_state &state,
                              dop_error *error) {
-  const dop_grouping_shape &shape = state.args.shape;
+  const dop_grouping_shape &shape = state.shape;
   const dop_bagging &form = state.softmax.bags.form;
   if (shape.mode != DOP_INDEX_PADDED && shape.mode != DOP_INDEX_SKIP) return DOP_OK;
   const skipped_rows job{ids_in(launch, shape),
@@ -81,7 +81,7 @@ dop_status fill_skipped_rows(const dop_launch *launch, const softmax_state &stat
                          state.softmax.bags.fold.row_by_scalars,
                          output_of(launch),
                          form.out_stride,
-                         dop_skipped_softmax(state.args.kind, form.dtype)};
+                         dop_skipped_softmax(state.softmax.kind, form.dtype)};
   return with_unit<8>(dop_width(form.dtype), [&](auto unit) {
     return start(launch, error, fill_skipped<typename decltype(unit)::type>,
                  {dop_ceil_div(shape.rows, block_threads)}, job);
@@ -94,7 +94,7 @@ dop_status dop_cuda_segment_softmax_prepare(dop_node *node, const dop_segment_so
                                             dop_error *error) {
   auto *state = make_state<softmax_state>(node, error);
   if (!state) return DOP_ERROR_MEMORY;
-  state->args = *args;
+  state->shape = args->shape;
   DOP_TRY(state->softmax.plan(node, args->bagging, args->kind, error));
   if (args->bagging.index_input != DOP_NO_INPUT) return DOP_OK;
   node->never_reports = !dop_index_can_be_bad(&args->ids.rule);
@@ -105,7 +105,7 @@ dop_status dop_cuda_segment_softmax_prepare(dop_node *node, const dop_segment_so
 dop_status dop_cuda_segment_softmax(const dop_launch *launch, dop_error *error) {
   const auto &state = state_of<softmax_state>(launch);
   const bag_plan &bags = state.softmax.bags;
-  const dop_grouping_shape &shape = state.args.shape;
+  const dop_grouping_shape &shape = state.shape;
   control *head = bags.head.in(launch);
   fold_operands operands = bags.operands_in(launch);
   if (bags.form.index_input != DOP_NO_INPUT) {

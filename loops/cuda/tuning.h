@@ -163,10 +163,14 @@
 #define DOP_CUDA_PIECE_TERMS 1024
 #define DOP_CUDA_MOST_PIECES 4096
 
-/* A sum of floats gains less, and nothing while it wanders about zero. So its bag must be longer,
- * and its rows this short, as each column then takes a block. */
-#define DOP_CUDA_WHOLE_SUM_TERMS (1 << 18)
-#define DOP_CUDA_CUT_SUM_COLUMNS 32
+/* A sum of floats goes through its pieces several times. So its bag must be longer than this, and
+ * than the call's elements over so many columns. */
+#define DOP_CUDA_WHOLE_SUM_TERMS 32768
+#define DOP_CUDA_CUT_SUM_COLUMNS 256
+
+/* Each piece is tried on this many sums; on fewer if no term is negative. */
+#define DOP_CUDA_SUM_TRIALS 16
+#define DOP_CUDA_RISING_SUM_TRIALS 4
 
 /* From this many rows on, a softmax writes them in their own order, if they outnumber the columns
  * of all its bags. */

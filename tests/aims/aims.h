@@ -16,7 +16,8 @@ typedef enum filling {
   SPREAD_STRAYS,
   SPREAD_LOW, /* over the first quarter of the slots */
   OFFSETS_AS_WRITTEN,
-  GRID_EDGES, /* these two are of the first input */
+  GRID_EDGES, /* these three are of the first input */
+  SWINGS,
   LATE_NAN
 } filling;
 

@@ -90,6 +90,8 @@ int64_t terms_under_offsets(const call *c, int input);
 void fill_plainly(draw *d, const call *c, int64_t index_limit);
 /* Rewrites a matrix of f32 or f64, so that the sum down each column lingers at powers of two. */
 void steer_sums_to_grid_edges(draw *d, const array *x);
+/* Or so that it leaps now and then to a power of two, to zero or some exponents up, and back. */
+void swing_sums(draw *d, const array *x);
 /* Or so that it begins infinite, and meets a NaN halfway. Each column has one sign throughout. */
 void put_nan_after_infinity(const array *x);
 /* Rewrites dest and src, inputs 0 and 2, so that no order or rounding changes the result. */

@@ -39,6 +39,34 @@ void steer_sums_to_grid_edges(draw *d, const array *x) {
   for (int64_t column = 0; column < x->shape.at[1]; column++) steer_column(d, x, column);
 }
 
+/* Its ties make a guess of the sum drift. The way back undoes the way out, so a wrong step stays.
+ */
+static void swing_column(draw *d, const array *x, int64_t column) {
+  const int precision = x->dtype == DOP_F32 ? 23 : 52;
+  const double level = ldexp(one_in(d, 2) ? 1 : -1, (int)draw_between(d, -9, 9));
+  const double step = ldexp(level, -precision);
+  const double targets[] = {2, 1, -1, 0, 3, 12, 24, 48};
+  const double leap = level * (targets[column % 8] - 1.5);
+  double sum = 0;
+  double away = 0;
+  for (int64_t row = 0; row < x->shape.at[0]; row++) {
+    double term = row == 0 ? 1.5 * level : step / 8 * (double)draw_between(d, -6, 6);
+    if (away != 0 && one_in(d, 40)) {
+      term = -away;
+      away = 0;
+    } else if (away == 0 && row > 0 && one_in(d, 4000)) {
+      term = away = rounded_to(
+          x->dtype, leap - (sum - 1.5 * level) + step * (double)draw_between(d, -40, 40));
+    }
+    store_float(x->dtype, x->span + byte_of(x, row * x->shape.at[1] + column), term);
+    sum = rounded_to(x->dtype, sum + term);
+  }
+}
+
+void swing_sums(draw *d, const array *x) {
+  for (int64_t column = 0; column < x->shape.at[1]; column++) swing_column(d, x, column);
+}
+
 void put_nan_after_infinity(const array *x) {
   const int64_t columns = x->shape.at[1];
   for (int64_t i = 0; i < element_count(x); i++) {

@@ -43,6 +43,7 @@ static void fill(draw *d, const call *c, const aimed_call *aim) {
   }
   if (aim->filling == POWERS && !offsets) crowd_by_powers(d, index, aim->index_limit);
   if (aim->filling == GRID_EDGES) steer_sums_to_grid_edges(d, &c->operands[0]);
+  if (aim->filling == SWINGS) swing_sums(d, &c->operands[0]);
   if (aim->filling == LATE_NAN) put_nan_after_infinity(&c->operands[0]);
   if (aim->filling == PHASES) crowd_in_phases(d, index, aim->index_limit);
   if (aim->filling == ONE_HASH) crowd_one_hash(index, aim->index_limit);

@@ -14,6 +14,8 @@ struct control {
   uint32_t bad_offsets;
   uint32_t segment_count[segment_classes];
   uint32_t piece_count;
+  uint32_t shares_taken;  // these two count the work on those pieces
+  uint32_t shares_done;
   unsigned long long next_strip;
 };
 

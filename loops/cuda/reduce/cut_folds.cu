@@ -43,44 +43,38 @@ struct fold_freely {
   }
 };
 
-template <class Total>
-struct sum_note {
-  double estimate;
-  uint32_t terms;
-  shortcut<Total> past;
-};
-
-template <class Fold, piece_step Step>
+template <class Fold>
 struct sum_pieces {
   using stored = typename Fold::stored;
   using total = typename Fold::total;
-  using note = sum_note<total>;
 
-  static constexpr bool joins = Step == add_pieces;
+  struct note : sum_note<total, DOP_CUDA_SUM_TRIALS> {
+    uint32_t terms;
+  };
 
   fold_freely<Fold> whole;
 
-  __device__ void run(const team_job &job, const piece_team<note> &team) const {
-    note &own = team.notes[team.number];
-    const auto term = [&](stored bits) { return Fold::term(whole.reduction, bits); };
-    if constexpr (Step == estimate_sums) {
-      const auto pick = [&](const auto &a, const auto &b) { return whole.pick(a, b); };
-      const auto in_any_order = team.agree(whole.gather(job, team), pick);
-      if (!team.leads()) return;
-      own.estimate = in_any_order.total;
-      own.terms = in_any_order.terms;
-    } else if constexpr (Step == find_shortcuts) {
-      const double before = team.agree_on_notes(
-          team.number, 0.0, [](const note &other) { return other.estimate; }, sum_of_two<double>);
-      const shortcut<total> past =
-          shortcut_past<stored>(job, team, static_cast<total>(before), term);
-      if (team.leads()) own.past = past;
-    } else {
-      const uint32_t terms = team.agree_on_notes(
-          team.count, 0U, [](const note &other) { return other.terms; }, sum_of_two<uint32_t>);
-      const total sum = sum_of_pieces<stored>(job, team, whole.none().total, term);
-      if (team.leads()) whole.store(job, team.at, team.bag.key, {sum, terms});
-    }
+  __device__ uint32_t steps() const { return 2 * sum_rounds; }
+
+  __device__ auto term() const {
+    return [this](stored bits) { return Fold::term(whole.reduction, bits); };
+  }
+
+  __device__ void take(uint32_t round, const team_job &job, const piece_team<note> &team) const {
+    if (round != estimate_round) return try_piece<stored>(round, job, team, term());
+    const auto pick = [&](const auto &a, const auto &b) { return whole.pick(a, b); };
+    const auto in_any_order = team.agree(whole.gather(job, team), pick);
+    if (!team.leads()) return;
+    team.notes[team.number].gain = in_any_order.total;
+    team.notes[team.number].terms = in_any_order.terms;
+  }
+
+  __device__ void join(uint32_t round, const team_job &job, const piece_team<note> &team) const {
+    if (round != shortcut_round) return guess_starts(team, whole.none().total);
+    const uint32_t terms = team.agree_on_notes(
+        0U, [](const note &own) { return own.terms; }, sum_of_two<uint32_t>);
+    const total sum = sum_of_pieces<stored>(job, team, whole.none().total, term());
+    if (team.leads()) whole.store(job, team.at, team.bag.key, {sum, terms});
   }
 };
 
@@ -91,9 +85,11 @@ void plan_cut_folds(dop_node *node, bag_plan &bags) {
   with_fold(bags.fold.reduction, [&](auto chosen) {
     using Fold = decltype(chosen);
     if constexpr (is_float_sum<Fold>) {
-      if (bags.fold.weight_dtype || bags.form.row.count > DOP_CUDA_CUT_SUM_COLUMNS) return;
-      bags.fold.plan_pieces(node, terms, sizeof(sum_note<typename Fold::total>),
-                            DOP_CUDA_WHOLE_SUM_TERMS);
+      const int64_t columns = bags.form.row.count;
+      if (bags.fold.weight_dtype || columns >= DOP_CUDA_CUT_SUM_COLUMNS) return;
+      bags.fold.plan_pieces(
+          node, terms, sizeof(typename sum_pieces<Fold>::note),
+          dop_max(DOP_CUDA_WHOLE_SUM_TERMS, terms * columns / DOP_CUDA_CUT_SUM_COLUMNS));
     } else if constexpr (!is_product<Fold>) {
       bags.fold.plan_pieces(node, terms, sizeof(typename fold_freely<Fold>::partial));
     }
@@ -107,9 +103,7 @@ dop_status fold_pieces(const dop_launch *launch, const bag_plan &bags,
     [[maybe_unused]] const fold_freely<Fold> whole{bags.fold.reduction};
     dop_status status = DOP_OK;
     if constexpr (is_float_sum<Fold>) {
-      status = start_on_pieces(
-          launch, bags, operands, error, sum_pieces<Fold, estimate_sums>{whole},
-          sum_pieces<Fold, find_shortcuts>{whole}, sum_pieces<Fold, add_pieces>{whole});
+      status = start_on_pieces(launch, bags, operands, sum_pieces<Fold>{whole}, error);
     } else if constexpr (!is_product<Fold>) {
       status = pick_from_pieces(launch, bags, operands, whole, error);
     }

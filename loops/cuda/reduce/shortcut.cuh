@@ -1,9 +1,9 @@
 // Adds a stretch of terms to a sum at once, with the bits that adding them in turn would give.
 //
-// While a sum keeps its sign and exponent, each addition rounds to the same grid. So a term moves
-// it by a number of steps which depends on the sum only through its last bit, as a tie goes to
-// even. Two trial sums, one even and one odd, thus tell what a stretch does to every such sum that
-// it leaves on that grid throughout, and need not wait for the stretches before it.
+// The stretch is first tried on a window of neighbouring floats, near where the sum will be. Let
+// another sum differ from a trial by whole windows. If the two have the same sign and exponent at
+// every term, and a window is an even number of their ulps, each addition rounds both alike, ties
+// too. So they end as far apart as they began.
 #ifndef DOP_LOOPS_CUDA_REDUCE_SHORTCUT_CUH
 #define DOP_LOOPS_CUDA_REDUCE_SHORTCUT_CUH
 
@@ -12,69 +12,71 @@
 namespace dop {
 
 template <class Total>
+__device__ unit<sizeof(Total)> bits_of(Total value) {
+  unit<sizeof(Total)> bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+template <class Total, uint32_t Trials>
 struct shortcut {
   using bits = unit<sizeof(Total)>;
-  static constexpr int64_t grid_steps = int64_t{1} << (sizeof(Total) == 8 ? 52 : 23);
 
-  bits grid;  // the sign and exponent of the sums that it serves
-  // Steps away from zero: at the stretch's end, and bounds on those along the way.
-  int64_t from_even;
-  int64_t from_odd;
-  int64_t lowest;
-  int64_t highest;
+  Total window;  // its first trial's start
+  Total leeway;  // another window must begin less far from that
+  Total ends[Trials];
 
-  // Calls each_term(add), which calls add(term) for each in order.
-  template <class EachTerm>
-  static __device__ shortcut near(Total likely_sum, EachTerm each_term) {
-    const bits grid = as<bits>(likely_sum) & ~static_cast<bits>(grid_steps - 1);
-    const bits middle = grid + grid_steps / 2;
-    Total even = as<Total>(middle);
-    Total odd = as<Total>(bits{middle + 1});
-    bits low = middle;
-    bits high = middle;
-    bits opposed = 0;
-    each_term([&](Total term) {
-      even += term;
-      odd += term;
-      low = min(low, min(as<bits>(even), as<bits>(odd) - 1));
-      high = max(high, max(as<bits>(even), as<bits>(odd) - 1));
-      opposed |= (as<bits>(term) ^ grid) >> (8 * sizeof(bits) - 1);
-    });
-    // The trials for an infinite sum are NaNs, which no term moves.
-    const bool stayed = even == even && low > grid && high - grid < grid_steps - 1;
-    if (!stayed) return {grid, 0, 0, -grid_steps, grid_steps};
-    const auto steps_to = [&](bits sum) {
-      return static_cast<int64_t>(sum - grid) - grid_steps / 2;
-    };
-    // Just short of the grid there is a finer one, which a term of the other sign could round to.
-    return {grid, steps_to(as<bits>(even)), steps_to(as<bits>(odd) - 1), steps_to(low - opposed),
-            steps_to(high)};
+  static __device__ Total trial_near(Total sum, uint32_t number) {
+    return from_bits((bits_of(sum) & ~bits{Trials - 1}) + number);
   }
 
-  __device__ int64_t steps_from(int64_t place) const { return place & 1 ? from_odd : from_even; }
+  // Follows the first trial. Sizes are kept as a float's top 32 bits, less the sign.
+  struct watch {
+    uint32_t nearest = UINT32_MAX;  // that it came to a power of two
+    uint32_t largest = 0;
 
-  __device__ shortcut then(const shortcut &next) const {
-    return {grid, from_even + next.steps_from(from_even), from_odd + next.steps_from(from_odd + 1),
-            min(lowest, min(from_even, from_odd) + next.lowest),
-            max(highest, max(from_even, from_odd) + next.highest)};
-  }
+    __device__ void see(Total sum) {
+      const Total power = from_bits((bits_of(sum) + one_exponent / 2) & ~(one_exponent - 1));
+      nearest = min(nearest, size_of(sum - power));
+      largest = max(largest, size_of(sum));
+    }
 
-  // Leaves the sum as it is, and returns false, if it is off the grid or might leave it.
+    __device__ Total leeway(Total window) const {
+      const uint32_t highest = exponent_of(largest);
+      const bool rounds_alike = highest - exponent_of(size_of(window)) < dop_bits_for(Trials);
+      const bool may_overflow = highest >= exponent_of(UINT32_MAX) - 1;
+      if (!rounds_alike || may_overflow) return 0;
+      // The other trials stay within a window of the first, as rounding keeps their order.
+      const Total width = fabs(trial_near(window, Trials) - window);
+      return from_bits(bits{nearest / 2} << low_bits) - width;
+    }
+  };
+
+  // Returns false, and leaves the sum wrong, if the trials do not tell.
   __device__ bool add_to(Total &sum) const {
-    const bits before = as<bits>(sum);
-    const int64_t place = before & (grid_steps - 1);
-    if (before - place != grid || place + lowest < 0 || place + highest >= grid_steps) return false;
-    sum = as<Total>(static_cast<bits>(before + steps_from(place)));
-    return true;
+    const Total end = ends[bits_of(sum) % Trials];
+    const Total own_window = trial_near(sum, 0);
+    const Total shift = own_window - window;
+    const bool was_tried = bits_of(own_window) == bits_of(window);
+    sum = was_tried ? end : end + shift;
+    return was_tried | (fabs(shift) < leeway);
   }
 
  private:
-  template <class To, class From>
-  static __device__ To as(From from) {
-    static_assert(sizeof(To) == sizeof(From));
-    To to;
-    memcpy(&to, &from, sizeof to);
-    return to;
+  static constexpr int fraction_bits = sizeof(Total) == 8 ? 52 : 23;
+  static constexpr int low_bits = 8 * sizeof(Total) - 32;
+  static constexpr bits one_exponent = bits{1} << fraction_bits;
+
+  static __device__ Total from_bits(bits given) {
+    Total value;
+    memcpy(&value, &given, sizeof value);
+    return value;
+  }
+  static __device__ uint32_t size_of(Total value) {
+    return static_cast<uint32_t>(bits_of(value) >> low_bits) * 2;
+  }
+  static __device__ uint32_t exponent_of(uint32_t size) {
+    return size >> (fraction_bits - low_bits + 1);
   }
 };
 

@@ -8,8 +8,14 @@ namespace {
 __device__ double weight_of(float shifted) { return dop_exp_f32(shifted); }
 __device__ double weight_of(double shifted) { return dop_exp_f64(shifted); }
 
+struct softmax_task {
+  dop_softmax_kind kind;
+  void *kept_peaks;  // these two are null unless write_in_order follows
+  void *kept_factors;
+};
+
 template <dop_dtype Dtype, int Length>
-struct normalise {
+struct normalise : softmax_task {
   using value = typename dop_types_of<Dtype>::value;
   using stored = stored_as<Dtype>;
   using terms = pack<stored, Length>;
@@ -17,10 +23,6 @@ struct normalise {
   using sums = numbers<double, Length>;
 
   static constexpr int length = Length;
-
-  dop_softmax_kind kind;
-  value *kept_peaks;  // these two are null unless write_in_order follows
-  double *kept_factors;
 
   static __device__ peaks higher(const peaks &a, const peaks &b) {
     return peaks::each([&](int c) { return DOP_PEAK(a.of[c], b.of[c]); });
@@ -62,10 +64,9 @@ struct normalise {
     }
   }
 
-  template <class Kept, class Number>
-  static __device__ Kept &kept_for(const team_job &job, Number *all, uint64_t bag,
-                                   uint64_t column) {
-    return *reinterpret_cast<Kept *>(all + bag * job.row.total + column);
+  template <class Kept>
+  static __device__ Kept &kept_for(const team_job &job, void *all, uint64_t bag, uint64_t column) {
+    return static_cast<Kept *>(all)[(bag * job.row.total + column) / Length];
   }
 
   template <class Team>
@@ -124,15 +125,13 @@ __global__ void __launch_bounds__(block_threads)
   work.store_result(job.result(row, at), bits, peak, factor);
 }
 
-struct softmax_note {
-  double own_peak;
-  double estimate;  // of the piece's sum, under its own peak
-  double peak;
-  shortcut<double> past;
-  double sum;  // of the whole, in its first piece's note
+// A piece seldom doubles a sum of weights, so it needs few trials.
+struct softmax_note : sum_note<double, DOP_CUDA_RISING_SUM_TRIALS> {
+  double peak;  // at first the piece's own, under which its gain is estimated
+  double sum;   // of the whole, in its first piece's note
 };
 
-template <dop_dtype Dtype, piece_step Step>
+template <dop_dtype Dtype>
 struct normalise_pieces : normalise<Dtype, 1> {
   using base = normalise<Dtype, 1>;
   using typename base::peaks;
@@ -141,9 +140,7 @@ struct normalise_pieces : normalise<Dtype, 1> {
   using note = softmax_note;
   using team_of_piece = piece_team<note>;
 
-  static constexpr bool joins = Step == add_pieces;
-
-  static __device__ peaks as_peaks(double peak) { return {{static_cast<value>(peak)}}; }
+  static __device__ peaks peak_in(const note &own) { return {{static_cast<value>(own.peak)}}; }
 
   struct weigh {
     peaks peak;
@@ -153,6 +150,9 @@ struct normalise_pieces : normalise<Dtype, 1> {
     }
   };
 
+  __device__ bool writes_rows() const { return base::kind != DOP_LOGSUMEXP && !base::kept_peaks; }
+  __device__ uint32_t steps() const { return 2 * sum_rounds + writes_rows(); }
+
   static __device__ void estimate(const team_job &job, const team_of_piece &team, note &own) {
     const peaks peak = base::find_peaks(job, team);
     double sum = 0;
@@ -160,70 +160,54 @@ struct normalise_pieces : normalise<Dtype, 1> {
         job, [&](uint32_t, int64_t, const terms &bits) { sum += weigh{peak}(bits); });
     sum = team.agree(sum, sum_of_two<double>);
     if (!team.leads()) return;
-    own.own_peak = peak.of[0];
-    own.estimate = sum;
-  }
-
-  static __device__ void find_shortcut(const team_job &job, const team_of_piece &team, note &own) {
-    const peaks peak = team.agree_on_notes(
-        team.count, base::no_peaks(), [](const note &other) { return as_peaks(other.own_peak); },
-        base::higher);
-    const auto rescaled = [&](const note &other) {
-      return other.estimate * weight_of(static_cast<value>(other.own_peak) - peak.of[0]);
-    };
-    const double likely_sum = team.agree_on_notes(team.number, 0.0, rescaled, sum_of_two<double>);
-    const shortcut<double> past = shortcut_past<terms>(job, team, likely_sum, weigh{peak});
-    if (!team.leads()) return;
     own.peak = peak.of[0];
-    own.past = past;
+    own.gain = sum;
   }
 
-  __device__ void add_up(const team_job &job, const team_of_piece &team, note &first) const {
-    const peaks peak = as_peaks(first.peak);
-    const double sum = sum_of_pieces<terms>(job, team, 0.0, weigh{peak});
-    if (team.leads()) first.sum = sum;
-    if (base::kind == DOP_LOGSUMEXP || base::kept_peaks) base::finish(job, team, peak, {{sum}});
+  static __device__ void share_peak(const team_of_piece &team) {
+    const peaks peak = team.agree_on_notes(base::no_peaks(), peak_in, base::higher);
+    for (uint32_t piece = team.rank; piece < team.count; piece += team.size) {
+      note &own = team.notes[piece];
+      own.gain *= weight_of(peak_in(own).of[0] - peak.of[0]);
+      own.peak = peak.of[0];
+    }
+    team.meet();
   }
 
-  __device__ void run(const team_job &job, const team_of_piece &team) const {
+  __device__ void take(uint32_t round, const team_job &job, const team_of_piece &team) const {
     note &own = team.notes[team.number];
-    if constexpr (Step == estimate_sums) estimate(job, team, own);
-    if constexpr (Step == find_shortcuts) find_shortcut(job, team, own);
-    if constexpr (Step == add_pieces) add_up(job, team, own);
-    if constexpr (Step == write_pieces)
-      base::finish(job, team, as_peaks(own.peak), {{team.notes[0].sum}});
+    if (round == estimate_round) return estimate(job, team, own);
+    if (round < sum_rounds) return try_piece<terms>(round, job, team, weigh{peak_in(own)});
+    base::finish(job, team, peak_in(own), {{team.notes[0].sum}});
+  }
+
+  __device__ void join(uint32_t round, const team_job &job, const team_of_piece &team) const {
+    if (round == estimate_round) share_peak(team);
+    if (round != shortcut_round) return guess_starts(team, 0.0);
+    const peaks peak = peak_in(team.notes[0]);
+    const double sum = sum_of_pieces<terms>(job, team, 0.0, weigh{peak});
+    if (!writes_rows()) base::finish(job, team, peak, {{sum}});
+    if (team.leads()) team.notes[0].sum = sum;
   }
 };
 
 template <dop_dtype Dtype, int Length>
 dop_status start_as(const dop_launch *launch, const softmax_plan &plan,
                     const fold_operands &operands, const bag_ids &of_rows, dop_error *error) {
-  using by_columns = normalise<Dtype, 1>;
   const bag_plan &bags = plan.bags;
-  by_columns work{plan.kind, nullptr, nullptr};
-  if (plan.writes_in_order) {
-    work.kept_peaks = reinterpret_cast<typename by_columns::value *>(plan.peaks.in(launch));
-    work.kept_factors = plan.factors.in(launch);
-  }
-  const normalise<Dtype, Length> by_packs{work.kind, work.kept_peaks, work.kept_factors};
+  softmax_task task{plan.kind, nullptr, nullptr};
+  if (plan.writes_in_order) task = {plan.kind, plan.peaks.in(launch), plan.factors.in(launch)};
   const result_rows results = plan.kind == DOP_LOGSUMEXP ? one_for_each_bag : one_for_each_term;
   // With four columns of f32, a team would run out of registers.
-  const normalise<Dtype, Dtype == DOP_F32 ? (Length + 1) / 2 : Length> by_teams{
-      work.kind, work.kept_peaks, work.kept_factors};
+  const normalise<Dtype, Dtype == DOP_F32 ? (Length + 1) / 2 : Length> by_teams{task};
   DOP_TRY(start_teams(launch, bags, operands, results, by_teams, error));
-  DOP_TRY(start_on_pieces(
-      launch, bags, operands, error, normalise_pieces<Dtype, estimate_sums>{work},
-      normalise_pieces<Dtype, find_shortcuts>{work}, normalise_pieces<Dtype, add_pieces>{work}));
-  if (plan.kind == DOP_LOGSUMEXP) return DOP_OK;
-  if (!plan.writes_in_order)
-    return start_on_pieces(launch, bags, operands, error,
-                           normalise_pieces<Dtype, write_pieces>{work});
+  DOP_TRY(start_on_pieces(launch, bags, operands, normalise_pieces<Dtype>{{task}}, error));
+  if (!plan.writes_in_order) return DOP_OK;
   note(launch, DOP_CUDA_softmax_in_order);
   const int64_t packs = bags.form.row.count / Length;
   return start(launch, error, write_in_order<normalise<Dtype, Length>>,
                {dop_ceil_div(bags.form.index_count * packs, block_threads)},
-               team_job::of(launch, bags, operands), by_packs, of_rows,
-               divisor<uint64_t>::of(packs));
+               team_job::of(launch, bags, operands), {task}, of_rows, divisor<uint64_t>::of(packs));
 }
 
 }  // namespace

@@ -156,6 +156,8 @@ struct lone_thread : walker<4> {
   }
 };
 
+constexpr uint32_t most_warp_teams = 8;
+
 // A warp or a block is several teams, one for each pack of a strip. All its threads make the same
 // calls.
 template <int Batch>
@@ -168,14 +170,6 @@ struct crew_team : walker<Batch> {
 
   __device__ uint32_t crew() const { return teams * size; }
   __device__ uint32_t leader() const { return threadIdx.x - rank * teams; }
-
-  // This member's share as neighbouring terms, which follow those of the member before it.
-  __device__ walker<Batch> own_stretch() const {
-    const uint32_t share = (bag.length + size - 1) / size;
-    const uint32_t skipped = min(rank * share, bag.length);
-    const segment own{bag.key, bag.begin + skipped, min(share, bag.length - skipped)};
-    return {{own, this->column, this->at, 0, 1, false}};
-  }
 
   __device__ void meet() const {
     if (crew() == 32) {
@@ -201,38 +195,60 @@ struct crew_team : walker<Batch> {
     return own;
   }
 
-  // All work out the terms, a tile at a time, and the first member adds them. Each gets the sum.
-  template <class Stored, class Total, class Term>
-  __device__ Total sum_in_order(const team_job &job, Total sum, Term term) const {
-    __shared__ Total tiles[Batch * block_threads];
-    const uint32_t place = threadIdx.x & (crew() - 1);
-    Total *tile = tiles + (threadIdx.x - place) * Batch;
+  // All work out each term(row, bits), a tile at a time. Then each of the first `readers` members
+  // calls take(term) for all of them, in order.
+  template <class Stored, class Total, class Term, class Take>
+  __device__ void in_order(const team_job &job, uint32_t readers, Term term, Take take) const {
+    Total *tile = own_tile<Total>();
     // For the terms that are skipped. Adding +0 would change a sum of -0.
     const Total nothing = Total::each([](int) { return -0.0F; });
     Total own[Batch];
 #pragma unroll
     for (int i = 0; i < Batch; i++) own[i] = nothing;
-    const auto add_tile = [&](uint32_t first) {
+    const auto read_tile = [&](uint32_t first) {
       meet();
 #pragma unroll
       for (int i = 0; i < Batch; i++) {
-        tile[i * crew() + place] = own[i];
+        tile[i * size + rank] = own[i];
         own[i] = nothing;
       }
       meet();
-      if (rank > 0) return;
+      if (rank >= readers) return;
       const uint32_t count = min(Batch * size, bag.length - first);
-#pragma unroll(2 * Batch)
-      for (uint32_t k = 0; k < count; k++) sum += tile[k * teams + place];
+      // The tile is full, so this may go past the last term.
+#pragma unroll(Batch / 2)
+      for (uint32_t k = 0; k < count; k += Batch) {
+        const auto some = *reinterpret_cast<const numbers<Total, Batch> *>(tile + k);
+#pragma unroll
+        for (int i = 0; i < Batch; i++) take(some.of[i]);
+      }
     };
     this->template in_batches<Stored>(
         job, [&](int i, uint32_t, int64_t row, Stored bits) { own[i] = term(row, bits); },
-        add_tile);
-    if (rank == 0) tile[place] = sum;
+        read_tile);
+  }
+
+  // The first member adds the terms, and each gets the sum.
+  template <class Stored, class Total, class Term>
+  __device__ Total sum_in_order(const team_job &job, Total sum, Term term) const {
+    in_order<Stored, Total>(job, 1, term, [&](const Total &next) { sum += next; });
+    Total &shared = *own_tile<Total>();
+    if (rank == 0) shared = sum;
     meet();
-    sum = tile[place & (teams - 1)];
+    sum = shared;
     meet();
     return sum;
+  }
+
+ private:
+  // Padded, so that the teams' tiles begin in different banks.
+  template <class Total>
+  __device__ Total *own_tile() const {
+    constexpr uint32_t padding = (15 + sizeof(Total)) / sizeof(Total);
+    constexpr uint32_t of_warp = 32 * Batch + most_warp_teams * padding;
+    __shared__ alignas(16) Total tiles[block_threads / 32 * of_warp];
+    return tiles + (threadIdx.x & ~(crew() - 1)) / 32 * of_warp +
+           (threadIdx.x & (teams - 1)) * (Batch * size + padding);
   }
 };
 
@@ -251,7 +267,9 @@ __device__ void work_in_strips(const team_job &job, const Work &work) {
       crews *= warps;
       crew = 32;
     }
-    const uint64_t widest = kind == long_class ? 32 : kind == hot_class && packs < 64 ? 1 : 8;
+    const uint64_t widest = kind == long_class                ? 32
+                            : kind == hot_class && packs < 64 ? 1
+                                                              : most_warp_teams;
     const uint32_t teams = 1U << dop_bits_for(min(widest, packs));
     const uint32_t place = threadIdx.x & (crew - 1);
     const uint64_t strips = (packs + teams - 1) / teams;
