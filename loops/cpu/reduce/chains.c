@@ -49,10 +49,10 @@ DOP_INLINE four_floats add_four_terms(four_floats sum, const dop_chain *chains, 
          PICK(high[0], high[1], 0, 1, 4, 5) + PICK(high[0], high[1], 2, 3, 6, 7);
 }
 
-/* A line of each, between the sums' steps. Whole rows at once would hold those up. */
-DOP_INLINE void prefetch_terms(const dop_chain *later, int64_t a_at, int64_t b_at) {
+/* A line of a few chains, between the sums' steps. More at once would hold those up. */
+DOP_INLINE void prefetch_terms(const dop_chain *later, int64_t count, int64_t a_at, int64_t b_at) {
 #pragma GCC unroll 8
-  for (int c = 0; c < DOP_CHAINS; c++) {
+  for (int c = 0; c < count; c++) {
     dop_prefetch(later[c].terms[0], a_at);
     dop_prefetch(later[c].terms[1], b_at);
   }
@@ -62,6 +62,7 @@ DOP_INLINE void run_side_by_side(const dop_chain_form *form, const dop_chain *ch
                                  dop_dtype dtype) {
   const int64_t width = dop_width(dtype);
   const int64_t line_terms = DOP_CPU_LINE_BYTES / width;
+  const int64_t each_step = DOP_CHAINS * 4 / line_terms;
   const int64_t terms = form->terms;
   const int64_t a_step = form->step[0];
   const int64_t b_step = form->step[1];
@@ -69,16 +70,19 @@ DOP_INLINE void run_side_by_side(const dop_chain_form *form, const dop_chain *ch
   four_floats begun[2] = {{0}};
   int64_t k = 0;
   for (const int64_t end = dtype != DOP_F64 && form->by_vectors ? terms - 3 : 0; k < end; k += 4) {
-    if (k % line_terms == 0) prefetch_terms(later, k * width, k * width);
+    const int64_t line = k / line_terms * DOP_CPU_LINE_BYTES;
+    prefetch_terms(later + k % line_terms / 4 * each_step, each_step, line, line);
     begun[0] = add_four_terms(begun[0], chains, k * width, dtype);
     begun[1] = add_four_terms(begun[1], chains + 4, k * width, dtype);
   }
-  prefetch_terms(later, (terms - 1) * a_step, (terms - 1) * b_step);
+  const int64_t begun_line = k / line_terms * line_terms;
+  if (begun_line < k) prefetch_terms(later, DOP_CHAINS, begun_line * width, begun_line * width);
+  prefetch_terms(later, DOP_CHAINS, (terms - 1) * a_step, (terms - 1) * b_step);
   DOP_DISPATCH_DTYPE_OR(DOP_WIDE_FLOAT_TYPES, dop_total_type(dtype), Sum, break, {
     Sum sum[DOP_CHAINS];
     for (int c = 0; c < DOP_CHAINS; c++) sum[c] = begun[c / 4][c % 4];
     for (; k < terms; k++) {
-      if (k % line_terms == 0) prefetch_terms(later, k * a_step, k * b_step);
+      if (k % line_terms == 0) prefetch_terms(later, DOP_CHAINS, k * a_step, k * b_step);
       for (int c = 0; c < DOP_CHAINS; c++) {
         const uint64_t a = dop_load_bits(chains[c].terms[0] + k * a_step, width);
         const uint64_t b = dop_load_bits(chains[c].terms[1] + k * b_step, width);
