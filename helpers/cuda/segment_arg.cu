@@ -137,11 +137,8 @@ dop_status dop_cuda_segment_arg(const dop_launch *launch, dop_error *error) {
     return decltype(work){state.ranking, rows, form.extra_stride};
   };
   const auto start_as = [&](auto work) {
-    // Whole vectors of 4-byte elements gain more from a fourth block than they lose by spills.
-    constexpr int resident =
-        sizeof(typename decltype(work)::terms) == 16 && decltype(work)::length == 4 ? 4 : 3;
-    return start_teams<resident>(launch, state.bags, operands, one_for_each_bag, ready(work),
-                                 error);
+    // It gains more from a fourth resident block than it loses by spills.
+    return start_teams<4>(launch, state.bags, operands, one_for_each_bag, ready(work), error);
   };
   return with_unit<8>(dop_width(form.dtype), [&](auto unit) {
     using stored = typename decltype(unit)::type;

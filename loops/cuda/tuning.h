@@ -164,11 +164,12 @@
 #define DOP_CUDA_MOST_PIECES 4096
 
 /* A sum of floats goes through its pieces several times. So its bag must be longer than this, and
- * than the call's elements over so many columns. */
+ * than the call's elements over so many columns. Each row counts for a few columns more. */
 #define DOP_CUDA_WHOLE_SUM_TERMS 32768
 #define DOP_CUDA_CUT_SUM_COLUMNS 256
+#define DOP_CUDA_CUT_SUM_ROW_COLUMNS 8
 
-/* Each piece is tried on this many sums; on fewer if no term is negative. */
+/* Each piece is tried on this many sums, and on fewer in a softmax or a logsumexp. */
 #define DOP_CUDA_SUM_TRIALS 16
 #define DOP_CUDA_RISING_SUM_TRIALS 4
 

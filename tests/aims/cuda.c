@@ -64,7 +64,7 @@ static const aimed_call for_a_gpu[] = {
     /* A sum of floats: the longest bag that stays whole and one more, in short rows and in long. */
     {"cut_bags", "segment_reduce", "f32[65537,3] i32[3]={0,32768,65537} -> f32[2,3]", 0,
      OFFSETS_AS_WRITTEN},
-    {"cut_bags", "pool_rows", "f16[999,128] i32[70001] i32[3]={0,35000,70001} -> f16[2,128]", 999,
+    {"cut_bags", "pool_rows", "f16[999,120] i32[70001] i32[3]={0,35000,70001} -> f16[2,120]", 999,
      OFFSETS_AS_WRITTEN},
     {"cut_bags", "segment_reduce", "f32[270000,1] i32[2] -> f32[1,1]", 0, UNIFORM},
     {"cut_bags", "segment_reduce", "f32[140000,40] i32[2] -> f32[1,40]", 0, SWINGS},
@@ -72,8 +72,8 @@ static const aimed_call for_a_gpu[] = {
     {"cut_bags", "segment_reduce", "f32[270000,32] i32[2] -> f32[1,32]", 0, GRID_EDGES},
     {"cut_bags", "segment_reduce", "f64[270000,17] i64[2] -> f64[1,17]", 0, GRID_EDGES},
     /* The most columns, and what stays whole. */
-    {"cut_bags", "pool_rows", "f32[99,255] i32[65536] i32[2] -> f32[1,255]", 99, UNIFORM},
-    {"!cut_bags", "pool_rows", "f32[99,256] i32[65536] i32[2] -> f32[1,256]", 99, UNIFORM},
+    {"cut_bags", "pool_rows", "f32[99,247] i32[65536] i32[2] -> f32[1,247]", 99, UNIFORM},
+    {"!cut_bags", "pool_rows", "f32[99,248] i32[65536] i32[2] -> f32[1,248]", 99, UNIFORM},
     {"!cut_bags", "pool_rows", "f32[99,2] i32[270000] i32[2] f32[270000] -> f32[1,2]", 99, UNIFORM},
     {"cut_bags", "pool_rows",
      "bf16[99,5] i32[600000] i32[3]={3,280000,600000} reduce=mean index_mode=skip -> bf16[2,5]", 99,

@@ -47,6 +47,7 @@ template <class Fold>
 struct sum_pieces {
   using stored = typename Fold::stored;
   using total = typename Fold::total;
+  static constexpr int resident = resident_for_sums;
 
   struct note : sum_note<total, DOP_CUDA_SUM_TRIALS> {
     uint32_t terms;
@@ -85,7 +86,7 @@ void plan_cut_folds(dop_node *node, bag_plan &bags) {
   with_fold(bags.fold.reduction, [&](auto chosen) {
     using Fold = decltype(chosen);
     if constexpr (is_float_sum<Fold>) {
-      const int64_t columns = bags.form.row.count;
+      const int64_t columns = bags.form.row.count + DOP_CUDA_CUT_SUM_ROW_COLUMNS;
       if (bags.fold.weight_dtype || columns >= DOP_CUDA_CUT_SUM_COLUMNS) return;
       bags.fold.plan_pieces(
           node, terms, sizeof(typename sum_pieces<Fold>::note),

@@ -82,10 +82,11 @@ struct step_shares {
   }
 };
 
-// Work has a type `note`, and steps(). Two of those make a round: take(round, job, team) on each
-// piece, and then join(round, job, team) on each bag, with a whole block for each column.
+// Work has a type `note`, its `resident` blocks, and steps(). Two of those make a round:
+// take(round, job, team) on each piece, and then join(round, job, team) on each bag, with a block
+// for each column.
 template <class Work>
-__global__ void __launch_bounds__(block_threads, resident_blocks(4))
+__global__ void __launch_bounds__(block_threads, resident_blocks(Work::resident))
     work_on_pieces(const __grid_constant__ team_job job, const __grid_constant__ Work work,
                    typename Work::note *notes) {
   using team = piece_team<typename Work::note>;
@@ -128,7 +129,7 @@ dop_status start_on_pieces(const dop_launch *launch, const bag_plan &bags,
   note(launch, DOP_CUDA_cut_bags);
   const int64_t strips = dop_ceil_div(bags.form.row.count, piece_strip_columns);
   return start(launch, error, work_on_pieces<Work>,
-               {dop_min(fold.piece_capacity * strips, 4 * fold.multiprocessors)},
+               {dop_min(fold.piece_capacity * strips, Work::resident * fold.multiprocessors)},
                team_job::of(launch, bags, operands), work,
                reinterpret_cast<typename Work::note *>(fold.notes.in(launch)));
 }
@@ -138,6 +139,7 @@ dop_status start_on_pieces(const dop_launch *launch, const bag_plan &bags,
 template <class Work>
 struct picking {
   using note = typename Work::partial;
+  static constexpr int resident = 4;
 
   Work work;
 

@@ -139,6 +139,7 @@ struct normalise_pieces : normalise<Dtype, 1> {
   using typename base::value;
   using note = softmax_note;
   using team_of_piece = piece_team<note>;
+  static constexpr int resident = resident_for_sums;
 
   static __device__ peaks peak_in(const note &own) { return {{static_cast<value>(own.peak)}}; }
 

@@ -15,6 +15,9 @@ namespace dop {
 // are rounded much as they will be.
 enum : uint32_t { estimate_round, rounding_round, shortcut_round, sum_rounds };
 
+// With the registers of a fourth block, the chains would spill.
+constexpr int resident_for_sums = 3;
+
 template <class Total, uint32_t Trials>
 struct sum_note {
   using total = Total;
