@@ -1,9 +1,5 @@
-"""What the ATen ops share: their tests of arguments, and the call of a declops op.
+"""What the ATen ops share: their tests of arguments, and the call of a declops op."""
 
-Every write passes through here, with cold caches, so these functions call few others.
-"""
-
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,7 +11,6 @@ from .._settings import Check, Declined, is_served
 INDEX_DTYPES = (torch.int64, torch.int32)
 HALVES = (torch.float16, torch.bfloat16)
 _WIDE_FLOATS = (torch.float32, torch.float64)
-_REFUSALS = (TypeError, ValueError, NotImplementedError)
 _F32_MAX = torch.finfo(torch.float32).max
 
 
@@ -56,23 +51,16 @@ def number(like: Tensor, value: Any) -> Any:
     return torch.full((2,), value, dtype=like.dtype, device="cpu").tolist()[0]
 
 
-@functools.cache
-def _require_device(device: torch.device) -> None:
-    require(is_served(device), f"declops cannot run on {device}")
-
-
-def _declined(refusal: Exception, first: Tensor, reduce: str) -> Declined:
-    is_exact = not (first.is_floating_point() or first.is_complex())
-    return Declined(str(refusal), could_vary=not is_exact or reduce == "none")
-
-
 def call(op: Callable[..., Any], first: Tensor, *rest: Any, **attributes: Any) -> Any:
     """Operands come as `.data`, which has no derivative, and a version counter of its own."""
-    _require_device(first.device)
+    if not (first.is_cpu or is_served(first.device)):
+        raise Declined(f"declops cannot run on {first.device}")
     try:
         return op(first, *rest, **attributes)
-    except _REFUSALS as refusal:
-        raise _declined(refusal, first, attributes.get("reduce", "none")) from None
+    except (TypeError, ValueError, NotImplementedError) as refusal:
+        is_exact = not (first.is_floating_point() or first.is_complex())
+        has_any_order = is_exact and attributes.get("reduce", "none") != "none"
+        raise Declined(str(refusal), could_vary=not has_any_order) from None
 
 
 def combine(
@@ -85,15 +73,9 @@ def combine(
     **attributes: Any,
 ) -> None:
     """A write in place."""
-    dtype = dest.dtype
-    if src.dtype is not dtype:
-        raise Declined("its dtypes differ")
-    _require_device(dest.device)
+    require(src.dtype == dest.dtype, "its dtypes differ")
     dest, src = dest.data, src.data
-    if reduce == "add" and dtype.is_complex:
+    if reduce == "add" and dest.is_complex():
         combine(op, dest.real, index, src.real, reduce, check, **attributes)
         dest, src = dest.imag, src.imag
-    try:
-        op(dest, index, src, out=dest, reduce=reduce, check=check, **attributes)
-    except _REFUSALS as refusal:
-        raise _declined(refusal, dest, reduce) from None
+    call(op, dest, index, src, out=dest, reduce=reduce, check=check, **attributes)
