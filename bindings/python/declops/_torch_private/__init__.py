@@ -1,7 +1,7 @@
 """All of the package's use of PyTorch's private names.
 
-They may change their meaning with any release, so they are used only on the versions that were
-tested. On another a function gives nothing, and its callers go a slower way, if one is public.
+They may change their meaning with any release. So where there is a slower, public way, they are
+used only on the versions that were tested. The rest serve on every version.
 """
 
 import torch
